@@ -1,0 +1,70 @@
+"""trimtab's public Python API. Every other module is internal, and may change in any release.
+
+Each function does what the command of its name does, prints nothing, and returns an object whose
+attributes are the fields of that command's JSON. Failures are raised as `TrimtabError`.
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from trimtab.bench.compare import compare_commands
+from trimtab.config.commands import parse_commands
+from trimtab.config.load import load_config
+from trimtab.errors import TrimtabError
+from trimtab.evaluate.workflow import evaluate as _evaluate
+from trimtab.model.builds import BuildResult
+from trimtab.model.evaluation import Evaluation
+from trimtab.model.progress import Progress
+from trimtab.model.timing import CompareResult, TimingLimits
+from trimtab.model.workload import DEFAULT_TIMEOUT, Metric
+from trimtab.pipeline.build import build_profiles
+from trimtab.pipeline.project import open_project
+from trimtab.report.files import save_report
+
+__all__ = ["BuildResult", "CompareResult", "Evaluation", "TrimtabError", "build", "compare", "evaluate"]
+
+
+def evaluate(
+    config: str | PathLike[str] = "trimtab.toml",
+    *,
+    profiles: Sequence[str] | None = None,
+    workdir: str | PathLike[str] | None = None,
+) -> Evaluation:
+    """Builds, tests, weighs and times each profile, decides, and writes the report."""
+    loaded = load_config(Path(config))
+    chosen = loaded.select(profiles or loaded.default_profiles)
+    with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
+        evaluation = _evaluate(project, chosen)
+        save_report(evaluation)
+    return evaluation
+
+
+def build(
+    config: str | PathLike[str] = "trimtab.toml",
+    *,
+    profiles: Sequence[str],
+    workdir: str | PathLike[str] | None = None,
+) -> BuildResult:
+    """Builds profiles. One that fails or is skipped says so in its `status`."""
+    loaded = load_config(Path(config))
+    chosen = loaded.select(profiles)
+    with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
+        return build_profiles(project, chosen)
+
+
+def compare(
+    *commands: str | Sequence[str],
+    metric: Metric = "wall",
+    max_rounds: int = TimingLimits.max_rounds,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> CompareResult:
+    """Times each command against the first. A command is a list of arguments, or a string to split."""
+    return compare_commands(
+        parse_commands(commands, Path.cwd(), timeout),
+        metric=metric,
+        format=None,
+        limits=TimingLimits(max_rounds),
+        copies=True,
+        progress=Progress(),
+    )

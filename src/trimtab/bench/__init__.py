@@ -1,0 +1,1 @@
+"""Times commands against each other, and checks that they give the same output."""

@@ -1,0 +1,116 @@
+"""The timing method: rounds, judged at planned looks, until every comparison is settled."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trimtab.bench.rounds import WHOLE, Contender, Rounds
+from trimtab.model.progress import Progress
+from trimtab.model.timing import MIN_ROUNDS, Comparison, Measurement, Summary, TimingLimits
+from trimtab.model.workload import Metric
+from trimtab.stats.sequential import Finding, judge, log_ratios, plan_looks
+
+Pair = tuple[str, str]  # the candidate's name, and its reference's
+
+SHORT_SECONDS = 0.005
+
+
+@dataclass(frozen=True)
+class Race:
+    name: str
+    metric: Metric
+    contenders: Sequence[Contender]  # the baseline first
+    pairs: Sequence[Pair]
+    races: int = 1  # how many share the allowance for error
+
+
+def run_race(
+    race: Race, rounds: Rounds, limits: TimingLimits, progress: Progress
+) -> dict[Pair, list[Comparison]]:
+    """Compares each pair in which neither failed. A failure of the baseline is raised."""
+    baseline = race.contenders[0]
+    named = {contender.name: contender for contender in race.contenders}
+    for contender in race.contenders:
+        rounds.warm_up(contender, must_pass=contender is baseline)
+
+    def alive(pairs: Sequence[Pair]) -> list[Pair]:
+        return [pair for pair in pairs if not any(named[name].failure for name in pair)]
+
+    # The plan is fixed before the first timed run: stopping when a result looks good would inflate the error.
+    affordable = limits.max_seconds / sum(each.warm_up_seconds for each in race.contenders)
+    last = max(MIN_ROUNDS, int(min(limits.max_rounds, affordable)))
+    comparisons = max(1, len(alive(race.pairs))) * len(rounds.series) * race.races
+    findings: dict[Pair, dict[str, Finding]] = {pair: {} for pair in race.pairs}
+    unsettled = list(race.pairs)
+    for look in plan_looks(last, comparisons):
+        running = [
+            baseline,
+            *(each for each in race.contenders[1:] if any(each.name in pair for pair in unsettled)),
+        ]
+        while len(baseline.laps) < look.rounds:
+            progress.update(f"round {len(baseline.laps) + 1} of at most {last}")
+            rounds.run_round(running)
+            baseline.raise_failure()
+        for pair in alive(unsettled):
+            for series in rounds.series:
+                candidate, reference = (named[name].times(series, race.metric) for name in pair)
+                if finding := judge(log_ratios(candidate, reference), look.alpha):
+                    findings[pair][series] = finding
+        unsettled = [pair for pair in alive(unsettled) if not _settled(findings[pair], rounds.series)]
+        if not unsettled:
+            break
+    return {
+        pair: [_comparison(race, series, finding, affordable) for series, finding in findings[pair].items()]
+        for pair in alive(race.pairs)
+    }
+
+
+def measurements(name: str, metric: Metric, contender: Contender) -> list[Measurement]:
+    peak = max((lap.peak_bytes for lap in contender.laps), default=0)
+    return [
+        Measurement(series_name(name, series), metric, _summary(wall), _summary(contender.cpu[series]), peak)
+        for series, wall in contender.wall.items()
+    ]
+
+
+def series_name(benchmark: str, series: str) -> str:
+    return benchmark if series == WHOLE else f"{benchmark}/{series}"
+
+
+def too_short(contender: Contender) -> str | None:
+    """A warning, if starting the process is much of what was timed."""
+    if WHOLE in contender.wall and (median := statistics.median(contender.wall[WHOLE])) < SHORT_SECONDS:
+        return f"runs for only {median * 1000:.1f} ms, so start-up is much of its time. Give it more work."
+    return None
+
+
+def _settled(findings: dict[str, Finding], series: Sequence[str]) -> bool:
+    return all(name in findings and findings[name].settled for name in series)
+
+
+def _comparison(race: Race, series: str, finding: Finding, affordable: float) -> Comparison:
+    advice = None
+    if finding.outcome == "inconclusive":
+        limit = "max_seconds" if affordable < finding.rounds + 1 else "max_rounds"
+        other = "the cpu metric" if race.metric == "wall" else "a longer workload"
+        advice = (
+            f"About {finding.rounds_to_settle} rounds would settle it (raise {limit}), "
+            f"or fewer with {other} or a quieter machine."
+        )
+    return Comparison(
+        name=series_name(race.name, series),
+        benchmark=race.name,
+        metric=race.metric,
+        ratio=finding.ratio,
+        low=finding.low,
+        high=finding.high,
+        rounds=finding.rounds,
+        outcome=finding.outcome,
+        detectable=finding.detectable,
+        advice=advice,
+    )
+
+
+def _summary(samples: list[float]) -> Summary:
+    p95 = statistics.quantiles(samples, n=20, method="inclusive")[-1] if len(samples) > 1 else samples[0]
+    return Summary(statistics.fmean(samples), statistics.median(samples), p95, samples)

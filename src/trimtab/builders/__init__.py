@@ -1,0 +1,1 @@
+"""Build systems. Each is a `base.Builder`."""

@@ -1,0 +1,1 @@
+"""CMake, with no edit to the project."""

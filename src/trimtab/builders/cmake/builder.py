@@ -1,0 +1,138 @@
+"""Configures and builds a CMake project out of its tree."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from trimtab.builders.base import BUILD_ENVIRONMENT, BuildRequest, LinkCommand, SourceWriteError
+from trimtab.builders.cmake import file_api
+from trimtab.builders.cmake.inject import injection
+from trimtab.errors import BuildError, InputError, ToolMissingError
+from trimtab.model.graph import BuildGraph, Target
+from trimtab.process.run import Finished, run
+from trimtab.toolchain.compiler import version_of, which
+
+OLDEST = (3, 24)  # the first with CMAKE_PROJECT_TOP_LEVEL_INCLUDES
+INSTALL_HINT = "apt install cmake, or for a newer one: pip install cmake"
+
+_INCLUDES = "CMAKE_PROJECT_TOP_LEVEL_INCLUDES"
+_REFUSED_WRITE = re.compile(r"into\s+a\s+source\s+directory|in\s+a\s+source\s+directory")
+# CMAKE_DISABLE_SOURCE_CHANGES doesn't cover these. zlib renames its zconf.h, for one.
+_UNGUARDED_WRITE = re.compile(
+    r"""file\s*\(\s*(?:RENAME|REMOVE|REMOVE_RECURSE|GENERATE\s+OUTPUT|COPY\s[^)]*?DESTINATION)
+        \s+"?\$\{\w*(?:SOURCE_DIR|CURRENT_LIST_DIR)\}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def find_cmake() -> tuple[Path, str]:
+    cmake = which("cmake")
+    if not cmake:
+        raise ToolMissingError("cmake was not found.", INSTALL_HINT)
+    version = version_of(cmake)
+    if tuple(map(int, re.findall(r"\d+", version))) < OLDEST:
+        raise ToolMissingError(f"CMake {version} is too old: trimtab needs 3.24 or later.", INSTALL_HINT)
+    return cmake, version
+
+
+class CMake:
+    def __init__(self, cwd: Path, jobs: int) -> None:
+        self._cmake, self._version = find_cmake()
+        self._cwd = cwd
+        self._jobs = jobs
+        self._ninja = which("ninja")
+        if not self._ninja and not which("make"):
+            raise ToolMissingError("Neither ninja nor make was found.", "apt install ninja-build")
+
+    def versions(self) -> dict[str, str]:
+        return {"cmake": self._version} | ({"ninja": version_of(self._ninja)} if self._ninja else {})
+
+    def configure(self, request: BuildRequest, log: Path) -> float:
+        script = (request.source / "CMakeLists.txt").read_text(errors="replace")
+        if request.guard_source and _UNGUARDED_WRITE.search(script):
+            raise SourceWriteError("Its CMakeLists.txt changes files in the source tree.")
+        file_api.ask(request.build)
+        include = request.build / "trimtab-profile.cmake"
+        include.write_bytes(os.fsencode(injection(request.flags, request.scope)))
+        compilers = {"CC": request.c_compiler, "CXX": request.cxx_compiler}
+        env = {**BUILD_ENVIRONMENT, **{name: _quoted(path) for name, path in compilers.items() if path}}
+        result = run([self._cmake, *self._options(request, include)], cwd=self._cwd, env=env, log=log)
+        if request.guard_source and not result.ok and _REFUSED_WRITE.search(log.read_text(errors="replace")):
+            raise SourceWriteError("Its CMake scripts write into the source tree.", log=log)
+        if not result.ok:
+            raise BuildError(f"CMake could not configure it: {result.complaint}", log=log)
+        return result.seconds
+
+    def _options(self, request: BuildRequest, include: Path) -> list[str | Path]:
+        """Defaults, then the user's options, then what a profile can't do without: the last one wins."""
+        given = request.options
+        if bad := next((option for option in given if option.startswith(("-S", "-B"))), None):
+            raise InputError(
+                f"'configure' holds {bad}, but trimtab chooses the folders.", "Use 'source' or --workdir."
+            )
+        options: list[str | Path] = ["-S", request.source, "-B", request.build, "--no-warn-unused-cli"]
+        if not any(option.startswith("--preset") for option in given):
+            options.append("-DCMAKE_BUILD_TYPE=Release")
+            if not any(option.startswith("-G") for option in given):
+                options.append("-GNinja" if self._ninja else "-GUnix Makefiles")
+        theirs = [
+            match[1]
+            for option in given
+            if (match := re.fullmatch(rf"(?:-D)?{_INCLUDES}(?::\w+)?=(.+)", option))
+        ]
+        settings = {
+            _INCLUDES: ";".join([*theirs[-1:], str(include)]),
+            "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+            "CMAKE_DISABLE_SOURCE_CHANGES": "ON" if request.guard_source else "OFF",
+            "CMAKE_C_COMPILER": request.c_compiler,
+            "CMAKE_CXX_COMPILER": request.cxx_compiler,
+            "CMAKE_AR": request.flags.archiver,
+            "CMAKE_RANLIB": request.flags.ranlib,
+        }
+        return [*options, *given, *(f"-D{name}={value}" for name, value in settings.items() if value)]
+
+    def graph(self, build: Path) -> BuildGraph:
+        return file_api.read_graph(build)
+
+    def compile(
+        self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
+    ) -> Finished:
+        command: list[str | Path] = [self._cmake, "--build", build, "--parallel", str(self._jobs)]
+        if targets:
+            command += ["--target", *targets]
+        if keep_going:
+            command += ["--", "-k", "0"] if _uses_ninja(build) else ["--", "-k"]
+        return run(command, cwd=build, env=BUILD_ENVIRONMENT, log=log)
+
+    def link_command(self, build: Path, target: Target) -> LinkCommand:
+        assert target.output is not None
+        if _uses_ninja(build):
+            listing = build / "trimtab-link.txt"
+            listing.unlink(missing_ok=True)
+            output = target.output.resolve().relative_to(build)
+            run([self._ninja or "ninja", "-t", "commands", "-s", output], cwd=build, log=listing)
+            script, cwd = " && ".join(listing.read_text().splitlines()[1:]), build
+        else:
+            files = list(build.rglob(f"CMakeFiles/{target.name}.dir/link.txt"))
+            script = " && ".join(files[0].read_text().splitlines()) if files else ""
+            cwd = files[0].parents[2] if files else build
+        words: list[str] = []
+        for word in [*shlex.split(script), "&&"]:
+            if word != "&&":
+                words.append(word.replace("\\$", "$"))
+            elif "-o" in words and any(each.endswith(".o") for each in words):
+                return LinkCommand(tuple(words), cwd)
+            else:
+                words = []
+        raise BuildError(f"The link command of '{target.name}' was not found.")
+
+
+def _uses_ninja(build: Path) -> bool:
+    return (build / "build.ninja").exists()
+
+
+def _quoted(compiler: Path) -> str:
+    """CC is for builds that the project starts itself, and is split at spaces."""
+    return shlex.quote(str(compiler))

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from trimtab.bench.compare import compare_commands
+from trimtab.cli import options
+from trimtab.config.commands import parse_commands
+from trimtab.model.timing import TimingLimits
+from trimtab.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
+from trimtab.report.progress import TerminalProgress
+
+
+def compare(
+    *commands: Annotated[str, Parameter(help="The baseline's command, then the others, each in quotes.")],
+    metric: Annotated[Metric, Parameter(help="The time to judge by.")] = "wall",
+    format: Annotated[ResultFormat | None, Parameter(help="Take the times that the commands print.")] = None,
+    max_rounds: Annotated[int, Parameter(help="The most rounds to run.")] = TimingLimits.max_rounds,
+    max_seconds: Annotated[
+        float, Parameter(help="Plan fewer rounds, down to 20, to fit this time.")
+    ] = TimingLimits.max_seconds,
+    timeout: Annotated[float, Parameter(help="Seconds that one run may take.")] = DEFAULT_TIMEOUT,
+    in_place: Annotated[
+        bool, Parameter(help="Run programs where they are, not from fresh copies.", show_default=False)
+    ] = False,
+    json: options.Json = None,
+) -> None:
+    options.check_outputs(json)
+    progress = TerminalProgress()
+    result = compare_commands(
+        parse_commands(commands, Path.cwd(), timeout),
+        metric=metric,
+        format=format,
+        limits=TimingLimits(max_rounds, max_seconds),
+        copies=not in_place,
+        progress=progress,
+    )
+    for warning in result.warnings:
+        progress.warn(warning)
+    options.write_json(json, result)
+    options.terminal(json).comparison(result)

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+from trimtab.cli import options
+from trimtab.config.load import Config
+from trimtab.evaluate import workflow
+from trimtab.pipeline.project import open_project
+from trimtab.report.files import markdown_path, save_report
+from trimtab.report.progress import TerminalProgress
+
+
+def evaluate(
+    *,
+    profiles: options.Profiles = None,
+    config: options.ConfigFile = None,
+    workdir: options.Workdir = None,
+    compiler: options.Compiler = None,
+    use_training: options.UseTraining = None,
+    fresh: options.Fresh = False,
+    json: options.Json = None,
+    markdown: options.Markdown = None,
+    html: options.Html = None,
+) -> None:
+    loaded = options.read_config(config, compiler, use_training)
+    run_evaluation(loaded, profiles, workdir, fresh=fresh, json=json, markdown=markdown, html=html)
+
+
+def run_evaluation(
+    config: Config,
+    profiles: str | None,
+    workdir: Path | None,
+    *,
+    fresh: bool,
+    json: str | None,
+    markdown: str | None,
+    html: str | None,
+) -> None:
+    chosen = config.select(config.default_profiles if profiles is None else options.split_names(profiles))
+    options.check_outputs(json, markdown, html)
+    with open_project(config, workdir, TerminalProgress(), fresh=fresh) as project:
+        if profiles is None and (
+            left_out := [name for name in config.own_profiles if name not in config.default_profiles]
+        ):
+            project.progress.warn(
+                f"Left out: {', '.join(left_out)}. Name profiles with --profiles, or under [evaluate]."
+            )
+        evaluation = workflow.evaluate(project, chosen)
+        save_report(evaluation)
+    options.write_json(json, evaluation)
+    options.write_output(markdown, markdown_path(evaluation).read_bytes())
+    options.write_output(html, Path(evaluation.report).read_bytes())
+    options.terminal(json, markdown, html).evaluation(evaluation)

@@ -1,0 +1,171 @@
+"""A checked config, with its paths resolved and its defaults filled in."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from trimtab.config.commands import check_placeholders, split_command
+from trimtab.config.parse import parse_config
+from trimtab.config.profiles import resolve_profiles
+from trimtab.config.schema import (
+    BenchmarkTable,
+    ConfigFile,
+    DecisionTable,
+    ProjectTable,
+    RunTable,
+    SuiteTable,
+)
+from trimtab.errors import InputError, did_you_mean
+from trimtab.model.evaluation import Thresholds
+from trimtab.model.profile import Profile
+from trimtab.model.timing import TimingLimits
+from trimtab.model.workload import Benchmark, Workload
+
+FILE_NAME = "trimtab.toml"
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str
+    folder: Path
+    source: Path
+    project: ProjectTable
+    training: tuple[Workload, ...]
+    benchmarks: tuple[Benchmark, ...]
+    tests: SuiteTable
+    profiles: dict[str, Profile]
+    own_profiles: tuple[str, ...]
+    default_profiles: tuple[str, ...]
+    limits: TimingLimits
+    thresholds: Thresholds
+    warnings: tuple[str, ...]
+
+    def select(self, names: Iterable[str]) -> list[Profile]:
+        chosen = list(dict.fromkeys(names))
+        for name in chosen:
+            if name not in self.profiles:
+                raise InputError(f"There is no profile '{name}'.", did_you_mean(name, self.profiles))
+        return [self.profiles[name] for name in chosen]
+
+    def without_bolt(self, profile: Profile) -> Profile:
+        """The profile that BOLT starts from, and is judged against."""
+        if not profile.bolt:
+            return profile
+        plain = replace(profile, name=f"{profile.name}.nobolt", bolt=False)
+        return next((known for known in self.profiles.values() if known.builds_like(plain)), plain)
+
+    def with_compiler(self, compiler: str | None) -> "Config":
+        return (
+            replace(self, project=msgspec.structs.replace(self.project, compiler=compiler))
+            if compiler
+            else self
+        )
+
+    def with_training(self, saved: Path) -> "Config":
+        profiles = {
+            name: replace(profile, training=saved) if profile.pgo else profile
+            for name, profile in self.profiles.items()
+        }
+        return replace(self, profiles=profiles)
+
+
+def load_config(path: Path | None) -> Config:
+    path = path or Path(FILE_NAME)
+    path = (path / FILE_NAME if path.is_dir() else path).absolute()
+    file = parse_config(path)
+    try:
+        return _resolve(file, path.parent.resolve())
+    except InputError as error:
+        raise InputError(f"{path}: {error.message}", error.hint) from None
+
+
+def _resolve(file: ConfigFile, folder: Path) -> Config:
+    source = (folder / Path(file.project.source).expanduser()).resolve()
+    if not source.is_dir():
+        raise InputError(f"The source folder {source} does not exist.", "Correct 'source' under [project].")
+    if file.tests.runner not in (None, "ctest", "none"):
+        raise InputError(
+            f"This release can't run '{file.tests.runner}' tests.", 'Set runner = "ctest", or "none".'
+        )
+    for artifact in file.project.artifacts:
+        if not artifact or Path(artifact).is_absolute() or ".." in Path(artifact).parts:
+            raise InputError(
+                f"The artifact '{artifact}' is not in the build folder.", "Give a path within it."
+            )
+    compiler = file.project.compiler
+    config = Config(
+        name=file.project.name or source.name,
+        folder=folder,
+        source=source,
+        project=file.project,
+        training=tuple(replace(_workload(table, folder), inputs=table.inputs) for table in file.train),
+        benchmarks=_benchmarks(file.benchmark, folder),
+        tests=file.tests,
+        profiles=resolve_profiles(file.profile, folder),
+        own_profiles=tuple(file.profile),
+        default_profiles=file.evaluate.profiles,
+        limits=TimingLimits(file.timing.max_rounds, file.timing.max_seconds),
+        thresholds=_thresholds(file.decision),
+        warnings=_unused_keys(file),
+    )
+    config.select(config.default_profiles)
+    return config.with_compiler(locate_compiler(compiler, folder))
+
+
+def locate_compiler(compiler: str | None, folder: Path) -> str | None:
+    """A path is relative to `folder`. A bare name is a family, or a program on PATH."""
+    return str(folder / Path(compiler).expanduser()) if compiler and "/" in compiler else compiler
+
+
+def _workload(table: RunTable, folder: Path) -> Workload:
+    argv = split_command(table.run)
+    check_placeholders((*argv, *table.env.values(), table.stdin or ""))
+    for name in table.env:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise InputError(f"'{name}' can't name an environment variable.", "Use letters, digits and '_'.")
+    return Workload(argv, folder, table.env, table.stdin, table.timeout)
+
+
+def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Benchmark, ...]:
+    benchmarks: dict[str, Benchmark] = {}
+    for number, table in enumerate(tables, 1):
+        name = table.name or f"benchmark-{number}"
+        if name in benchmarks:
+            raise InputError(f"Two benchmarks are named '{name}'.", "Rename one.")
+        for pattern in table.mask:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise InputError(
+                    f"The mask '{pattern}' is not a regular expression: {error}.", "Escape its special signs."
+                ) from None
+        workload = replace(_workload(table, folder), outputs=table.outputs)
+        benchmarks[name] = Benchmark(
+            name, workload, table.metric, table.format, table.check_output, table.mask
+        )
+    return tuple(benchmarks.values())
+
+
+def _thresholds(table: DecisionTable) -> Thresholds:
+    given: dict[str, Any] = {}
+    for key, text in msgspec.structs.asdict(table).items():
+        if text is None:
+            continue
+        if key == "prefer":
+            given[key] = text
+        elif number := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", text):
+            given[key] = float(number[1]) / 100
+        else:
+            raise InputError(f"'decision.{key}' is '{text}', which is not a percentage.", 'Write it as "5%".')
+    return Thresholds(**given)
+
+
+def _unused_keys(file: ConfigFile) -> tuple[str, ...]:
+    """Keys of the interface that nothing reads yet. The user must not think that they are enforced."""
+    expectations = file.tests.expectations or any(table.expectations for table in file.profile.values())
+    present = {"[[budget]]": file.budget, "'expectations'": expectations}
+    return tuple(f"This release does not act on {key}." for key, value in present.items() if value)

@@ -1,0 +1,103 @@
+"""Turns the bytes of trimtab.toml into its schema, or into an error that names the key."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from pathlib import Path
+
+import msgspec
+from msgspec import inspect
+
+from trimtab.config.schema import ConfigFile
+from trimtab.errors import InputError, did_you_mean
+
+_STARTER = """Write one, or name it with --config. It can be as short as:
+
+    [project]
+    targets = ["myapp"]
+
+    [[train]]
+    run = "{build}/myapp training-input"
+
+    [[benchmark]]
+    run = "{build}/myapp other-input"
+
+'trimtab demo' needs no config."""
+
+
+def parse_config(path: Path) -> ConfigFile:
+    try:
+        table = tomllib.loads(decode_text(path.read_bytes()))
+    except FileNotFoundError:
+        raise InputError(f"There is no {path}.", _STARTER) from None
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.", "Name the file with --config.") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InputError(f"{path} is not UTF-8 text at line {line}.", "Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.", "See docs/config.md for its form.") from None
+    try:
+        _check(table, inspect.type_info(ConfigFile), "")
+        return msgspec.convert(table, ConfigFile)
+    except InputError as error:
+        raise InputError(f"{path}: {error.message}", error.hint) from None
+    except msgspec.ValidationError as error:
+        raise _explain(path, str(error)) from None
+
+
+def decode_text(data: bytes) -> str:
+    """Text as editors and Windows shells save it."""
+    return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+
+
+def _check(value: object, kind: inspect.Type, where: str) -> None:
+    """Finds the mistakes for which there is a better hint than msgspec's: misspelt keys and choices."""
+    if isinstance(value, str) and "\0" in value:
+        raise InputError(f"'{where}' holds a NUL character.", "Remove it.")
+    match kind, value:
+        case inspect.StructType(fields=fields), dict():
+            known = {field.name: field.type for field in fields}
+            for key, item in value.items():
+                if key not in known:
+                    place = f"in [{where}]" if where else "at the top level"
+                    raise InputError(f"unknown key '{key}' {place}.", _key_hint(key, list(known)))
+                _check(item, known[key], f"{where}.{key}" if where else key)
+        case inspect.DictType(value_type=inner), dict():
+            for key, item in value.items():
+                _check(item, inner, f"{where}.{key}")
+        case inspect.VarTupleType(item_type=inspect.StructType()), dict():
+            raise InputError(f"there can be several '{where}' tables.", f"Write [[{where}]], not [{where}].")
+        case inspect.VarTupleType(item_type=inner), list():
+            for item in value:
+                _check(item, inner, where)
+        case inspect.UnionType(types=options), _:
+            for option in options:
+                _check(value, option, where)
+        case inspect.LiteralType(values=choices), str() if value not in choices:
+            raise InputError(f"'{where}' can't be '{value}'.", did_you_mean(value, map(str, choices)))
+
+
+def _key_hint(key: str, known: list[str]) -> str:
+    if not difflib.get_close_matches(key, known, cutoff=0.8):
+        for table in inspect.type_info(ConfigFile).fields:  # type: ignore[attr-defined]
+            if any(field.name == key for field in getattr(table.type, "fields", ())):
+                return f"It belongs in [{table.name}]."
+    return did_you_mean(key, known)
+
+
+def _explain(path: Path, message: str) -> InputError:
+    problem, _, where = message.partition(" - at `$.")
+    where = where.rstrip("`").replace("[...]", ".*")
+    for theirs, ours in (("array", "a list"), ("str", "text"), ("object", "a table"), (" | null", "")):
+        problem = re.sub(rf"(?<=[`| ]){theirs}\b" if ours else re.escape(theirs), ours, problem)
+    problem = problem.replace("`", "").replace("Object missing required field", "It lacks the key")
+    hint = "See docs/config.md for each key's form."
+    if where.startswith("decision.") and not where.endswith("prefer"):
+        hint = 'Write a percentage in quotes, such as "5%".'
+    elif problem == "Expected a list, got text":
+        hint = 'Put it in brackets: ["..."].'
+    return InputError(f"{path}: '{where}' is wrong. {problem}.", hint)

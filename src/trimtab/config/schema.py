@@ -1,0 +1,112 @@
+"""trimtab.toml as it is written. docs/config.md describes each key."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from trimtab.model.profile import DEFAULT_PROFILES
+from trimtab.model.timing import MIN_ROUNDS, MOST_ROUNDS, TimingLimits
+from trimtab.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
+
+Seconds = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(ge=1)]
+Percent = str | None
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class ProjectTable(Table, frozen=True):
+    name: str | None = None
+    system: Literal["cmake", "meson", "make", "cargo", "wheel", "command"] | None = None
+    source: str = "."
+    compiler: str | None = None
+    configure: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    strip: bool = True
+    debug_info: bool = True
+    copy_source: bool | None = None
+    jobs: Count | None = None
+
+
+class RunTable(Table, frozen=True):
+    run: str | tuple[str, ...]
+    name: str | None = None
+    env: dict[str, str] = {}
+    stdin: str | None = None
+    timeout: Seconds = DEFAULT_TIMEOUT
+
+
+class TrainTable(RunTable, frozen=True):
+    inputs: tuple[str, ...] = ()
+
+
+class BenchmarkTable(RunTable, frozen=True):
+    metric: Metric = "wall"
+    format: ResultFormat | None = None
+    check_output: bool = True
+    mask: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+
+
+class SuiteTable(Table, frozen=True):
+    runner: Literal["ctest", "meson", "pytest", "cargo", "command", "none"] | None = None
+    jobs: Count | None = None
+    timeout: Seconds = DEFAULT_TIMEOUT
+    targets: tuple[str, ...] = ()
+    include: str | None = None
+    exclude: str | None = None
+    expectations: str | None = None
+
+
+class ProfileTable(Table, frozen=True):
+    extends: str | None = None
+    defines: tuple[str, ...] = ()
+    cflags: tuple[str, ...] = ()
+    ldflags: tuple[str, ...] = ()
+    configure: tuple[str, ...] = ()
+    training: str | None = None
+    expectations: str | None = None
+
+
+class EvaluateTable(Table, frozen=True):
+    profiles: tuple[str, ...] = DEFAULT_PROFILES
+
+
+class TimingTable(Table, frozen=True):
+    max_rounds: Annotated[int, Meta(ge=MIN_ROUNDS, le=MOST_ROUNDS)] = TimingLimits.max_rounds
+    max_seconds: Seconds = TimingLimits.max_seconds
+
+
+class DecisionTable(Table, frozen=True):
+    min_gain: Percent = None
+    speed_gain: Percent = None
+    size_gain: Percent = None
+    max_slowdown: Percent = None
+    max_growth: Percent = None
+    offer_size_gain: Percent = None
+    offer_slowdown: Percent = None
+    confirm_under: Percent = None
+    prefer: Literal["speed", "size"] | None = None
+
+
+class BudgetTable(Table, frozen=True):
+    artifact: str
+    max: str | int | None = None
+    max_growth: Percent = None
+
+
+class ConfigFile(Table, frozen=True):
+    project: ProjectTable = ProjectTable()
+    train: tuple[TrainTable, ...] = ()
+    benchmark: tuple[BenchmarkTable, ...] = ()
+    tests: SuiteTable = SuiteTable()
+    profile: dict[str, ProfileTable] = {}
+    evaluate: EvaluateTable = EvaluateTable()
+    timing: TimingTable = TimingTable()
+    decision: DecisionTable = DecisionTable()
+    budget: tuple[BudgetTable, ...] = ()
+    footprint: dict[str, Any] = {}

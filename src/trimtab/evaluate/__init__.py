@@ -1,0 +1,1 @@
+"""From a project to a verdict: `workflow.evaluate` reads as the stages."""

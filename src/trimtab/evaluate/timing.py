@@ -1,0 +1,154 @@
+"""Times the built profiles on each benchmark, and confirms small gains across layouts."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from trimtab.bench.outputs import OutputLedger
+from trimtab.bench.race import Pair, Race, measurements, run_race, series_name, too_short
+from trimtab.bench.rounds import Contender, Rounds
+from trimtab.errors import DiskFullError, InputError, TrimtabError
+from trimtab.model.evaluation import OutputCheck
+from trimtab.model.profile import BASELINE
+from trimtab.model.timing import Comparison, Confirmation, Measurement
+from trimtab.model.workload import Benchmark
+from trimtab.pipeline.build import Built
+from trimtab.pipeline.layouts import make_layout, programs_of
+from trimtab.pipeline.project import Project
+from trimtab.process.stopwatch import Stopwatch
+from trimtab.stats.sequential import judge, log_ratios
+from trimtab.store.files import fresh_copy
+
+LAYOUTS = 8
+
+_LAYOUT_ALPHA = 0.05
+_FEWEST_ROUNDS_A_LAYOUT = 10
+
+
+@dataclass
+class Timings:
+    comparisons: dict[Pair, list[Comparison]] = field(default_factory=dict)
+    measurements: dict[str, list[Measurement]] = field(default_factory=dict)
+    outputs: dict[str, list[OutputCheck]] = field(default_factory=dict)
+
+
+def try_benchmarks(project: Project, baseline: Built) -> None:
+    """Runs each once, so that a broken one stops the evaluation before the long builds."""
+    for benchmark in project.config.benchmarks:
+        workload = benchmark.workload
+        if "{build}" not in " ".join([*workload.argv, *workload.env.values()]):
+            project.warn(
+                f"The benchmark '{benchmark.name}' doesn't mention {{build}}, so every profile runs the same."
+            )
+        with (
+            Stopwatch(project.workdir.scratch("timing")) as stopwatch,
+            project.progress.step(f"{BASELINE}: try {benchmark.name}"),
+        ):
+            contender = _contender(project, baseline, benchmark)
+            Rounds(stopwatch, benchmark.format).warm_up(contender, must_pass=False)
+            if contender.failure:
+                raise _on_baseline(benchmark, contender.failure)
+
+
+def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[Pair]) -> Timings:
+    """`builds` starts with the baseline."""
+    timings, benchmarks = Timings(), project.config.benchmarks
+    for benchmark in benchmarks:
+        scratch = project.workdir.scratch("timing")
+        checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
+        ledger = OutputLedger(benchmark.name, BASELINE, benchmark.mask, scratch) if checked else None
+        contenders = [_contender(project, built, benchmark) for built in builds]
+        race = Race(benchmark.name, benchmark.metric, contenders, pairs, len(benchmarks))
+        with Stopwatch(scratch) as stopwatch, project.progress.step(f"time {benchmark.name}") as step:
+            try:
+                found = run_race(
+                    race, Rounds(stopwatch, benchmark.format, ledger), project.config.limits, project.progress
+                )
+            except InputError as error:
+                raise _on_baseline(benchmark, error) from None
+            step.outcome = f"{len(contenders[0].laps)} rounds"
+        if problem := too_short(contenders[0]):
+            project.warn(f"The benchmark '{benchmark.name}' {problem}")
+        for pair, comparisons in found.items():
+            timings.comparisons.setdefault(pair, []).extend(comparisons)
+        for contender in contenders:
+            if contender.failure:
+                check = OutputCheck(benchmark.name, "failed", contender.failure.message)
+            else:
+                check = ledger.check(contender.name) if ledger else OutputCheck(benchmark.name, "unchecked")
+                timings.measurements.setdefault(contender.name, []).extend(
+                    measurements(benchmark.name, benchmark.metric, contender)
+                )
+            timings.outputs.setdefault(contender.name, []).append(check)
+    return timings
+
+
+def confirm_gains(project: Project, candidate: Built, reference: Built, gains: Sequence[Comparison]) -> None:
+    """Gives each of `gains` its confirmation. A layout, not a run, is the unit of evidence."""
+    title = f"{candidate.profile.name}: confirm a small gain over {reference.profile.name}"
+    try:
+        with project.progress.step(title) as step:
+            by_layout = _time_layouts(project, (candidate, reference), gains)
+            for gain in gains:
+                found = judge(by_layout[gain.name], _LAYOUT_ALPHA)
+                assert found is not None  # eight layouts are enough for this alpha
+                gain.confirmation = Confirmation(found.high < 1, LAYOUTS, found.ratio, found.low, found.high)
+                step.outcome = "confirmed" if gain.confirmation.confirmed else "not confirmed"
+    except DiskFullError:
+        raise
+    except TrimtabError as error:
+        project.warn(f"{candidate.profile.name}: its small gain could not be confirmed. {error.message}")
+        for gain in gains:
+            gain.confirmation = Confirmation(False, 0, problem=error.message)
+    finally:
+        candidate.put_shipped_in_place()
+        reference.put_shipped_in_place()
+
+
+def _time_layouts(
+    project: Project, pair: tuple[Built, Built], gains: Sequence[Comparison]
+) -> dict[str, list[float]]:
+    """By comparison, the median log ratio in each layout."""
+    benchmarks = [
+        each for each in project.config.benchmarks if any(gain.benchmark == each.name for gain in gains)
+    ]
+    count = max(_FEWEST_ROUNDS_A_LAYOUT, max(gain.rounds for gain in gains) // LAYOUTS)
+    ratios: dict[str, list[float]] = {}
+    for seed in range(LAYOUTS):
+        project.progress.update(f"layout {seed + 1} of {LAYOUTS}")
+        for built in pair:
+            targets = {
+                name
+                for each in benchmarks
+                for name in programs_of(built, project.bind(each.workload, built.tree))
+            }
+            built.tree.substitute(make_layout(project, built, targets, seed))
+        for benchmark in benchmarks:
+            contenders = [_contender(project, built, benchmark) for built in pair]
+            with Stopwatch(project.workdir.scratch("timing")) as stopwatch:
+                rounds = Rounds(stopwatch, benchmark.format)
+                for _ in range(count):
+                    rounds.run_round(contenders)
+                    for contender in contenders:
+                        contender.raise_failure()
+            for series in rounds.series:
+                times = (contender.times(series, benchmark.metric) for contender in contenders)
+                ratios.setdefault(series_name(benchmark.name, series), []).append(
+                    statistics.median(log_ratios(*times))
+                )
+    return ratios
+
+
+def _contender(project: Project, built: Built, benchmark: Benchmark) -> Contender:
+    workload = project.bind(benchmark.workload, built.tree)
+    programs = programs_of(built, workload).values()
+
+    def renew() -> None:
+        for path in programs:  # in place, so that library search paths and scripts still find them
+            fresh_copy(path, path)
+
+    return Contender(built.profile.name, workload, built.tree.build, renew)
+
+
+def _on_baseline(benchmark: Benchmark, error: InputError) -> InputError:
+    return InputError(f"The benchmark '{benchmark.name}' fails on the baseline. {error.message}", error.hint)

@@ -1,0 +1,147 @@
+"""The evaluation: build and test each profile, time them together, and decide."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import msgspec
+
+from trimtab import __version__
+from trimtab.errors import TrimtabError
+from trimtab.evaluate.binaries import is_unchanged, lost_hardening, unweighed_libraries
+from trimtab.evaluate.decide import decide, evidence_for, fault, recommend
+from trimtab.evaluate.gate import Gate
+from trimtab.evaluate.timing import Timings, confirm_gains, time_benchmarks, try_benchmarks
+from trimtab.model.evaluation import Cost, Evaluation, ProfileVerdict, SuiteSummary
+from trimtab.model.profile import BASELINE, Profile
+from trimtab.pipeline.build import Built, build_profile, check_saved_training
+from trimtab.pipeline.project import Project, baseline_errors
+from trimtab.pipeline.workloads import warn_of_training_on_benchmarks
+from trimtab.process.machine import describe_machine
+from trimtab.process.supervise import child_seconds
+from trimtab.toolchain.compiler import version_of, which
+
+
+@dataclass
+class _Entry:
+    built: Built
+    tests: SuiteSummary | None
+    reference: str | None = None
+
+
+def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
+    check_saved_training(profiles)
+    entries = _build_and_test(project, profiles)
+    timings = _time(project, entries)
+    verdicts = {name: _gather(entry, timings) for name, entry in entries.items()}
+    for name, entry in entries.items():
+        if entry.built.ok and name != BASELINE:
+            _judge(project, name, entries, verdicts)
+    recommended, why = recommend(verdicts, project.config.thresholds)
+
+    total = time.perf_counter() - project.opened_at
+    return Evaluation(
+        project=project.config.name,
+        baseline=BASELINE,
+        recommended=recommended,
+        why=why,
+        report=str(project.workdir.report),
+        profiles=list(verdicts.values()),
+        thresholds=project.config.thresholds,
+        warnings=project.warnings,
+        machine=describe_machine(),
+        tools=_tool_versions(project, [entry.built for entry in entries.values()]),
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        cost=Cost(total, total - (child_seconds() - project.child_seconds_before)),
+    )
+
+
+def _build_and_test(project: Project, profiles: Sequence[Profile]) -> dict[str, _Entry]:
+    config = project.config
+    baseline = build_profile(project, config.profiles[BASELINE])
+    if warning := unweighed_libraries(baseline):
+        project.warn(warning)
+    if any(profile.pgo for profile in profiles):
+        warn_of_training_on_benchmarks(project)
+    try_benchmarks(project, baseline)
+    gate = Gate(project, baseline)
+    with baseline_errors():
+        entries = {BASELINE: _Entry(baseline, gate.check_baseline())}
+
+    for wanted in profiles:
+        plain = config.without_bolt(wanted)
+        for profile in (plain, wanted):
+            if profile.name not in entries:
+                entries[profile.name] = _test(gate, build_profile(project, profile))
+        if wanted.bolt and entries[plain.name].built.ok and entries[wanted.name].built.ok:
+            entries[wanted.name].reference = plain.name
+    return entries
+
+
+def _test(gate: Gate, built: Built) -> _Entry:
+    try:
+        return _Entry(built, gate.check(built) if built.ok else None)
+    except TrimtabError as error:
+        built.give_up(error)
+        return _Entry(built, None)
+
+
+def _time(project: Project, entries: dict[str, _Entry]) -> Timings:
+    builds = [entry.built for entry in entries.values() if entry.built.ok]
+    pairs = [(built.profile.name, BASELINE) for built in builds[1:]]
+    pairs += [(name, entry.reference) for name, entry in entries.items() if entry.reference]
+    return time_benchmarks(project, builds, pairs) if pairs else Timings()
+
+
+def _gather(entry: _Entry, timings: Timings) -> ProfileVerdict:
+    name, result = entry.built.profile.name, entry.built.result
+    return ProfileVerdict(
+        **msgspec.structs.asdict(result),
+        tests=entry.tests,
+        outputs=timings.outputs.get(name, []),
+        measurements=timings.measurements.get(name, []),
+        comparisons=timings.comparisons.get((name, BASELINE), []),
+        reference=entry.reference,
+        reference_comparisons=timings.comparisons.get((name, entry.reference or ""), []),
+        size_ratio=1.0 if name == BASELINE else None,
+        why="The project's own release build." if name == BASELINE else result.reason or "",
+    )
+
+
+def _judge(
+    project: Project, name: str, entries: dict[str, _Entry], verdicts: dict[str, ProfileVerdict]
+) -> None:
+    built, baseline, verdict = entries[name].built, entries[BASELINE].built, verdicts[name]
+    if is_unchanged(built, baseline):
+        verdict.shortfalls.append("Its artifacts' code and data are the baseline's, byte for byte.")
+    caveats = lost_hardening(built, baseline)
+    verdict.warnings += caveats
+    if verdict.tests and verdict.tests.total == 0:
+        caveats.append("it ran none of the baseline's tests.")
+    verdict.warnings += [
+        f"The output of '{check.benchmark}' was not checked: {check.detail}."
+        for check in verdict.outputs
+        if check.outcome == "unchecked" and check.detail
+    ]
+    evidence = evidence_for(verdict, verdicts, project.config.thresholds)
+    for each in evidence:
+        if each.hangs_on_small_gains and not fault(verdict) and not built.profile.asserts:
+            confirm_gains(project, built, entries[each.reference].built, each.small_gains)
+    verdict.size_ratio = evidence[-1].size_ratio
+    verdict.decision, verdict.why = decide(built.profile, verdict, evidence, caveats)
+
+
+def _tool_versions(project: Project, builds: Sequence[Built]) -> dict[str, str]:
+    toolchain = project.toolchain
+    tools = {tool.name: tool.path for tool in toolchain.companions().values() if "ranlib" not in tool.name}
+    tools |= {"ld": which("ld"), "strip": toolchain.strip_tools()[0]}
+    if bolt := next((built.bolt for built in builds if built.bolt), None):
+        tools["llvm-bolt"] = bolt.tool
+    versions = {name: version_of(path) for name, path in tools.items() if path}
+    return {
+        "compiler": toolchain.compiler.title,
+        **project.builder.versions(),
+        **versions,
+        "trimtab": __version__,
+    }

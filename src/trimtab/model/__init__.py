@@ -1,0 +1,1 @@
+"""Typed values that the layers pass to each other. Result types are also the JSON output."""

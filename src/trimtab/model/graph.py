@@ -1,0 +1,66 @@
+"""A configured build, as its build system describes it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+TargetKind = Literal["executable", "shared", "static", "objects", "other"]
+
+
+@dataclass(frozen=True)
+class CompileGroup:
+    """C or C++ files that are compiled with the same arguments, which are in command-line order."""
+
+    sources: tuple[str, ...]
+    arguments: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    kind: TargetKind
+    output: Path | None
+    links: frozenset[str]  # the targets whose code it takes in or loads
+    compiles: tuple[CompileGroup, ...]
+    link_arguments: tuple[str, ...]
+
+    @property
+    def is_linked(self) -> bool:
+        return self.kind in ("executable", "shared")
+
+
+@dataclass(frozen=True)
+class BuildGraph:
+    targets: dict[str, Target]
+    compilers: tuple[Path, ...]  # the C compiler first, if the project has one
+    generated: frozenset[Path]  # source files that the build writes
+
+    def closure(self, roots: Iterable[str]) -> set[str]:
+        """The roots and everything that they link."""
+        found: set[str] = set()
+        pending = list(roots)
+        while pending:
+            name = pending.pop()
+            if name not in found:
+                found.add(name)
+                pending.extend(self.targets[name].links)
+        return found
+
+    def scope(self, roots: Iterable[str]) -> "Scope":
+        inside = {name for name in self.closure(roots) if self.targets[name].kind != "other"}
+        embedded = {name for name in inside if self.targets[name].kind in ("static", "objects")}
+        outside = {
+            target.name
+            for target in self.targets.values()
+            if target.is_linked and target.name not in inside and self.closure([target.name]) & embedded
+        }
+        return Scope(tuple(sorted(inside)), tuple(sorted(outside)))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The targets that a profile touches."""
+
+    inside: tuple[str, ...] = ()
+    outside_linkers: tuple[str, ...] = ()  # not in scope, but they link objects that are

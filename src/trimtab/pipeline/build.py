@@ -1,0 +1,204 @@
+"""Builds profiles: train, compile, prove, BOLT, ship."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trimtab.errors import DiskFullError, ToolMissingError, TrimtabError, some_of
+from trimtab.model.builds import AddedFlags, BuildResult, ProfileBuild
+from trimtab.model.profile import BASELINE, Flags, Profile
+from trimtab.pipeline import pgo
+from trimtab.pipeline.bolt import Bolted, bolt_stage
+from trimtab.pipeline.project import Project, baseline_errors
+from trimtab.pipeline.proof import prove
+from trimtab.pipeline.saved_training import read_manifest
+from trimtab.pipeline.shipping import find_artifacts, ship
+from trimtab.pipeline.tree import Tree
+from trimtab.store.files import digest
+from trimtab.toolchain.base import FOLD_CODE, UseCounts
+from trimtab.toolchain.bolt import OPTIONS, Bolt
+from trimtab.toolchain.compiler import stamp
+from trimtab.toolchain.elf import is_elf
+from trimtab.toolchain.probe import check_bolt
+from trimtab.toolchain.strip import Stripper
+
+NO_TRAINING = "It needs a training run. Add a [[train]] table to trimtab.toml."
+
+
+@dataclass
+class Built:
+    """A profile's build. Once built, its folder holds the files that ship in place of the linked ones."""
+
+    profile: Profile
+    tree: Tree
+    result: ProfileBuild
+    flags: Flags = field(default_factory=Flags)
+    bolt: Bolt | None = None
+    shipped: dict[Path, Path] = field(default_factory=dict)  # by the path in the build folder
+
+    @property
+    def ok(self) -> bool:
+        return self.result.status == "built"
+
+    def give_up(self, error: TrimtabError) -> None:
+        if isinstance(error, DiskFullError):
+            raise error
+        self.result.status = "skipped" if isinstance(error, ToolMissingError) else "failed"
+        self.result.reason, self.result.log = str(error), str(error.log) if error.log else None
+
+    def stripper(self, project: Project) -> Stripper:
+        return Stripper(self.bolt.strip, self.bolt.objcopy) if self.bolt else Stripper.of(project.toolchain)
+
+    def put_shipped_in_place(self) -> None:
+        self.tree.restore()
+        self.tree.substitute(self.shipped)
+
+
+def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult:
+    check_saved_training(profiles)
+    results = [build_profile(project, profile).result for profile in profiles]
+    if any(result.status == "failed" for result in results):
+        build_profile(
+            project, project.config.profiles[BASELINE]
+        )  # if the fault is the project's, this raises it
+    return BuildResult(project=project.config.name, profiles=results, warnings=project.warnings)
+
+
+def check_saved_training(profiles: Sequence[Profile]) -> None:
+    """A wrong path should stop the run at once, not after the other builds."""
+    for profile in profiles:
+        if profile.training:
+            read_manifest(profile.training)
+
+
+def build_profile(project: Project, profile: Profile) -> Built:
+    """A profile that fails says so in its result. Only the baseline's failure is raised."""
+    tree = project.baseline if profile.name == BASELINE else project.tree(profile.name)
+    built = Built(profile, tree, ProfileBuild(name=profile.name, status="built"))
+    result = built.result
+    if profile.name == BASELINE:
+        with baseline_errors(), project.watching_source("the project's build scripts"):
+            _run_stages(project, built)
+    elif profile.pgo and not (profile.training or project.config.training):
+        result.status, result.reason = "skipped", NO_TRAINING
+    else:
+        try:
+            _run_stages(project, built)
+        except TrimtabError as error:
+            built.give_up(error)
+    result.build_seconds = sum(stage.seconds for stage in result.stages)
+    for message in filter(
+        None, [result.reason and f"{result.status}. {result.reason}", *result.shortfalls, *result.warnings]
+    ):
+        project.progress.warn(f"{profile.name}: {message}")
+    return built
+
+
+def _run_stages(project: Project, built: Built) -> None:
+    profile, tree, result = built.profile, built.tree, built.result
+    if profile.bolt:
+        built.bolt = _working_bolt(project)
+    counts = None
+    if profile.pgo:
+        project.linker(profile)  # a missing tool should skip the profile, not fail a step of it
+        counts = (
+            pgo.reuse(project, profile, profile.training) if profile.training else pgo.train(project, profile)
+        )
+        result.stages += counts.stages
+        result.warnings += counts.warnings
+    _compile(project, built, counts)
+    places = find_artifacts(project, tree)
+    bolted = _bolt(project, built, built.bolt, list(places.values()), counts) if built.bolt else None
+    if counts:
+        _assess_training(project, built, counts, bolted)
+
+    rewritten = bolted.outputs(tree) if bolted else {}
+    finished = {name: rewritten.get(place, place) for name, place in places.items()}
+    result.artifacts = ship(project, tree, finished, built.stripper(project))
+    built.shipped = {
+        place: Path(artifact.path)
+        for place, artifact in zip(places.values(), result.artifacts, strict=True)
+        if place.is_relative_to(tree.build) and is_elf(place)
+    }
+    built.put_shipped_in_place()
+    result.build = str(tree.build)
+
+
+def _compile(project: Project, built: Built, counts: pgo.Counts | None) -> None:
+    profile, tree, result = built.profile, built.tree, built.result
+    flags = built.flags = project.flags(profile, UseCounts(tree.build, counts.folder) if counts else None)
+    result.flags = AddedFlags(profile.configure, flags.compile, flags.link, OPTIONS if profile.bolt else ())
+    with project.progress.step(f"{profile.name}: build") as step:
+        if profile.name != BASELINE:
+            project.configure(tree, profile, flags)
+        result.stages.append(tree.compile(project.targets, "build"))
+        step.outcome = "cached" if result.stages[-1].cached else ""
+        if profile.name == BASELINE:
+            return
+        proof = prove(project.toolchain, profile, flags, tree)
+    result.proof += proof.evidence
+    result.shortfalls += proof.shortfalls
+    result.warnings += proof.warnings
+    if profile.small and FOLD_CODE not in flags.link:
+        package = project.toolchain.companions()["linker"].package
+        result.warnings.append(f"No linker here folds identical code. For that: apt install {package}")
+
+
+def _working_bolt(project: Project) -> Bolt:
+    bolt = Bolt.find(project.toolchain.compiler)
+    key = digest(stamp(bolt.tool), stamp(bolt.strip), project.toolchain.compiler)
+    if not project.workdir.stages.load("probe-bolt", key, bool):
+        check_bolt(project.toolchain, bolt, project.workdir.scratch("probe"))
+        project.workdir.stages.save("probe-bolt", key, True)
+    return bolt
+
+
+def _bolt(
+    project: Project, built: Built, bolt: Bolt, artifacts: list[Path], counts: pgo.Counts | None
+) -> Bolted:
+    tree, result = built.tree, built.result
+    files = [path for path in tree.linked_files(tree.scope.inside).values() if path in artifacts]
+    saved = counts.samples if counts else None
+    if not files:
+        raise ToolMissingError("BOLT takes programs and shared libraries, and no artifact in scope is one.")
+    if not (saved or project.config.training):
+        raise ToolMissingError("The saved training has no BOLT samples.", "Save one from the bolt profile.")
+    with project.progress.step(f"{built.profile.name}: train and rewrite") as step:
+        bolted, stage = bolt_stage(project, tree, bolt, files, saved)
+        step.outcome = "cached" if stage.cached else ""
+    result.stages.append(stage)
+    result.bolt = bolted.files
+    result.warnings += bolted.warnings
+    for file in bolted.files:
+        result.proof.append(
+            f"{file.name} bears BOLT's mark, with samples for {file.profiled} of {file.functions} functions."
+        )
+        if file.skipped:
+            result.warnings.append(
+                f"BOLT could not handle, and skipped, in {file.name}: {some_of(file.skipped, 20)}."
+            )
+        if file.stale and saved:
+            result.shortfalls.append(
+                f"BOLT's samples are stale for {file.stale} of {file.profiled} functions in {file.name}."
+            )
+    return bolted
+
+
+def _assess_training(project: Project, built: Built, counts: pgo.Counts, bolted: Bolted | None) -> None:
+    result = built.result
+    training = result.training = pgo.assess(project, built.tree, counts, bolted.samples if bolted else None)
+    result.proof.append(
+        f"Training reached {training.reached} of {training.functions} functions "
+        f"({training.reached_share:.0%})."
+    )
+    if training.stale is None:
+        result.warnings.append(
+            "The project silences warnings with -w, so it is unknown how stale the training is."
+        )
+    elif training.stale:
+        result.shortfalls.append(
+            f"The saved training is {training.stale_share:.1%} stale: {training.stale} function(s) "
+            f"changed or appeared since ({some_of(training.stale_names)})."
+        )
+    elif training.reused:
+        result.proof.append("None of the saved training has gone stale.")

@@ -1,0 +1,173 @@
+"""Gets the counts that a PGO build needs: by instrumenting and training, or from a saved file."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from trimtab.errors import BuildError
+from trimtab.model.builds import Stage, Training
+from trimtab.model.profile import Profile
+from trimtab.pipeline.project import Project
+from trimtab.pipeline.proof import prove
+from trimtab.pipeline.saved_training import (
+    COUNTS,
+    SAMPLES,
+    Manifest,
+    read_manifest,
+    save_training,
+    unpack_training,
+)
+from trimtab.pipeline.tree import Tree
+from trimtab.pipeline.workloads import run_training, training_key, training_runs
+from trimtab.store.files import digest, empty_folder, file_digest, remove_folder
+from trimtab.toolchain.base import Instrument
+
+_STALE_NAMES_KEPT = 50
+
+
+@dataclass(frozen=True)
+class Counts:
+    folder: Path  # named by its content, so that no compiler cache can mistake one training for another
+    manifest: Manifest
+    reused: bool
+    samples: Path | None = None  # BOLT's, if they were saved too
+    stages: tuple[Stage, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class _Trained(msgspec.Struct):
+    folder: str
+    functions: int
+    reached: int
+    seconds: float
+    silent: tuple[str, ...]  # the runs that wrote no counts
+
+
+def train(project: Project, profile: Profile) -> Counts:
+    """The instrumented build has the final build's flags: counts from -O2 don't fit code at -Os."""
+    profile = project.config.without_bolt(profile)
+    tree = project.tree(f"{profile.name}.instrumented")
+    stage = Instrument(tree.build, tree.folder / "raw", tree.folder / "flush.o")
+    with project.progress.step(f"{profile.name}: instrument") as step:
+        flags = project.flags(profile, stage)
+        if not project.configure(tree, profile, flags) or not stage.flush_object.exists():
+            project.toolchain.compile_flush_object(stage.flush_object, _target_flags(tree))
+        built = tree.compile(project.targets, "instrument")
+        prove(project.toolchain, profile, flags, tree)
+        step.outcome = "cached" if built.cached else ""
+
+    with project.progress.step(f"{profile.name}: train") as step:
+        trained = tree.stages.load("train", digest(tree.fingerprint, training_key(project, tree)), _Trained)
+        cached = trained is not None and Path(trained.folder).is_dir()
+        if not (trained and cached):
+            trained = _run_and_merge(project, tree, stage.raw)
+            # The key is taken again, since a run may name a file that it writes.
+            tree.stages.save("train", digest(tree.fingerprint, training_key(project, tree)), trained)
+        step.outcome = "cached" if cached else f"reached {trained.reached} of {trained.functions} functions"
+
+    compiler = project.toolchain.compiler
+    manifest = Manifest(
+        project=project.config.name,
+        family=compiler.family,
+        compiler_version=compiler.version,
+        small=profile.small,
+        functions=trained.functions,
+        reached=trained.reached,
+        unmatched=[],
+    )
+    stages = (built, Stage("train", trained.seconds, cached, str(tree.log("train"))))
+    warnings = tuple(f"The training run `{command}` wrote no profile." for command in trained.silent)
+    return Counts(Path(trained.folder), manifest, False, None, stages, warnings)
+
+
+def reuse(project: Project, profile: Profile, saved: Path) -> Counts:
+    manifest, compiler = read_manifest(saved), project.toolchain.compiler
+    if (manifest.family, manifest.compiler_version.split(".")[0]) != (compiler.family, str(compiler.major)):
+        made_with = f"{manifest.family} {manifest.compiler_version}"
+        raise BuildError(f"{saved} was trained with {made_with}, not {compiler.title}.", "Train again.")
+    if manifest.small != profile.small:
+        raise BuildError(
+            f"{saved} was trained at another optimisation level.", f"Train '{profile.name}' itself."
+        )
+    store = project.workdir.profile(profile.name) / "saved"
+    folder = store / file_digest(saved)[:16]
+    if not folder.is_dir():
+        remove_folder(store)
+        unpack_training(saved, store / "partial")
+        (store / "partial").rename(folder)
+    other = manifest.project != project.config.name
+    warnings = (f"{saved} was trained on a project named '{manifest.project}'.",) if other else ()
+    samples = folder / SAMPLES
+    return Counts(folder / COUNTS, manifest, True, samples if samples.is_dir() else None, (), warnings)
+
+
+def assess(project: Project, tree: Tree, counts: Counts, samples: Path | None) -> Training:
+    """Says how well the counts fitted the finished build, and saves them for a later one."""
+    with tree.log("build").open(errors="replace") as log:
+        unmatched = project.toolchain.unmatched(log)
+    groups = [group for name in tree.scope.inside for group in tree.graph.targets[name].compiles]
+    manifest = (
+        counts.manifest
+        if counts.reused
+        else msgspec.structs.replace(counts.manifest, unmatched=sorted(unmatched))
+    )
+    stale = sorted(unmatched.difference(manifest.unmatched))
+    no_file_has_counts = unmatched >= {f"{Path(file).name}:*" for group in groups for file in group.sources}
+    if no_file_has_counts or len(stale) >= manifest.functions:
+        raise BuildError(
+            "The trained profile is stale: it fits none of this code.", "Train again.", tree.log("build")
+        )
+    silenced = counts.reused and any("-w" in group.arguments for group in groups)
+    path = tree.folder / "training.zip"
+    save_training(path, manifest, counts.folder, samples)
+    names = tuple(stale[:_STALE_NAMES_KEPT])
+    return Training(
+        str(path),
+        counts.reused,
+        manifest.functions,
+        manifest.reached,
+        None if silenced else len(stale),
+        names,
+    )
+
+
+def _run_and_merge(project: Project, tree: Tree, raw: Path) -> _Trained:
+    tree.stages.forget("train")
+    log, started = tree.new_log("train"), time.perf_counter()
+    empty_folder(raw)  # a code generator that ran during the build may have left counts
+    runs, silent = training_runs(project, tree), []
+    for number, workload in enumerate(runs, 1):
+        project.progress.update(f"run {number} of {len(runs)}")
+        for file in _files(raw):
+            os.utime(file, (0, 0))
+        run_training(workload, log)
+        if not any(file.stat().st_mtime and file.stat().st_size for file in _files(raw)):
+            silent.append(workload.command)
+    hint = "Training must run a program from {build} that is in scope, and let it exit normally."
+    if len(silent) == len(runs):
+        raise BuildError(f"The training run `{silent[0]}` wrote no profile.", hint, log)
+    merged = empty_folder(empty_folder(tree.folder / "counts") / "partial")
+    coverage = project.toolchain.merge_counts(raw, merged, log)
+    if not coverage.reached:
+        raise BuildError("Training wrote a profile, but reached no function in scope.", hint, log)
+    folder = merged.rename(merged.with_name(digest([file_digest(file) for file in _files(merged)])[:16]))
+    return _Trained(
+        str(folder), coverage.functions, coverage.reached, time.perf_counter() - started, tuple(silent)
+    )
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _target_flags(tree: Tree) -> list[str]:
+    """The project's flags that choose an ABI, which the helper object must share."""
+    words = (word for name in tree.scope.inside for word in tree.graph.targets[name].link_arguments)
+    return [
+        word
+        for word in dict.fromkeys(words)
+        if word in ("-m32", "-mx32") or word.startswith(("--target=", "--sysroot="))
+    ]

@@ -1,0 +1,131 @@
+"""One build folder, kept for as long as its inputs stay the same."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from trimtab.builders.base import Builder, BuildRequest
+from trimtab.errors import BuildError
+from trimtab.model.builds import Stage
+from trimtab.model.graph import BuildGraph, Scope
+from trimtab.store.files import digest, file_digest, fresh_copy, remove_folder
+from trimtab.store.stages import StageCache
+from trimtab.toolchain.compiler import compiler_stamp
+
+
+class _State(msgspec.Struct):
+    compilers: dict[str, str]
+    scope: Scope
+    seconds: float
+    fingerprint: str | None = None  # of the linked files, once a build has finished
+
+
+class Tree:
+    """A change of code, flags or tools starts from an empty folder, so that build times are of whole
+    builds. The build system is still asked each time, for inputs that only it knows of.
+    """
+
+    graph: BuildGraph
+    _state: _State
+    _key: str
+
+    def __init__(self, folder: Path, builder: Builder) -> None:
+        self.folder = folder
+        self.builder = builder
+        self.build = folder / "build"
+        self.stages = StageCache(folder / "stages")
+        self._set_aside = folder / "linked"
+
+    @property
+    def scope(self) -> Scope:
+        return self._state.scope
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self._state.fingerprint
+
+    def log(self, stage: str) -> Path:
+        return self.folder / "logs" / f"{stage}.log"
+
+    def new_log(self, stage: str) -> Path:
+        self.log(stage).unlink(missing_ok=True)
+        return self.log(stage)
+
+    def configure(
+        self, request: BuildRequest, inputs: str, find_scope: Callable[[BuildGraph], Scope]
+    ) -> bool:
+        """`request.scope` is a guess: the real one is known only once configured. Returns True if cached."""
+        self._key = digest(replace(request, scope=Scope()), inputs)
+        state = self.stages.load("build", self._key, _State)
+        if state and self.build.is_dir() and state.compilers == _stamps(map(Path, state.compilers)):
+            self.graph, self._state = self.builder.graph(self.build), state
+            if find_scope(self.graph) == state.scope:
+                return True
+        self.stages.forget("build")
+        remove_folder(self.build)
+        remove_folder(self._set_aside)
+        log = self.new_log("build")
+        seconds = self.builder.configure(request, log)
+        self.graph = self.builder.graph(self.build)
+        scope = find_scope(self.graph)
+        if scope != request.scope:
+            self.builder.configure(replace(request, scope=scope), log)
+            self.graph = self.builder.graph(self.build)
+        self._state = _State(_stamps(self.graph.compilers), scope, seconds)
+        self.stages.save("build", self._key, self._state)
+        return False
+
+    def compile(self, targets: Sequence[str], name: str) -> Stage:
+        """An interrupted build carries on from the objects that it finished."""
+        self.restore()
+        state, log, started = self._state, self.log("build"), time.perf_counter()
+        try:
+            result = self.builder.compile(self.build, targets, log)
+        finally:
+            if state.fingerprint is None:
+                state.seconds += time.perf_counter() - started
+                self.stages.save("build", self._key, state)
+        if not result.ok:
+            raise BuildError(f"It does not build: {result.complaint}", log=log)
+        fingerprint = self.digest_outputs(self.graph.closure(targets or self.scope.inside))
+        cached, state.fingerprint = fingerprint == state.fingerprint, fingerprint
+        self.stages.save("build", self._key, state)
+        return Stage(name, state.seconds, cached, str(log))
+
+    def linked_files(self, targets: Iterable[str]) -> dict[str, Path]:
+        """The programs and shared libraries of `targets` that have been built."""
+        found = (self.graph.targets[name] for name in sorted(targets))
+        return {
+            each.name: each.output.resolve()
+            for each in found
+            if each.is_linked and each.output and each.output.exists()
+        }
+
+    def digest_outputs(self, targets: Iterable[str]) -> str:
+        return digest({name: file_digest(path) for name, path in self.linked_files(targets).items()})
+
+    def substitute(self, replacements: dict[Path, Path]) -> None:
+        """Puts other files where the linked ones were, so that tests and workloads run them.
+
+        Each keeps the linked file's time, so the build system sees no change.
+        """
+        for path, replacement in replacements.items():
+            original = self._set_aside / path.relative_to(self.build)
+            if not original.exists():
+                original.parent.mkdir(parents=True, exist_ok=True)
+                path.replace(original)
+            fresh_copy(replacement, path)
+            os.utime(path, ns=(original.stat().st_atime_ns, original.stat().st_mtime_ns))
+
+    def restore(self) -> None:
+        """Puts the linked files back."""
+        for original in [path for path in self._set_aside.rglob("*") if path.is_file()]:
+            original.replace(self.build / original.relative_to(self._set_aside))
+
+
+def _stamps(compilers: Iterable[Path]) -> dict[str, str]:
+    return {str(path): compiler_stamp(path) for path in compilers}

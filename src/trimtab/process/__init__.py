@@ -1,0 +1,1 @@
+"""The one place that starts processes, and sees that none outlives its command."""

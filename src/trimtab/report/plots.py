@@ -1,0 +1,195 @@
+"""The geometry of the page's plots. The template draws them as inline SVG."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trimtab.model.evaluation import Evaluation, ProfileVerdict
+from trimtab.report import words
+
+WIDTH = 720
+_HEIGHT = 380
+_LEFT, _RIGHT, _TOP, _BOTTOM = 76, 24, 16, 52
+_STRIP_LEFT, _STRIP_HEIGHT = 130, 34
+_LETTER_WIDTH, _LINE_HEIGHT = 7.5, 15
+_MOST_PLOTS = 8
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    start: float
+    end: float
+
+    @staticmethod
+    def around(values: Sequence[float], start: float, end: float) -> "Axis":
+        margin = max((max(values) - min(values)) * 0.12, max(values) * 0.01, 1e-12)
+        return Axis(max(0.0, min(values) - margin), max(values) + margin, start, end)
+
+    def at(self, value: float) -> float:
+        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
+
+    def ticks(self, origin: float = 0.0) -> list[float]:
+        rough = (self.high - self.low) / 7
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        first, last = math.ceil((self.low - origin) / step), math.floor((self.high - origin) / step)
+        return [origin + index * step for index in range(first, last + 1)]
+
+
+@dataclass(frozen=True)
+class Point:
+    name: str
+    standing: str
+    tip: str
+    x: float
+    y: float
+    y_low: float
+    y_high: float
+    label_x: float
+    label_y: float
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    name: str
+    x: Axis
+    y: Axis
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    points: list[Point]
+    frontier: list[Point]
+    height: int = _HEIGHT
+
+
+@dataclass(frozen=True)
+class Strip:
+    name: str
+    standing: str
+    y: float
+    dots: list[tuple[float, float]]
+    median: float
+
+
+@dataclass(frozen=True)
+class Samples:
+    name: str
+    metric: str
+    x: Axis
+    ticks: list[tuple[float, str]]
+    strips: list[Strip]
+    height: int
+    clipped: int
+
+
+def trade_offs(evaluation: Evaluation) -> list[TradeOff]:
+    """Size against time, for each benchmark."""
+    return [_trade_off(evaluation, each.name) for each in evaluation.profiles[0].measurements[:_MOST_PLOTS]]
+
+
+def frontier(points: Sequence[tuple[float, float]]) -> list[int]:
+    """The indexes, by rising size, of the (size, time) points that no other beats on both."""
+    found: list[int] = []
+    for index in sorted(range(len(points)), key=points.__getitem__):
+        if not found or points[index][1] < points[found[-1]][1]:
+            found.append(index)
+    return found
+
+
+def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
+    rows: list[tuple[ProfileVerdict, float, tuple[float, float, float], str]] = [
+        (evaluation.profiles[0], 1.0, (1, 1, 1), "")
+    ]
+    rows += [
+        (
+            profile,
+            profile.size_ratio or 1.0,
+            (each.ratio, each.low, each.high),
+            f", time {words.timing(each)}",
+        )
+        for profile in evaluation.profiles
+        for each in profile.comparisons
+        if each.name == name
+    ]
+    x = Axis.around([row[1] for row in rows], _LEFT, WIDTH - _RIGHT)
+    y = Axis.around([value for row in rows for value in row[2]], _HEIGHT - _BOTTOM, _TOP)
+    points: list[Point] = []
+    for profile, size, (ratio, low, high), timing in rows:
+        label = _place_label(profile.name, x.at(size), y.at(ratio), points)
+        tip = f"{profile.name}: {words.size(profile)} bytes{timing}"
+        points.append(
+            Point(
+                profile.name,
+                words.standing(profile),
+                tip,
+                x.at(size),
+                y.at(ratio),
+                y.at(low),
+                y.at(high),
+                *label,
+            )
+        )
+    usable = [index for index, row in enumerate(rows) if row[0].decision != "reject"]
+    best = [
+        points[usable[index]] for index in frontier([(rows[each][1], rows[each][2][0]) for each in usable])
+    ]
+    x_ticks, y_ticks = (
+        [(axis.at(tick), words.change(tick).replace(".0%", "%")) for tick in axis.ticks(1.0)]
+        for axis in (x, y)
+    )
+    return TradeOff(name, x, y, x_ticks, y_ticks, points, best)
+
+
+def _place_label(name: str, x: float, y: float, placed: Sequence[Point]) -> tuple[float, float]:
+    width = len(name) * _LETTER_WIDTH
+    left = x + 10 if x + 10 + width < WIDTH - _RIGHT else x - 10 - width
+
+    def is_free(top: float) -> bool:
+        return not any(
+            abs(top - each.label_y) < _LINE_HEIGHT
+            and -width < left - each.label_x < len(each.name) * _LETTER_WIDTH
+            for each in placed
+        )
+
+    return left, next(filter(is_free, (y - 7 + step * _LINE_HEIGHT for step in range(len(placed) * 2 + 1))))
+
+
+def samples(evaluation: Evaluation) -> list[Samples]:
+    """Every timed run, for each benchmark."""
+    return [
+        _samples(evaluation, each.name, each.metric)
+        for each in evaluation.profiles[0].measurements[:_MOST_PLOTS]
+    ]
+
+
+def _samples(evaluation: Evaluation, name: str, metric: str) -> Samples:
+    rows = [
+        (profile, each.judged)
+        for profile in evaluation.profiles
+        for each in profile.measurements
+        if each.name == name
+    ]
+    # One stall would otherwise squeeze every other run into a corner.
+    limit = 1.5 * max(summary.p95 for _, summary in rows)
+    values = [value for _, summary in rows for value in summary.samples]
+    x = Axis.around([min(value, limit) for value in values], _STRIP_LEFT, WIDTH - _RIGHT)
+    strips = []
+    for index, (profile, summary) in enumerate(rows):
+        y = _TOP + (index + 0.5) * _STRIP_HEIGHT
+        count = len(summary.samples)
+        dots = [
+            (x.at(min(value, limit)), round(y - 10 + 20 * order / count, 1))
+            for order, value in enumerate(summary.samples)
+        ]
+        strips.append(Strip(profile.name, words.standing(profile), y, dots, x.at(summary.median)))
+    ticks = [(x.at(tick), words.duration(tick) if tick else "0") for tick in x.ticks()]
+    return Samples(
+        name,
+        metric,
+        x,
+        ticks,
+        strips,
+        _TOP + len(rows) * _STRIP_HEIGHT + 26,
+        sum(value > limit for value in values),
+    )

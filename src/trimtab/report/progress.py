@@ -1,0 +1,57 @@
+"""Shows progress and errors on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from trimtab.errors import TrimtabError
+from trimtab.model.progress import Progress, Step
+from trimtab.report import words
+
+
+class TerminalProgress(Progress):
+    """A line for each finished step. On a terminal, the running step shows too."""
+
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
+        self._detail = ""
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[Step]:
+        step, started, title = Step(), time.monotonic(), words.printable(title)
+        self._detail = ""
+
+        def running() -> Text:
+            return Text.assemble(
+                f"{time.monotonic() - started:5.0f} s  ", (title, "bold"), (f"  {self._detail}", "dim")
+            )
+
+        if self._console.is_interactive:
+            # Once a second: drawing competes with the workload that is being timed.
+            with Live(console=self._console, get_renderable=running, refresh_per_second=1, transient=True):
+                yield step
+        else:
+            yield step
+        outcome = f"  ({step.outcome})" if step.outcome else ""
+        self._console.print(
+            Text.assemble((f"{time.monotonic() - started:5.1f} s  ", "dim"), title, (outcome, "dim"))
+        )
+
+    def update(self, detail: str) -> None:
+        self._detail = detail
+
+    def warn(self, message: str) -> None:
+        self._console.print(Text.assemble(("warning: ", "yellow"), words.printable(message)))
+
+
+def print_error(error: TrimtabError) -> None:
+    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    console.print(Text.assemble(("error: ", "bold red"), words.printable(error.message)))
+    if error.log:
+        console.print(Text(words.printable(f"  log: {error.log}")))
+    if error.hint:
+        console.print(Text(words.printable(f"  {error.hint}")))

@@ -1,0 +1,124 @@
+"""Each command's result as tables, which are plain when piped or under NO_COLOR."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from trimtab.model.builds import BuildResult
+from trimtab.model.doctor import Checkup, ToolStatus
+from trimtab.model.evaluation import Evaluation
+from trimtab.model.timing import CompareResult
+from trimtab.report import words
+from trimtab.report.files import markdown_path
+
+_PIPED_WIDTH = 200
+_STYLES = {
+    **dict.fromkeys(["ship", "faster", "built", "works"], "green"),
+    **dict.fromkeys(["reject", "slower", "failed", "missing"], "red"),
+    **dict.fromkeys(["skipped", "inconclusive"], "yellow"),
+    "offer": "cyan",
+    "document": "magenta",
+}
+
+
+class Terminal:
+    def __init__(self, *, stderr: bool) -> None:
+        self._console = Console(stderr=stderr, highlight=False)
+        if not self._console.is_terminal:
+            self._console.width = _PIPED_WIDTH
+
+    def evaluation(self, evaluation: Evaluation) -> None:
+        self._table(
+            ["Profile", "Decision", ">Bytes shipped", ">Time (interval)", ">Tests", ">Build"],
+            (
+                [
+                    each.name,
+                    words.standing(each),
+                    words.size(each),
+                    "\n".join(words.times(each)),
+                    words.tests(each),
+                    words.build_time(each),
+                ]
+                for each in evaluation.profiles
+            ),
+        )
+        for profile in evaluation.profiles[1:]:
+            self._line(f"{profile.name}: ", profile.why + (f" Log: {profile.log}" if profile.log else ""))
+        self._console.print()
+        self._line(f"{words.headline(evaluation)} ", evaluation.why)
+        self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")
+
+    def builds(self, result: BuildResult) -> None:
+        for profile in result.profiles:
+            took = f" in {words.build_time(profile)}" if profile.status == "built" else f". {profile.reason}"
+            self._line(f"{profile.name}: ", f"{profile.status}{took}")
+            lines = [f"{each.path}  {each.bytes:,} bytes" for each in profile.artifacts]
+            lines += [f"added to {step}: {flags}" for step, flags in words.flags(profile).items()]
+            lines += [*profile.proof, *profile.shortfalls, *([f"log: {profile.log}"] if profile.log else [])]
+            for line in lines:
+                self._line("", f"  {line}")
+
+    def comparison(self, result: CompareResult) -> None:
+        self._table(
+            ["Command", ">Wall mean", ">Wall p95", ">CPU mean", ">CPU p95", ">Peak memory"],
+            (
+                [
+                    each.name,
+                    *map(words.duration, (each.wall.mean, each.wall.p95, each.cpu.mean, each.cpu.p95)),
+                    words.memory(each.peak_bytes),
+                ]
+                for each in result.measurements
+            ),
+        )
+        self._line("", f"Against {result.baseline}:")
+        for each in result.comparisons:
+            self._line(
+                f"{each.name}: ",
+                f"{each.outcome}, {each.metric} time {words.timing(each)} in {each.rounds} rounds.",
+            )
+            if each.advice:
+                self._line("", f"  This run could have seen a change of {each.detectable:.1%}. {each.advice}")
+
+    def checkup(self, checkup: Checkup) -> None:
+        self._tools(checkup.tools)
+        for compiler in checkup.compilers:
+            self._line(f"{compiler.family} {compiler.version} ", compiler.path)
+            self._tools(compiler.tools)
+            self._line(
+                "  Built and ran: ",
+                ", ".join(each.name for each in compiler.profiles if each.works) or "nothing",
+            )
+            for profile in compiler.profiles:
+                if not profile.works:
+                    self._line(f"  Not {profile.name}: ", f"{profile.problem} {profile.install}")
+            self._console.print()
+        self._line(
+            "",
+            "Ready." if checkup.ready else "Not ready: trimtab needs CMake, Ninja or Make, and GCC or Clang.",
+        )
+
+    def _tools(self, tools: Sequence[ToolStatus]) -> None:
+        self._table(
+            ["Tool", "Version", "Enables", "Where, or how to get it"],
+            (
+                [each.name, each.version or "missing", each.enables, each.install or each.path or ""]
+                for each in tools
+            ),
+        )
+
+    def _table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        """A header that starts with '>' is of a column of figures."""
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for name in header:
+            table.add_column(name.lstrip(">"), justify="right" if name[0] == ">" else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*(Text(words.printable(cell), _STYLES.get(cell, "")) for cell in row))
+        self._console.print(table)
+
+    def _line(self, lead: str, text: str) -> None:
+        self._console.print(
+            Text.assemble((words.printable(lead), "bold"), words.printable(text)), soft_wrap=True
+        )

@@ -1,0 +1,123 @@
+"""Figures in words, the same in every report."""
+
+import re
+import shlex
+
+from trimtab.model.builds import ProfileBuild
+from trimtab.model.evaluation import Evaluation, ProfileVerdict
+from trimtab.model.timing import Comparison
+
+NOTHING = "–"
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """A workload's output may hold escape codes, which a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def change(ratio: float) -> str:
+    percent = round((ratio - 1) * 100, 1)
+    return f"{percent:+.1f}%" if percent else "0.0%"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 99.5:
+        return f"{round(seconds) // 60} min {round(seconds) % 60} s"
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size * 0.9995:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / 1e-9:.3g} ns"
+
+
+def memory(count: int) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
+
+
+def interval(comparison: Comparison) -> str:
+    return f"{change(comparison.low)} to {change(comparison.high)}"
+
+
+def timing(comparison: Comparison) -> str:
+    return f"{change(comparison.ratio)} ({interval(comparison)})"
+
+
+def outcome(comparison: Comparison) -> str:
+    confirmation = comparison.confirmation
+    if not confirmation:
+        return comparison.outcome
+    if confirmation.low is None or confirmation.high is None:
+        return f"{comparison.outcome}, but it could not be tried across layouts"
+    verdict = "confirmed" if confirmation.confirmed else "but not confirmed"
+    span = f"{change(confirmation.low)} to {change(confirmation.high)}"
+    return f"{comparison.outcome}, {verdict} across {confirmation.layouts} layouts ({span})"
+
+
+def size(profile: ProfileVerdict) -> str:
+    if profile.status != "built":
+        return NOTHING
+    against = (
+        f" ({change(profile.size_ratio)})" if profile.decision and profile.size_ratio is not None else ""
+    )
+    return f"{profile.total_bytes:,}{against}"
+
+
+def tests(profile: ProfileVerdict) -> str:
+    if not profile.tests:
+        return NOTHING
+    broken = f", {len(profile.tests.broken)} broken" if profile.tests.broken else ""
+    return f"{profile.tests.passed}/{profile.tests.total}{broken}"
+
+
+def build_time(profile: ProfileBuild) -> str:
+    return duration(max(profile.build_seconds, 0.001)) if profile.status == "built" else NOTHING
+
+
+def standing(profile: ProfileVerdict) -> str:
+    return profile.decision or ("baseline" if profile.status == "built" else profile.status)
+
+
+def times(profile: ProfileVerdict) -> list[str]:
+    """A line for each benchmark: the baseline's own time, or a profile's change."""
+    if not profile.decision:
+        lines = {each.name: duration(each.judged.median) for each in profile.measurements}
+    else:
+        lines = {each.name: timing(each) for each in profile.comparisons}
+    return [f"{name}: {text}" if len(lines) > 1 else text for name, text in lines.items()] or [NOTHING]
+
+
+def flags(profile: ProfileBuild) -> dict[str, str]:
+    """What was added to the project's own flags, by step."""
+    added = profile.flags
+    steps = {"configure": added.configure, "compile": added.compile, "link": added.link, "BOLT": added.bolt}
+    return {step: shlex.join(words) for step, words in steps.items() if words}
+
+
+def headline(evaluation: Evaluation) -> str:
+    return f"{'Keep' if evaluation.recommended == evaluation.baseline else 'Use'} {evaluation.recommended}."
+
+
+def all_comparisons(evaluation: Evaluation) -> list[tuple[str, str, Comparison]]:
+    """Each comparison, with its profile and the profile that it is against."""
+    return [
+        (profile.name, against or "", comparison)
+        for profile in evaluation.profiles
+        for against, found in (
+            (evaluation.baseline, profile.comparisons),
+            (profile.reference, profile.reference_comparisons),
+        )
+        for comparison in found
+    ]
+
+
+def all_warnings(evaluation: Evaluation) -> list[str]:
+    own = [
+        f"{each.name}: {text}" for each in evaluation.profiles for text in (*each.shortfalls, *each.warnings)
+    ]
+    return [*evaluation.warnings, *own]
+
+
+def setting(evaluation: Evaluation) -> str:
+    machine = evaluation.machine
+    return f"{machine.processor}, {machine.cores} cores, {memory(machine.memory_bytes)}; {machine.system}"

@@ -1,0 +1,1 @@
+"""The statistics of timing. docs/timing.md explains the method."""

@@ -1,0 +1,1 @@
+"""What trimtab keeps on disk between runs."""

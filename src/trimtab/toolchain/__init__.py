@@ -1,0 +1,1 @@
+"""Compilers and the tools that go with them. A compiler family is one file: see `base.Toolchain`."""

@@ -1,0 +1,137 @@
+"""Drives llvm-bolt, which lays out a linked file again by a profile of it."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimtab.errors import BuildError, ToolMissingError
+from trimtab.process.run import run
+from trimtab.toolchain.compiler import TOOL_TIMEOUT, Compiler, first_found, versions_on_path, which
+
+OPTIONS = (
+    "-reorder-blocks=ext-tsp",
+    "-reorder-functions=cdsort",
+    "-split-functions",
+    "-split-all-cold",
+    "-split-eh",
+    "-no-huge-pages",  # the default pads the file with megabytes of zeros
+)
+MARK_SECTION = ".note.bolt_info"
+INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
+
+_DEBUG_INFO = "-update-debug-sections"
+_BRANCH_RECORDS = ("record", "--quiet", "--no-buildid-cache", "-e", "cycles:u", "-j", "any,u")
+_MOST_ATTEMPTS = 40
+_CULPRIT = re.compile(
+    r"^BOLT-ERROR:.* in (?:function )?([^\s(]+?)(?:\(\*\d+\))?(?:[.:,]?\s|\.?$)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    functions: int
+    profiled: int
+    stale: int
+    skipped: tuple[str, ...]
+    kept_debug_info: bool
+
+
+@dataclass(frozen=True)
+class Bolt:
+    tool: Path
+    merge: Path
+    strip: Path
+    objcopy: Path
+    install_hint: str = INSTALL_HINT
+
+    @staticmethod
+    def find(compiler: Compiler) -> "Bolt":
+        """Any release of BOLT takes any compiler's output; the compiler's own is tried first."""
+        if sys.platform != "linux":
+            raise ToolMissingError("BOLT works on Linux only.", "Leave out the bolt profile.")
+        beside = compiler.path.resolve().with_name("llvm-bolt")
+        found = first_found(
+            [beside, f"llvm-bolt-{compiler.major}", *versions_on_path("llvm-bolt"), "llvm-bolt"]
+        )
+        if not found:
+            raise ToolMissingError("llvm-bolt was not found.", INSTALL_HINT)
+        tool = found.resolve()  # only from its real path does it find its runtime library
+
+        def companion(name: str) -> Path:
+            if path := first_found([tool.with_name(name), name, *versions_on_path(name)]):
+                return path
+            raise ToolMissingError(f"BOLT needs {name}, which was not found.", INSTALL_HINT)
+
+        return Bolt(tool, companion("merge-fdata"), companion("llvm-strip"), companion("llvm-objcopy"))
+
+    def instrument(self, linked: Path, output: Path, samples: Path, log: Path) -> tuple[str, ...]:
+        """Makes a file that writes its counts into the folder `samples`. Returns the functions skipped."""
+        samples.mkdir(parents=True, exist_ok=True)
+        options = [f"-instrumentation-file={samples / 'counts'}", "-instrumentation-file-append-pid"]
+        return self._rewrite(linked, output, ["-instrument", "-no-huge-pages", *options], (), log)[1]
+
+    def branch_recorder(self, scratch: Path) -> tuple[str, ...] | None:
+        """A command prefix, to be followed by `-o FILE --`, if this processor records branches."""
+        perf = which("perf")
+        if not perf or not which(self.tool.with_name("perf2bolt")):
+            return None
+        prefix = (str(perf), *_BRANCH_RECORDS)
+        works = run([*prefix, "-o", scratch / "probe.data", "--", "true"], timeout=TOOL_TIMEOUT).ok
+        return prefix if works else None
+
+    def convert_records(self, linked: Path, records: Path, output: Path, log: Path) -> bool:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        return run([self.tool.with_name("perf2bolt"), "-p", records, "-o", output, linked], log=log).ok
+
+    def merge_samples(self, samples: Path, merged: Path, log: Path) -> bool:
+        """Returns False if there was nothing to merge."""
+        if not any(file.stat().st_size for file in samples.glob("*")):
+            return False
+        for empty in [file for file in samples.iterdir() if not file.stat().st_size]:
+            empty.unlink()
+        result = run([self.merge, samples, "-o", merged], log=log)
+        if not result.ok:
+            raise BuildError(f"merge-fdata failed: {result.complaint}", log=log)
+        return True
+
+    def optimise(
+        self, linked: Path, output: Path, samples: Path, log: Path, skip: Sequence[str] = ()
+    ) -> Rewrite:
+        options = [f"-data={samples}", *OPTIONS]
+        kept_debug_info = True
+        try:
+            said, skipped = self._rewrite(linked, output, [*options, _DEBUG_INFO], skip, log)
+        except BuildError:  # its DWARF rewriter is the part that fails most
+            kept_debug_info = False
+            said, skipped = self._rewrite(linked, output, options, skip, log)
+        counts = re.search(r"(\d+) out of (\d+) functions in the binary", said)
+        if not counts:
+            raise BuildError("BOLT did not say how many functions its profile covers.", log=log)
+        stale = re.search(r"(\d+) \(.*\) functions? ha(?:ve|s) invalid \(possibly stale\) profile", said)
+        return Rewrite(
+            int(counts[2]), int(counts[1]), int(stale[1]) if stale else 0, skipped, kept_debug_info
+        )
+
+    def _rewrite(
+        self, linked: Path, output: Path, options: Sequence[str], skip: Sequence[str], log: Path
+    ) -> tuple[str, tuple[str, ...]]:
+        """Runs BOLT, and again without each function that it names in an error."""
+        skipped = list(skip)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        for _ in range(_MOST_ATTEMPTS):
+            start = log.stat().st_size if log.exists() else 0
+            skipping = [f"-skip-funcs={','.join(map(re.escape, skipped))}"] if skipped else []
+            result = run([self.tool, linked, *options, *skipping, "-o", output], log=log)
+            with log.open("rb") as file:  # its summary comes first, so the end of its output won't do
+                file.seek(start)
+                said = "".join(os.fsdecode(line) for line in file if line.startswith(b"BOLT-"))
+            if result.ok:
+                return said, tuple(skipped)
+            culprits = [name for name in dict.fromkeys(_CULPRIT.findall(said)) if name not in skipped]
+            if not culprits:
+                break
+            skipped += culprits
+        raise BuildError(f"BOLT could not rewrite {linked.name}: {result.complaint}", log=log)

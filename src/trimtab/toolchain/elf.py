@@ -1,0 +1,98 @@
+"""The few facts about an ELF file that building needs."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import P_FLAGS, SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from trimtab.errors import BuildError
+
+SWITCHES_SECTION = ".GCC.command.line"
+
+_CHUNK = 1 << 20
+_DF_BIND_NOW = 0x8
+_DF_1_NOW = 0x1
+
+
+@dataclass(frozen=True)
+class ElfFacts:
+    build_id: str | None
+    sections: frozenset[str]
+    hardening: frozenset[str]
+
+
+def is_elf(path: Path) -> bool:
+    return _magic(path).startswith(b"\x7fELF")
+
+
+def is_archive(path: Path) -> bool:
+    return _magic(path) == b"!<arch>\n"
+
+
+def read_facts(path: Path) -> ElfFacts:
+    with _opened(path) as elf:
+        notes = (note for section in elf.iter_sections("SHT_NOTE") for note in section.iter_notes())
+        build_id = next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
+        sections = frozenset(section.name for section in elf.iter_sections())
+        return ElfFacts(build_id, sections, frozenset(_hardening(elf)))
+
+
+def recorded_switches(path: Path) -> list[str]:
+    """The command lines that the compiler itself says it was given."""
+    with _opened(path) as elf:
+        section = elf.get_section_by_name(SWITCHES_SECTION)
+        data: bytes = section.data() if section else b""
+    return [line.decode(errors="replace") for line in data.split(b"\0") if line]
+
+
+def loaded_digest(path: Path) -> str:
+    """A digest of the code and data as the loader would map them: by segment, not by section offset."""
+    digest = hashlib.sha256()
+    with _opened(path) as elf:
+        for section in sorted(elf.iter_sections(), key=lambda section: section["sh_addr"]):
+            size = section["sh_size"]
+            if not (size and section["sh_flags"] & SH_FLAGS.SHF_ALLOC):
+                continue
+            if section["sh_type"] in ("SHT_NOBITS", "SHT_NOTE"):
+                continue
+            digest.update(section["sh_addr"].to_bytes(8))
+            for offset in elf.address_offsets(section["sh_addr"], size):
+                elf.stream.seek(offset)
+                for done in range(0, size, _CHUNK):
+                    digest.update(elf.stream.read(min(_CHUNK, size - done)))
+    return digest.hexdigest()
+
+
+def _hardening(elf: Any) -> Iterator[str]:
+    if elf["e_type"] == "ET_DYN":
+        yield "position independence"
+    for segment in elf.iter_segments():
+        if segment["p_type"] == "PT_GNU_RELRO":
+            yield "RELRO"
+        elif segment["p_type"] == "PT_GNU_STACK" and not segment["p_flags"] & P_FLAGS.PF_X:
+            yield "a non-executable stack"
+        elif segment["p_type"] == "PT_DYNAMIC":
+            tags = {tag["d_tag"]: tag["d_val"] for tag in segment.iter_tags()}
+            now = tags.get("DT_FLAGS", 0) & _DF_BIND_NOW or tags.get("DT_FLAGS_1", 0) & _DF_1_NOW
+            if now or "DT_BIND_NOW" in tags:
+                yield "immediate binding"
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        try:
+            yield ELFFile(file)
+        except ELFError as error:
+            raise BuildError(f"{path} is a damaged ELF file: {error}.", "Run again with --fresh.") from None
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)

@@ -1,0 +1,121 @@
+"""GCC, with binutils."""
+
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from trimtab.errors import BuildError
+from trimtab.model.profile import Flags, Profile
+from trimtab.process.run import run
+from trimtab.toolchain.base import (
+    RECORD_SWITCHES,
+    Companion,
+    Coverage,
+    Habits,
+    Instrument,
+    Linker,
+    Toolchain,
+    UseCounts,
+)
+from trimtab.toolchain.compiler import first_found, version_of, which
+
+_FILES_AT_ONCE = 100
+_WARNING = re.compile(
+    r"(?P<file>[^\s:][^:]*):\d+:\d+: warning: (?P<text>.*)\[-W(coverage-mismatch|missing-profile)\]"
+)
+_FUNCTION = re.compile(r"function [\u2018'](.+?)[\u2019'] (?:does not match|not found)")
+
+
+class Gcc(Toolchain):
+    def _paired(self, name: str) -> Path | None:
+        real = self.compiler.path.resolve()
+        beside = [
+            real.with_name(name.join(real.name.rsplit(driver, 1)))
+            for driver in ("gcc", "g++")
+            if driver in real.name
+        ]
+        if paired := first_found([*beside, f"{name}-{self.compiler.major}"]):
+            return paired
+        # gcc-ar reports the version of binutils, so only gcov-dump's can be checked.
+        plain = which(name)
+        fits = plain and (name != "gcov-dump" or version_of(plain).startswith(f"{self.compiler.major}."))
+        return plain if fits else None
+
+    @cached_property
+    def _companions(self) -> dict[str, Companion]:
+        package = f"gcc-{self.compiler.major}"
+        return {
+            "linker": Companion("ld.gold", "identical-code folding", which("ld.gold"), "binutils-gold"),
+            "ar": Companion("gcc-ar", "static libraries under LTO", self._paired("gcc-ar"), package),
+            "ranlib": Companion(
+                "gcc-ranlib", "static libraries under LTO", self._paired("gcc-ranlib"), package
+            ),
+            "counts": Companion("gcov-dump", "PGO", self._paired("gcov-dump"), package),
+        }
+
+    def companions(self) -> dict[str, Companion]:
+        return self._companions
+
+    def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
+        # lld can't load GCC's LTO plugin.
+        usual: Linker = "bfd" if profile.uses_lto and habits.linker == "lld" else None
+        return ("gold", usual) if profile.small else (usual,)
+
+    def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags:
+        # Asked for thinlto, GCC refuses this flag, and the probe reports that.
+        lto = "-flto=auto" if profile.lto == "full" else "-flto=thin"
+        fat = ("-ffat-lto-objects",) if habits.ships_archives else ()
+        return Flags(compile=(lto, *fat), link=(lto, RECORD_SWITCHES))
+
+    def pgo_flags(self, stage: Instrument | UseCounts) -> Flags:
+        # GCC finds counts by the object's path, so the build folder's own part is cut from it.
+        prefix = f"-fprofile-prefix-path={stage.build}"
+        if isinstance(stage, Instrument):
+            generate = (f"-fprofile-generate={stage.raw}",)
+            compile = (*generate, prefix, "-fprofile-update=prefer-atomic")
+            return Flags(compile=compile, link=generate, outside_link=generate)
+        use = f"-fprofile-use={stage.counts}"
+        report_stale = [
+            f"-W{how}{name}" for name in ("coverage-mismatch", "missing-profile") for how in ("", "no-error=")
+        ]
+        return Flags(compile=(use, prefix, "-fprofile-correction", *report_stale), link=(use,))
+
+    def bolt_compile_flags(self) -> tuple[str, ...]:
+        return ("-fno-reorder-blocks-and-partition",)  # BOLT can't follow functions that GCC has split
+
+    def install_hint(self, profile: Profile) -> str:
+        if profile.lto == "thin":
+            return 'ThinLTO is Clang\'s: set compiler = "clang", or use the lto profile.'
+        if profile.pgo and self.compiler.major < 11:
+            return "PGO needs GCC 11 or later."
+        return f"apt install gcc-{self.compiler.major} binutils"
+
+    def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:
+        shutil.copytree(raw, counts, dirs_exist_ok=True)  # each run has merged its own into these
+        files = sorted(counts.rglob("*.gcda"))
+        listing = raw / "listing.txt"
+        for start in range(0, len(files), _FILES_AT_ONCE):
+            result = run([self.require("counts"), *files[start : start + _FILES_AT_ONCE]], log=listing)
+            if not result.ok:
+                raise BuildError(
+                    f"gcov-dump could not read what training wrote: {result.complaint}", log=listing
+                )
+        with listing.open(errors="replace") as lines:
+            unreached = ["(all zero)" in line for line in lines if "COUNTERS arcs" in line]
+        listing.unlink()
+        return Coverage(len(unreached), unreached.count(False))
+
+    def unmatched(self, build_log: Iterable[str]) -> set[str]:
+        found = set()
+        for warning in filter(None, map(_WARNING.match, build_log)):
+            file = Path(warning["file"]).name
+            if function := _FUNCTION.search(warning["text"]):
+                found.add(f"{file}:{function[1]}")
+            elif "file not found" in warning["text"]:
+                found.add(f"{file}:*")
+        return found
+
+    def shows_lto(self, recorded: str) -> bool:
+        return recorded.startswith("GNU GIMPLE")

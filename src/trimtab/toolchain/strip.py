@@ -1,0 +1,64 @@
+"""Makes the file that ships from the file that was linked."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimtab.errors import BuildError, ToolMissingError
+from trimtab.process.run import run
+from trimtab.toolchain.base import Toolchain
+from trimtab.toolchain.bolt import MARK_SECTION
+from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, loaded_digest, read_facts
+
+_OURS = f"--remove-section={SWITCHES_SECTION}"
+# A static library ships its machine code. The LTO form beside it would suit one compiler version only.
+_LTO_SECTIONS = (".gnu.lto_*", ".gnu.debuglto_*", ".rela.gnu.debuglto_*", ".llvm.lto")
+
+
+@dataclass(frozen=True)
+class Stripper:
+    strip: Path
+    objcopy: Path
+
+    @staticmethod
+    def of(toolchain: Toolchain) -> "Stripper":
+        strip, objcopy = toolchain.strip_tools()
+        if not (strip and objcopy):
+            raise ToolMissingError("strip and objcopy were not found.", "Install them: apt install binutils")
+        return Stripper(strip, objcopy)
+
+    def ship(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> None:
+        shipped.parent.mkdir(parents=True, exist_ok=True)
+        if is_archive(linked):
+            removed = [f"--remove-section={name}" for name in _LTO_SECTIONS]
+            _run([self.objcopy, *(["--strip-debug"] if strip else []), _OURS, *removed, linked, shipped], log)
+        elif is_elf(linked):
+            _run(
+                [self.strip, _OURS, linked, "-o", shipped]
+                if strip
+                else [self.objcopy, _OURS, linked, shipped],
+                log,
+            )
+            # GNU strip corrupts a BOLTed file and exits 0, so no strip is taken at its word.
+            if loaded_digest(shipped) != loaded_digest(linked):
+                raise BuildError(
+                    f"Stripping corrupted {linked.name}.", "Install llvm-strip, or set strip = false.", log
+                )
+        else:
+            shutil.copyfile(linked, shipped)
+        shutil.copymode(linked, shipped)
+
+    def keep_symbols(self, linked: Path, debug: Path, log: Path) -> None:
+        if MARK_SECTION in read_facts(linked).sections:
+            shutil.copyfile(
+                linked, debug
+            )  # llvm-objcopy 19 can crash on BOLT's output; the whole file serves
+        else:
+            _run([self.objcopy, "--only-keep-debug", _OURS, linked, debug], log)
+        debug.chmod(0o644)
+
+
+def _run(command: list[str | Path], log: Path) -> None:
+    result = run(command, log=log)
+    if not result.ok:
+        raise BuildError(f"{Path(command[0]).name} failed: {result.complaint}", log=log)
