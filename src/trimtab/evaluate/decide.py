@@ -63,7 +63,7 @@ def recommend(verdicts: dict[str, ProfileVerdict], thresholds: Thresholds) -> tu
         offered = [each.name for each in judged if each.decision == "offer"]
         if not judged:
             return BASELINE, "No other profile could be built."
-        offer = f" Offer {' and '.join(offered)} as a build option." if offered else ""
+        offer = f" Worth a build option: {', '.join(offered)}." if offered else ""
         return BASELINE, f"No profile earns the place of the default build.{offer}"
 
     times = {each.name: evidence_for(each, verdicts, thresholds)[-1].time_ratio for each in shippable}

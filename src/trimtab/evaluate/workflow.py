@@ -16,7 +16,8 @@ from trimtab.evaluate.timing import Timings, confirm_gains, time_benchmarks, try
 from trimtab.model.evaluation import Cost, Evaluation, ProfileVerdict, SuiteSummary
 from trimtab.model.profile import BASELINE, Profile
 from trimtab.pipeline.build import Built, build_profile, check_saved_training
-from trimtab.pipeline.project import Project, baseline_errors
+from trimtab.pipeline.pgo import Trainer
+from trimtab.pipeline.project import Project
 from trimtab.pipeline.workloads import warn_of_training_on_benchmarks
 from trimtab.process.machine import describe_machine
 from trimtab.process.supervise import child_seconds
@@ -66,14 +67,15 @@ def _build_and_test(project: Project, profiles: Sequence[Profile]) -> dict[str, 
         warn_of_training_on_benchmarks(project)
     try_benchmarks(project, baseline)
     gate = Gate(project, baseline)
-    with baseline_errors():
+    with project.baseline_errors():
         entries = {BASELINE: _Entry(baseline, gate.check_baseline())}
 
+    trainer = Trainer(project)
     for wanted in profiles:
         plain = config.without_bolt(wanted)
         for profile in (plain, wanted):
             if profile.name not in entries:
-                entries[profile.name] = _test(gate, build_profile(project, profile))
+                entries[profile.name] = _test(gate, build_profile(project, profile, trainer))
         if wanted.bolt and entries[plain.name].built.ok and entries[wanted.name].built.ok:
             entries[wanted.name].reference = plain.name
     return entries

@@ -9,7 +9,7 @@ from trimtab.model.builds import AddedFlags, BuildResult, ProfileBuild
 from trimtab.model.profile import BASELINE, Flags, Profile
 from trimtab.pipeline import pgo
 from trimtab.pipeline.bolt import Bolted, bolt_stage
-from trimtab.pipeline.project import Project, baseline_errors
+from trimtab.pipeline.project import Project
 from trimtab.pipeline.proof import prove
 from trimtab.pipeline.saved_training import read_manifest
 from trimtab.pipeline.shipping import find_artifacts, ship
@@ -56,7 +56,8 @@ class Built:
 
 def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult:
     check_saved_training(profiles)
-    results = [build_profile(project, profile).result for profile in profiles]
+    trainer = pgo.Trainer(project)
+    results = [build_profile(project, profile, trainer).result for profile in profiles]
     if any(result.status == "failed" for result in results):
         build_profile(
             project, project.config.profiles[BASELINE]
@@ -71,19 +72,19 @@ def check_saved_training(profiles: Sequence[Profile]) -> None:
             read_manifest(profile.training)
 
 
-def build_profile(project: Project, profile: Profile) -> Built:
+def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | None = None) -> Built:
     """A profile that fails says so in its result. Only the baseline's failure is raised."""
     tree = project.baseline if profile.name == BASELINE else project.tree(profile.name)
     built = Built(profile, tree, ProfileBuild(name=profile.name, status="built"))
-    result = built.result
+    result, trainer = built.result, trainer or pgo.Trainer(project)
     if profile.name == BASELINE:
-        with baseline_errors(), project.watching_source("the project's build scripts"):
-            _run_stages(project, built)
+        with project.baseline_errors(), project.watching_source("the project's build scripts"):
+            _run_stages(project, built, trainer)
     elif profile.pgo and not (profile.training or project.config.training):
         result.status, result.reason = "skipped", NO_TRAINING
     else:
         try:
-            _run_stages(project, built)
+            _run_stages(project, built, trainer)
         except TrimtabError as error:
             built.give_up(error)
     result.build_seconds = sum(stage.seconds for stage in result.stages)
@@ -94,16 +95,14 @@ def build_profile(project: Project, profile: Profile) -> Built:
     return built
 
 
-def _run_stages(project: Project, built: Built) -> None:
+def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
     profile, tree, result = built.profile, built.tree, built.result
     if profile.bolt:
         built.bolt = _working_bolt(project)
     counts = None
     if profile.pgo:
         project.linker(profile)  # a missing tool should skip the profile, not fail a step of it
-        counts = (
-            pgo.reuse(project, profile, profile.training) if profile.training else pgo.train(project, profile)
-        )
+        counts = trainer.counts_for(profile)
         result.stages += counts.stages
         result.warnings += counts.warnings
     _compile(project, built, counts)

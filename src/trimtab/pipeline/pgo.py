@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.errors import BuildError
+from trimtab.errors import BuildError, TrimtabError
 from trimtab.model.builds import Stage, Training
 from trimtab.model.profile import Profile
 from trimtab.pipeline.project import Project
@@ -46,9 +46,30 @@ class _Trained(msgspec.Struct):
     silent: tuple[str, ...]  # the runs that wrote no counts
 
 
-def train(project: Project, profile: Profile) -> Counts:
+class Trainer:
+    """Trains each profile once in a run, so that `bolt` shares the counts, or the failure, of `pgo`."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._outcomes: dict[Profile, Counts | TrimtabError] = {}
+
+    def counts_for(self, profile: Profile) -> Counts:
+        if profile.training:
+            return _reuse(self._project, profile, profile.training)
+        plain = self._project.config.without_bolt(profile)
+        if plain not in self._outcomes:
+            try:
+                self._outcomes[plain] = _train(self._project, plain)
+            except TrimtabError as error:
+                self._outcomes[plain] = error
+        outcome = self._outcomes[plain]
+        if isinstance(outcome, TrimtabError):
+            raise outcome
+        return outcome
+
+
+def _train(project: Project, profile: Profile) -> Counts:
     """The instrumented build has the final build's flags: counts from -O2 don't fit code at -Os."""
-    profile = project.config.without_bolt(profile)
     tree = project.tree(f"{profile.name}.instrumented")
     stage = Instrument(tree.build, tree.folder / "raw", tree.folder / "flush.o")
     with project.progress.step(f"{profile.name}: instrument") as step:
@@ -83,7 +104,7 @@ def train(project: Project, profile: Profile) -> Counts:
     return Counts(Path(trained.folder), manifest, False, None, stages, warnings)
 
 
-def reuse(project: Project, profile: Profile, saved: Path) -> Counts:
+def _reuse(project: Project, profile: Profile, saved: Path) -> Counts:
     manifest, compiler = read_manifest(saved), project.toolchain.compiler
     if (manifest.family, manifest.compiler_version.split(".")[0]) != (compiler.family, str(compiler.major)):
         made_with = f"{manifest.family} {manifest.compiler_version}"

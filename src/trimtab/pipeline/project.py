@@ -147,9 +147,19 @@ class Project:
                 "If that was their doing, set copy_source = true under [project]."
             )
 
+    @contextmanager
+    def baseline_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BuildError as error:
+            hint = error.hint or "Check that the project builds by hand with the options in 'configure'."
+            if self._copy_source:
+                hint += " It was built from a copy of the source; copy_source = false builds it in place."
+            raise BuildError(f"The baseline failed. {error.message}", hint, error.log) from None
+
     def _configure_baseline(self) -> Tree:
         tree, profile = self.tree(BASELINE), self.config.profiles[BASELINE]
-        with baseline_errors(), self.progress.step(f"{BASELINE}: configure") as step:
+        with self.baseline_errors(), self.progress.step(f"{BASELINE}: configure") as step:
             if not self._copy_source:
                 with suppress(SourceWriteError):
                     step.outcome = "cached" if self.configure(tree, profile, self._symbols) else ""
@@ -212,15 +222,6 @@ def open_project(
         if fresh:
             opened.forget_stages()
         yield Project(config, opened, progress)
-
-
-@contextmanager
-def baseline_errors() -> Iterator[None]:
-    try:
-        yield
-    except BuildError as error:
-        hint = error.hint or "Check that the project builds by hand with the options in 'configure'."
-        raise BuildError(f"The baseline failed. {error.message}", hint, error.log) from None
 
 
 def _choose_compilers(config: Config) -> tuple[Path | None, Path | None]:

@@ -1,0 +1,117 @@
+import sys
+
+import pytest
+from support import output_of, trimtab
+
+from trimtab.bench.race import Race, run_race
+from trimtab.bench.rounds import Contender, Rounds
+from trimtab.model.progress import Progress
+from trimtab.model.timing import TimingLimits
+from trimtab.model.workload import Workload
+from trimtab.process.stopwatch import Stopwatch
+
+
+def compare(*arguments, **options):
+    return trimtab("compare", *arguments, "--max-rounds", 20, "--json", "-", **options)
+
+
+def test_a_command_that_waits_is_slower_by_the_wall_clock_but_uses_little_processor():
+    result = compare("true", "sleep 0.2").json
+    [comparison], sleeper = result["comparisons"], result["measurements"][1]
+    assert (comparison["name"], comparison["outcome"], comparison["rounds"]) == ("sleep 0.2", "slower", 20)
+    assert 1 < comparison["low"] <= comparison["ratio"] <= comparison["high"]
+    assert sleeper["cpu"]["median"] < 0.1 < 0.2 <= sleeper["wall"]["median"] <= sleeper["wall"]["p95"]
+
+
+def test_peak_memory_is_the_programs_own_and_not_trimtabs():
+    small, large = compare("true", f"{sys.executable} -S -c 'b\"x\" * (60 << 20)'").json["measurements"]
+    assert small["peak_bytes"] < 5 << 20
+    assert 60 << 20 < large["peak_bytes"] < 90 << 20
+
+
+def test_every_round_runs_each_command_once_in_changing_order(tmp_path):
+    compare(*(f"sh -c 'printf {letter} >> order'" for letter in "abc"), cwd=tmp_path)
+    order = (tmp_path / "order").read_text()
+    rounds = [order[start : start + 3] for start in range(3, len(order), 3)]  # the first is the warm-up
+    assert [sorted(each) for each in rounds] == [["a", "b", "c"]] * 20
+    assert len(set(rounds)) > 2
+
+
+def test_arguments_reach_the_program_untouched(tmp_path):
+    command = """sh -c 'printf "%s|" "$@" > seen' sh '$(touch x)' '*' 'a  b' '' '"'"""
+    compare(command, "true", cwd=tmp_path)
+    assert (tmp_path / "seen").read_text() == '$(touch x)|*|a  b||"|'
+
+
+def test_programs_run_from_fresh_copies_that_still_find_their_libraries(tmp_path):
+    source = r"""
+        #include <stdio.h>
+        #include <sys/stat.h>
+        int one(void);
+        int main(void) {
+          struct stat me;
+          stat("/proc/self/exe", &me);
+          fprintf(fopen("copies", "a"), "%ld.%ld\n", (long)me.st_ctim.tv_sec, me.st_ctim.tv_nsec);
+          return !one();
+        }
+    """
+    for name in ("a", "b"):
+        for folder in ("bin", "lib"):
+            (tmp_path / name / folder).mkdir(parents=True)
+        build = ["gcc", "-xc", "-", "-xnone", "-o"]
+        output_of(
+            *build, f"{name}/lib/libone.so", "-shared", input="int one(void) { return 1; }", cwd=tmp_path
+        )
+        output_of(
+            *build,
+            f"{name}/bin/app",
+            f"-L{name}/lib",
+            "-lone",
+            "-Wl,-rpath,$ORIGIN/../lib",
+            input=source,
+            cwd=tmp_path,
+        )
+    compare("a/bin/app", "b/bin/app", "--in-place", cwd=tmp_path)
+    assert len(set((tmp_path / "copies").read_text().split())) <= 2
+    compare("a/bin/app", "b/bin/app", cwd=tmp_path)
+    assert len(set((tmp_path / "copies").read_text().split())) > 10
+
+
+def test_a_settled_candidate_leaves_and_an_unsettled_one_runs_to_the_end(tmp_path):
+    (tmp_path / "report").write_text(
+        'n=$(cat "$1" 2>/dev/null); echo $((n + 1)) > "$1"; t=$(($2 + (n + 0) % 2 * $3))\n'
+        """printf '{"benchmarks": [{"name": "x", "real_time": %d, "cpu_time": 1}]}' $t\n""".replace(
+            "(n + 0)", "(${n:-0})"
+        )
+    )
+    plans = {"base": (100, 0), "plain": (50, 0), "noisy": (80, 45)}
+    contenders = [
+        Contender(name, Workload(("sh", "report", name, *map(str, plan)), tmp_path))
+        for name, plan in plans.items()
+    ]
+    race = Race("b", "wall", contenders, [("plain", "base"), ("noisy", "base")])
+    with Stopwatch(tmp_path) as stopwatch:
+        found = run_race(race, Rounds(stopwatch, "google-benchmark"), TimingLimits(), Progress())
+    [plain], [noisy] = found.values()
+    assert (plain.outcome, plain.rounds, plain.ratio) == ("faster", 20, pytest.approx(0.5))
+    assert (noisy.outcome, noisy.rounds) == ("inconclusive", 160)
+    assert "rounds would settle it" in noisy.advice
+    assert [len(each.laps) for each in contenders] == [160, 20, 160]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["true"], "two or more"),
+        (["true", "false"], "`false` exited with status 1"),
+        (["true", "no-such-program"], "was not found"),
+        (["true", "sh -c 'kill -SEGV $$'"], "died of SIGSEGV"),
+        (["true", "sleep 600", "--timeout", "0.5"], "did not finish in 0.5 s"),
+        (["true", "echo a | cat"], "sh -c"),
+        (["true", "true", "--metric", "speed"], "wall"),
+        (["true", "true", "--max-rounds", "2"], "from 20 to 1000"),
+        (["true", "true", "--format", "google-benchmark"], "not Google Benchmark JSON"),
+    ],
+)
+def test_bad_commands_are_refused(arguments, said):
+    assert said in trimtab("compare", *arguments, status=2).stderr

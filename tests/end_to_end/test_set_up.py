@@ -1,0 +1,107 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import output_of, trimtab
+
+CHECKOUT = Path(__file__).parents[2]
+WITHOUT_LLVM = [
+    "sh",
+    "cmake",
+    "ctest",
+    "make",
+    "gcc",
+    "cc",
+    "as",
+    "ld",
+    "ar",
+    "ranlib",
+    "strip",
+    "objcopy",
+    "uname",
+    "id",
+    "grep",
+]
+
+
+@pytest.fixture
+def plain_machine(tmp_path):
+    """An environment with GCC and Make, and nothing of LLVM's."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in WITHOUT_LLVM:
+        (folder / name).symlink_to(shutil.which(name))
+    return {**os.environ, "PATH": str(folder)}
+
+
+def by_name(items):
+    return {item["name"]: item for item in items}
+
+
+def test_doctor_pairs_versions_and_tries_each_profile():
+    result = trimtab("doctor", "--json", "-").json
+    clang = next(each for each in result["compilers"] if each["version"].startswith("19."))
+    gcc = next(each for each in result["compilers"] if each["family"] == "gcc")
+    assert result["ready"]
+    assert by_name(clang["tools"])["llvm-profdata"]["version"] == clang["version"]
+    assert [each["name"] for each in clang["profiles"] if not each["works"]] == []
+    assert [each["name"] for each in gcc["profiles"] if not each["works"]] == ["thinlto"]
+
+
+def test_doctor_believes_a_compile_and_not_a_version(tmp_path):
+    wrapper = tmp_path / "clang-19"
+    wrapper.write_text(
+        '#!/bin/sh\ncase "$*" in *-fprofile-generate*) echo "error: no runtime"; exit 1;; esac\nexec clang-19 "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    profiles = by_name(
+        trimtab("doctor", "--compiler", wrapper, "--json", "-").json["compilers"][0]["profiles"]
+    )
+    assert (profiles["lto"]["works"], profiles["pgo"]["works"]) == (True, False)
+    assert "no runtime" in profiles["pgo"]["problem"]
+    assert "libclang-rt-19-dev" in profiles["pgo"]["install"]
+
+
+def test_doctor_says_how_to_install_what_is_missing(plain_machine):
+    shown = trimtab("doctor", env=plain_machine).stdout
+    assert all(
+        hint in shown for hint in ("apt install clang-19", "apt install bolt-19", "apt install ninja-build")
+    )
+    assert "Not ready" in trimtab("doctor", env={**plain_machine, "PATH": "/nonexistent"}, status=3).stdout
+
+
+def test_with_no_right_to_install_the_demo_runs_on_the_compiler_at_hand(plain_machine, tmp_path):
+    install = subprocess.run(
+        [CHECKOUT / "scripts/install-tools"], env=plain_machine, capture_output=True, text=True
+    )
+    assert "Skipped installing clang-19" in install.stderr
+    result = trimtab("demo", "--profiles", "size,bolt", "--json", "-", cwd=tmp_path, env=plain_machine)
+    assert result.json["tools"]["compiler"].startswith("GCC")
+    assert result.built("pgo")["tests"]["passed"] == 8
+    assert "folds identical code" in result.built("size")["warnings"][0]
+    assert result["bolt"]["status"] == "skipped"
+    assert "apt install bolt-19" in result["bolt"]["reason"]
+
+
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    output_of(*pip, "wheel", "--no-deps", "--no-build-isolation", "--no-index", "-w", tmp_path, CHECKOUT)
+    output_of(
+        *pip, "install", "--no-deps", "--no-index", "--target", tmp_path / "site", *tmp_path.glob("*.whl")
+    )
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    result = trimtab("demo", "--json", "-", cwd=tmp_path, env=env)
+
+    assert [each["name"] for each in result.json["profiles"]] == ["release", "lto", "size", "pgo", "bolt"]
+    for name in ("lto", "size", "pgo", "bolt"):
+        profile = result.built(name)
+        assert profile["decision"] in ("ship", "offer", "document", "defer")
+        assert (profile["tests"]["passed"], profile["outputs"][0]["outcome"]) == (8, "same")
+    assert result["bolt"]["reference"] == "pgo"
+    assert result["size"]["size_ratio"] < 0.7
+    commands = json.loads(Path(result["release"]["build"], "compile_commands.json").read_text())
+    assert commands[0]["file"].startswith(str(tmp_path / "site"))

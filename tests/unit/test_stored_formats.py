@@ -1,0 +1,78 @@
+"""What users keep must open in every later release, so these fixtures are written out and never updated."""
+
+import zipfile
+
+import pytest
+
+from trimtab.errors import InputError
+from trimtab.pipeline.saved_training import read_manifest, unpack_training
+from trimtab.store.stages import StageCache
+from trimtab.store.workdir import open_workdir
+
+TRAINING_FORMAT_1 = """{"format":1,"project":"p","family":"clang","compiler_version":"19.1.7","small":false,
+"functions":10,"reached":4,"unmatched":["a.c:f"]}"""
+
+
+def training_file(path, manifest=TRAINING_FORMAT_1, member="counts/merged.profdata"):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("manifest.json", manifest)
+        archive.writestr(member, "counts")
+    return path
+
+
+def test_training_format_1_opens(tmp_path):
+    path = training_file(tmp_path / "t.zip")
+    manifest = read_manifest(path)
+    unpack_training(path, tmp_path / "out")
+    assert (manifest.family, manifest.reached, manifest.unmatched) == ("clang", 4, ["a.c:f"])
+    assert (tmp_path / "out/counts/merged.profdata").read_text() == "counts"
+
+
+def test_a_training_file_that_is_newer_cut_short_or_absent_is_refused(tmp_path):
+    with pytest.raises(InputError, match="newer trimtab"):
+        read_manifest(training_file(tmp_path / "new.zip", '{"format": 2}'))
+    (tmp_path / "cut.zip").write_bytes(training_file(tmp_path / "whole.zip").read_bytes()[:-30])
+    with pytest.raises(InputError, match="not a whole training file"):
+        read_manifest(tmp_path / "cut.zip")
+    with pytest.raises(InputError, match="--save-training"):
+        read_manifest(tmp_path / "absent.zip")
+
+
+def test_a_training_file_cannot_write_outside_its_folder(tmp_path):
+    with pytest.raises(InputError, match="holds the path"):
+        unpack_training(training_file(tmp_path / "t.zip", member="../escaped"), tmp_path / "out")
+    assert not (tmp_path / "escaped").exists()
+
+
+def test_work_folder_format_1_opens_and_a_newer_one_is_refused(tmp_path):
+    (tmp_path / "profiles").mkdir()
+    (tmp_path / "trimtab-workdir.json").write_text('{"format":1}')
+    with open_workdir(tmp_path) as workdir:
+        assert workdir.profile("lto") == tmp_path / "profiles/lto"
+    (tmp_path / "trimtab-workdir.json").write_text('{"format":2}')
+    with pytest.raises(InputError, match="newer trimtab"), open_workdir(tmp_path):
+        pass
+
+
+def test_a_folder_of_the_users_is_not_taken_over(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    with pytest.raises(InputError, match="did not make it"), open_workdir(tmp_path):
+        pass
+    assert [path.name for path in tmp_path.iterdir()] == ["scratch"]
+
+
+def test_a_work_folder_serves_one_run_at_a_time(tmp_path):
+    with (
+        open_workdir(tmp_path),
+        pytest.raises(InputError, match="Another trimtab run"),
+        open_workdir(tmp_path),
+    ):
+        pass
+
+
+def test_a_stage_record_serves_only_its_own_key_and_only_whole(tmp_path):
+    cache = StageCache(tmp_path)
+    cache.save("build", "key", [1, 2])
+    assert (cache.load("build", "key", list[int]), cache.load("build", "other", list[int])) == ([1, 2], None)
+    (tmp_path / "build.json").write_text('{"format":1,"rel')
+    assert cache.load("build", "key", list[int]) is None
