@@ -14,7 +14,10 @@ def hanger(project, tmp_path):
     pids = tmp_path / "pids"
     project.write(
         {
-            "hang": f"#!/bin/sh\necho $$ >> {pids}\nsleep 600 & echo $! >> {pids}\nsetsid sleep 600 & echo $! >> {pids}\nwait\n"
+            "hang": (
+                f"#!/bin/sh\necho $$ >> {pids}\nsleep 600 & echo $! >> {pids}\n"
+                f"setsid sleep 600 & echo $! >> {pids}\nwait\n"
+            )
         }
     )
     return pids
@@ -128,7 +131,10 @@ def test_a_full_disk_is_not_blamed_on_the_profile(project, tmp_path):
     full = tmp_path / "full"
     project.write(
         {
-            "launch": f'#!/bin/sh\ncase "$*" in *-flto*) [ -e {full} ] && exec "$@" -o /dev/full;; esac\nexec "$@"\n'
+            "launch": (
+                f"#!/bin/sh\n"
+                f'case "$*" in *-flto*) [ -e {full} ] && exec "$@" -o /dev/full;; esac\nexec "$@"\n'
+            )
         }
     )
     project.config(configure=[f"-DCMAKE_C_COMPILER_LAUNCHER={project.root}/launch"])

@@ -82,7 +82,9 @@ def test_a_deleted_artifact_is_made_again(project):
 def test_ctrl_c_in_a_build_leaves_no_process_and_keeps_finished_stages(project, tmp_path):
     pids, hang = tmp_path / "pids", tmp_path / "hang"
     script = f"""#!/bin/sh
-case "$*" in *-flto*core.c*) [ -e {hang} ] && {{ trap '' TERM; echo $$ >> {pids}; sleep 600 & echo $! >> {pids}; wait; }};; esac
+case "$*" in *-flto*core.c*)
+  [ -e {hang} ] && {{ trap '' TERM; echo $$ >> {pids}; sleep 600 & echo $! >> {pids}; wait; }};;
+esac
 exec "$@"
 """
     project.write({"launch": script})
@@ -101,3 +103,11 @@ exec "$@"
 
     hang.unlink()
     assert stages(project.evaluate("lto")) == {("release", "build"): True, ("lto", "build"): False}
+
+
+def test_a_mistyped_target_costs_no_finished_stage(project):
+    project.build("release,lto")
+    project.config(targets=["ap"])
+    project.build("lto", status=2)
+    project.config()
+    assert all(stages(project.build("release,lto")).values())

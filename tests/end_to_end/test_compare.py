@@ -77,26 +77,24 @@ def test_programs_run_from_fresh_copies_that_still_find_their_libraries(tmp_path
     assert len(set((tmp_path / "copies").read_text().split())) > 10
 
 
-def test_a_settled_candidate_leaves_and_an_unsettled_one_runs_to_the_end(tmp_path):
+@pytest.mark.parametrize(
+    ("start", "step", "boundaries", "outcome", "rounds"),
+    [(40, 1, (), "faster", 20), (40, 1, (0.49,), "faster", 160), (72, 3, (), "inconclusive", 160)],
+)
+def test_rounds_stop_at_the_first_look_that_settles_them(tmp_path, start, step, boundaries, outcome, rounds):
     (tmp_path / "report").write_text(
-        'n=$(cat "$1" 2>/dev/null); echo $((n + 1)) > "$1"; t=$(($2 + (n + 0) % 2 * $3))\n'
-        """printf '{"benchmarks": [{"name": "x", "real_time": %d, "cpu_time": 1}]}' $t\n""".replace(
-            "(n + 0)", "(${n:-0})"
-        )
+        'n=$(cat "$1" 2>/dev/null || echo 0); echo $((n + 1)) > "$1"; t=$(($2 + n * 7 % 20 * $3))\n'
+        """printf '{"benchmarks": [{"name": "x", "real_time": %d, "cpu_time": 1}]}' $t\n"""
     )
-    plans = {"base": (100, 0), "plain": (50, 0), "noisy": (80, 45)}
     contenders = [
         Contender(name, Workload(("sh", "report", name, *map(str, plan)), tmp_path))
-        for name, plan in plans.items()
+        for name, plan in (("base", (100, 0)), ("other", (start, step)))
     ]
-    race = Race("b", "wall", contenders, [("plain", "base"), ("noisy", "base")])
+    race = Race("b", "wall", contenders, [("other", "base")], boundaries=boundaries)
     with Stopwatch(tmp_path) as stopwatch:
-        found = run_race(race, Rounds(stopwatch, "google-benchmark"), TimingLimits(), Progress())
-    [plain], [noisy] = found.values()
-    assert (plain.outcome, plain.rounds, plain.ratio) == ("faster", 20, pytest.approx(0.5))
-    assert (noisy.outcome, noisy.rounds) == ("inconclusive", 160)
-    assert "rounds would settle it" in noisy.advice
-    assert [len(each.laps) for each in contenders] == [160, 20, 160]
+        [[found]] = run_race(race, Rounds(stopwatch, "google-benchmark"), TimingLimits(), Progress()).values()
+    assert (found.outcome, found.rounds) == (outcome, rounds)
+    assert ("rounds would settle it" in (found.advice or "")) == (outcome == "inconclusive")
 
 
 @pytest.mark.parametrize(

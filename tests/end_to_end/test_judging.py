@@ -28,11 +28,8 @@ int main(int count, char **words) {
 
 
 def with_main(project, body):
-    project.write(
-        {
-            "main.c": f"#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\nint main(int n, char **w) {{\n{body}\n}}\n"
-        }
-    )
+    headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+    project.write({"main.c": f"{headers}int main(int n, char **w) {{\n{body}\n}}\n"})
 
 
 def test_only_a_test_that_the_profile_breaks_is_held_against_it(project, compiler):
@@ -40,7 +37,11 @@ def test_only_a_test_that_the_profile_breaks_is_held_against_it(project, compile
     tests = "".join(
         f"add_test(NAME {name} COMMAND app {name})\n" for name in ("steady", "broken", "alternating", "skips")
     )
-    odd = "add_test([=[fragile (a+b)]=] app fragile)\nset_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)"
+    odd = """
+        cmake_policy(SET CMP0110 NEW)
+        add_test(NAME "fragile (a+b)" COMMAND app fragile)
+        set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)
+    """
     project.cmake(f"{TARGETS}enable_testing()\n{tests}{odd}")
     project.config(compiler=compiler)
     result = project.evaluate("lto,size")
@@ -75,7 +76,10 @@ def test_a_test_program_that_no_longer_links_is_a_broken_test(project):
     )
     project.cmake(
         TARGETS
-        + "target_sources(core PRIVATE extra.c)\nadd_executable(check check.c)\ntarget_link_libraries(check core)\nenable_testing()\nadd_test(NAME check COMMAND check)"
+        + (
+            "target_sources(core PRIVATE extra.c)\nadd_executable(check check.c)\n"
+            "target_link_libraries(check core)\nenable_testing()\nadd_test(NAME check COMMAND check)"
+        )
     )
     project.config("[profile.size]\ndefines = ['LEAN']")
     result = project.evaluate("size")
@@ -109,11 +113,17 @@ def test_changed_output_rejects_unless_it_is_masked_turned_off_or_varies(project
 def test_written_files_are_compared_and_a_crash_rejects(project):
     with_main(
         project,
-        '#ifdef CRASH\nabort();\n#endif\nfprintf(fopen(w[1], "w"), "%d %d", getchar(), atoi(getenv("SEED")) + LEVEL);',
+        (
+            "#ifdef CRASH\nabort();\n#endif\n"
+            'fprintf(fopen(w[1], "w"), "%d %d", getchar(), atoi(getenv("SEED")) + LEVEL);'
+        ),
     )
     project.cmake("add_compile_definitions(LEVEL=1)\n" + TARGETS)
     project.write({"input": "A"})
-    benchmark = "[[benchmark]]\nrun = '{build}/app {build}/out'\noutputs = ['{build}/out']\nstdin = 'input'\nenv = {SEED = '10'}\n"
+    benchmark = (
+        "[[benchmark]]\nrun = '{build}/app {build}/out'\n"
+        "outputs = ['{build}/out']\nstdin = 'input'\nenv = {SEED = '10'}\n"
+    )
     project.config(benchmark + "[profile.wrong]\ndefines = ['LEVEL=2']\n[profile.crash]\ndefines = ['CRASH']")
     result = project.evaluate("crash,wrong")
     assert "was '65 11' and is now '65 12'" in result["wrong"]["why"]

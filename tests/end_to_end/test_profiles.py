@@ -10,7 +10,7 @@ ALL = ["release", "lto", "thinlto", "size", "size-nolto", "pgo", "lean", "bolt",
 
 
 def test_every_built_in_profile_builds_runs_and_leaves_the_source_alone(project, compiler):
-    project.cmake('add_compile_options(-Wall -Werror)\nadd_link_options("-Wl,-z,now")\n' + TARGETS)
+    project.cmake('set(CMAKE_C_FLAGS "-Wall -Werror")\nadd_link_options("-Wl,-z,now")\n' + TARGETS)
     project.config(TRAIN, compiler=compiler)
     before = project.files()
     names = [name for name in ALL if (name, compiler) != ("thinlto", "gcc")]
@@ -58,7 +58,7 @@ def test_gcc_lto_gets_past_a_project_that_chose_llvms_linker_and_archiver(projec
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_a_users_defines_reach_the_compiler_as_written(project, generator):
     project.write({"main.c": '#include <stdio.h>\nint main(void) { printf("%d %s", LEVEL, TEXT); }\n'})
-    project.cmake("add_compile_options(-Werror)\nadd_compile_definitions(LEVEL=1)\n" + TARGETS)
+    project.cmake('add_compile_options(-Werror)\nadd_compile_definitions(LEVEL=1 TEXT="")\n' + TARGETS)
     define = r'''TEXT="a b;c, $<X> ${Y} ]=] it's \\ é"'''
     table = f"[profile.mine]\nextends = 'size'\ndefines = ['LEVEL=2', '''{define}''']\n"
     project.config(table, configure=["-G", generator])
@@ -129,11 +129,18 @@ def test_a_glob_counts_a_library_and_its_version_links_once(project):
 
 WRITERS = {
     "configure_file": "configure_file(core.c ${CMAKE_SOURCE_DIR}/made.h COPYONLY)\n" + TARGETS,
-    "rename": "if(EXISTS ${CMAKE_SOURCE_DIR}/old.h)\nfile(RENAME ${CMAKE_CURRENT_SOURCE_DIR}/old.h ${CMAKE_SOURCE_DIR}/new.h)\nendif()\n"
+    "rename": (
+        "if(EXISTS ${CMAKE_SOURCE_DIR}/old.h)\n"
+        "file(RENAME ${CMAKE_CURRENT_SOURCE_DIR}/old.h ${CMAKE_SOURCE_DIR}/new.h)\nendif()\n"
+    )
     + TARGETS,
+    "recursive glob": "file(GLOB_RECURSE sources *.c)\nadd_executable(app ${sources})",
     "output folder": "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)\n" + TARGETS,
     "generated source": TARGETS.replace("core.c", "${CMAKE_SOURCE_DIR}/made.c")
-    + "add_custom_command(OUTPUT ${CMAKE_SOURCE_DIR}/made.c COMMAND cp core.c made.c WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})",
+    + (
+        "add_custom_command(OUTPUT ${CMAKE_SOURCE_DIR}/made.c COMMAND cp core.c made.c"
+        " WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})"
+    ),
 }
 
 

@@ -36,7 +36,10 @@ def test_a_launcher_that_overrides_flags_is_caught_in_the_binary(project, compil
 def test_a_profile_that_changes_nothing_says_so(project):
     project.config(
         BENCHMARK
-        + "[profile.same]\ndefines = ['UNUSED']\n[decision]\nconfirm_under = '50%'\nmin_gain = '50%'\nspeed_gain = '50%'"
+        + (
+            "[profile.same]\ndefines = ['UNUSED']\n[decision]\n"
+            "confirm_under = '50%'\nmin_gain = '50%'\nspeed_gain = '50%'"
+        )
     )
     found = project.evaluate("same").built("same")
     assert found["decision"] == "defer"

@@ -1,5 +1,5 @@
 import pytest
-from support import TRAIN, compile_commands, output_of
+from support import TARGETS, TRAIN, compile_commands, output_of
 
 GRAPH = """
 foreach(name aliased private guarded cycle_a cycle_b unlinked ordered)
@@ -73,3 +73,11 @@ def test_the_users_own_top_level_include_still_runs(project):
     command = compile_commands(project.build("lto").built("lto"))["main.c"]
     assert "-DMINE" in command
     assert "-flto" in command
+
+
+def test_a_program_that_a_workload_names_is_built_but_stays_out_of_scope(project):
+    project.cmake(TARGETS.replace("STATIC", "SHARED"))
+    project.config(TRAIN, targets=["core"])
+    profile = project.build("pgo").built("pgo")
+    assert [artifact["name"] for artifact in profile["artifacts"]] == ["libcore.so"]
+    assert "-flto" not in compile_commands(profile)["main.c"]

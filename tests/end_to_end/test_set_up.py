@@ -55,7 +55,8 @@ def test_doctor_pairs_versions_and_tries_each_profile():
 def test_doctor_believes_a_compile_and_not_a_version(tmp_path):
     wrapper = tmp_path / "clang-19"
     wrapper.write_text(
-        '#!/bin/sh\ncase "$*" in *-fprofile-generate*) echo "error: no runtime"; exit 1;; esac\nexec clang-19 "$@"\n'
+        '#!/bin/sh\ncase "$*" in *-fprofile-generate*) echo "error: no runtime"; exit 1;; esac\n'
+        'exec clang-19 "$@"\n'
     )
     wrapper.chmod(0o755)
     profiles = by_name(

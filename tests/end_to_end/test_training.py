@@ -186,3 +186,20 @@ def test_gnu_strips_silent_damage_to_a_bolted_file_is_caught(project, tmp_path):
         Stripper(Path("strip"), Path("objcopy")).ship(
             unstripped, tmp_path / "app", tmp_path / "log", strip=True
         )
+
+
+def test_staleness_that_the_project_silences_is_unknown_not_zero(project):
+    project.cmake("add_compile_options(-w)\n" + TARGETS)
+    project.config(TRAIN)
+    project.build("pgo", "--save-training", "saved.zip")
+    found = project.build("pgo", "--use-training", "saved.zip").built("pgo")
+    assert found["training"]["stale"] is None
+    assert "-w hides" in found["warnings"][0]
+
+
+def test_code_that_changes_between_training_and_the_final_build_is_named(project, compiler):
+    project.write(
+        {"edited.c": LIBRARY.replace("{ return x & 1024", '{ if (x == 7) puts("!"); return x & 1024')}
+    )
+    project.config(TRAIN + "[[train]]\nrun = 'cp edited.c core.c'", compiler=compiler)
+    assert "core.c:step" in project.build("pgo").built("pgo")["warnings"][-1]

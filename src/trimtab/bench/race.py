@@ -22,6 +22,7 @@ class Race:
     contenders: Sequence[Contender]  # the baseline first
     pairs: Sequence[Pair]
     races: int = 1  # how many share the allowance for error
+    boundaries: Sequence[float] = ()  # ratios at which a decision would change
 
 
 def run_race(
@@ -33,36 +34,33 @@ def run_race(
     for contender in race.contenders:
         rounds.warm_up(contender, must_pass=contender is baseline)
 
-    def alive(pairs: Sequence[Pair]) -> list[Pair]:
-        return [pair for pair in pairs if not any(named[name].failure for name in pair)]
+    def alive() -> list[Pair]:
+        return [pair for pair in race.pairs if not any(named[name].failure for name in pair)]
+
+    def find(pair: Pair, series: str, alpha: float) -> Finding | None:
+        return judge(log_ratios(*(named[name].times(series, race.metric) for name in pair)), alpha)
 
     # The plan is fixed before the first timed run: stopping when a result looks good would inflate the error.
     affordable = limits.max_seconds / sum(each.warm_up_seconds for each in race.contenders)
     last = max(MIN_ROUNDS, int(min(limits.max_rounds, affordable)))
-    comparisons = max(1, len(alive(race.pairs))) * len(rounds.series) * race.races
-    findings: dict[Pair, dict[str, Finding]] = {pair: {} for pair in race.pairs}
-    unsettled = list(race.pairs)
+    comparisons = max(1, len(alive())) * len(rounds.series) * race.races
+    findings: dict[tuple[Pair, str], Finding | None] = {}
     for look in plan_looks(last, comparisons):
-        running = [
-            baseline,
-            *(each for each in race.contenders[1:] if any(each.name in pair for pair in unsettled)),
-        ]
-        while len(baseline.laps) < look.rounds:
+        # All run to the end, even once settled, so that their means come from the same stretch of time.
+        while alive() and len(baseline.laps) < look.rounds:
             progress.update(f"round {len(baseline.laps) + 1} of at most {last}")
-            rounds.run_round(running)
+            rounds.run_round(race.contenders)
             baseline.raise_failure()
-        for pair in alive(unsettled):
-            for series in rounds.series:
-                candidate, reference = (named[name].times(series, race.metric) for name in pair)
-                if finding := judge(log_ratios(candidate, reference), look.alpha):
-                    findings[pair][series] = finding
-        unsettled = [pair for pair in alive(unsettled) if not _settled(findings[pair], rounds.series)]
-        if not unsettled:
+        findings = {
+            (pair, series): find(pair, series, look.alpha) for pair in alive() for series in rounds.series
+        }
+        if all(finding and finding.is_settled(race.boundaries) for finding in findings.values()):
             break
-    return {
-        pair: [_comparison(race, series, finding, affordable) for series, finding in findings[pair].items()]
-        for pair in alive(race.pairs)
-    }
+    results: dict[Pair, list[Comparison]] = {pair: [] for pair in alive()}
+    for (pair, series), finding in findings.items():
+        if finding:
+            results[pair].append(_comparison(race, series, finding, affordable))
+    return results
 
 
 def measurements(name: str, metric: Metric, contender: Contender) -> list[Measurement]:
@@ -82,10 +80,6 @@ def too_short(contender: Contender) -> str | None:
     if WHOLE in contender.wall and (median := statistics.median(contender.wall[WHOLE])) < SHORT_SECONDS:
         return f"runs for only {median * 1000:.1f} ms, so start-up is much of its time. Give it more work."
     return None
-
-
-def _settled(findings: dict[str, Finding], series: Sequence[str]) -> bool:
-    return all(name in findings and findings[name].settled for name in series)
 
 
 def _comparison(race: Race, series: str, finding: Finding, affordable: float) -> Comparison:

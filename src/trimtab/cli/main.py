@@ -57,6 +57,8 @@ def dispatch(arguments: Sequence[str]) -> int:
         return _fail(InputError(str(error), f"See 'trimtab {command}--help'."))
     except TrimtabError as error:
         return _fail(error)
+    except UnicodeEncodeError as error:
+        return _fail(InputError(f"The name {error.object[:200]!r} is not UTF-8.", "Rename it."))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return _fail(DiskFullError(error.filename2 or error.filename))

@@ -33,7 +33,7 @@ def fault(verdict: ProfileVerdict) -> str | None:
         if check.outcome == "failed":
             return f"It breaks the benchmark '{check.benchmark}': {check.detail}"
         if check.outcome == "changed":
-            return f"It changes the output of '{check.benchmark}': {check.detail}."
+            return f"It changes the output of '{check.benchmark}': {check.detail} ('mask' can allow that)."
     return None
 
 
@@ -50,7 +50,7 @@ def decide(
     if decision == "ship" and caveats:
         decision, why = "offer", f"{why} But {caveats[0]}"
     if verdict.shortfalls and decision == "defer":
-        return decision, f"It took effect only in part, so its gain is unknown. {verdict.shortfalls[0]}"
+        return decision, f"It did not take full effect, so its worth is unknown. {verdict.shortfalls[0]}"
     return decision, f"{why} {verdict.shortfalls[0]}" if verdict.shortfalls else why
 
 

@@ -10,6 +10,7 @@ from trimtab.model.builds import Stage
 from trimtab.model.evaluation import SuiteSummary
 from trimtab.pipeline.build import Built
 from trimtab.pipeline.project import Project
+from trimtab.pipeline.targets import named_targets
 from trimtab.process.machine import cores
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
@@ -111,7 +112,7 @@ class Gate:
     def _build_tests(self, built: Built) -> None:
         """CTest builds nothing, and expects the project's default targets to be there."""
         targets = self._project.config.tests.targets
-        if not (targets or self._project.targets):
+        if not (targets or named_targets(self._project.config)):
             return
         self._project.progress.update("building the tests")
         log = built.tree.new_log("test-build")

@@ -35,8 +35,7 @@ class Timings:
 def try_benchmarks(project: Project, baseline: Built) -> None:
     """Runs each once, so that a broken one stops the evaluation before the long builds."""
     for benchmark in project.config.benchmarks:
-        workload = benchmark.workload
-        if "{build}" not in " ".join([*workload.argv, *workload.env.values()]):
+        if "{build}" not in benchmark.workload.text:
             project.warn(
                 f"The benchmark '{benchmark.name}' doesn't mention {{build}}, so every profile runs the same."
             )
@@ -53,12 +52,13 @@ def try_benchmarks(project: Project, baseline: Built) -> None:
 def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[Pair]) -> Timings:
     """`builds` starts with the baseline."""
     timings, benchmarks = Timings(), project.config.benchmarks
+    boundaries = (1 - project.config.thresholds.speed_gain, 1 + project.config.thresholds.max_slowdown)
     for benchmark in benchmarks:
         scratch = project.workdir.scratch("timing")
         checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
         ledger = OutputLedger(benchmark.name, BASELINE, benchmark.mask, scratch) if checked else None
         contenders = [_contender(project, built, benchmark) for built in builds]
-        race = Race(benchmark.name, benchmark.metric, contenders, pairs, len(benchmarks))
+        race = Race(benchmark.name, benchmark.metric, contenders, pairs, len(benchmarks), boundaries)
         with Stopwatch(scratch) as stopwatch, project.progress.step(f"time {benchmark.name}") as step:
             try:
                 found = run_race(

@@ -66,7 +66,7 @@ class Evidence:
             mean = f" over {len(self.comparisons)} benchmarks" if len(self.comparisons) > 1 else ""
             return f"takes {percent(change)} {'more' if change > 0 else 'less'} time{mean}"
         if doubtful := next((each for each in self.comparisons if each.outcome == "faster"), None):
-            return f"showed a {percent(1 - doubtful.ratio)} gain in time that link order alone could explain"
+            return f"took {percent(1 - doubtful.ratio)} less time, which link order alone could explain"
         return "shows no change in time"
 
 
@@ -104,12 +104,14 @@ def weigh(evidence: Evidence) -> tuple[Decision, str]:
         if too_slow or too_large:
             return "defer", f"{facts}: the gain does not pay for the cost."
         return "document", f"{facts}: a real gain, but too small to change a release for."
+    if any(each.outcome == "faster" for each in evidence.comparisons):
+        return "defer", f"{facts}: too little to act on."
     if not evidence.comparisons or evidence.slowdown:
         return "defer", f"{facts}: no gain."
     detectable = max(each.detectable for each in evidence.comparisons)
     return (
         "defer",
-        f"{facts}: no gain that counts, in a run that could have seen one of {percent(detectable)}.",
+        f"{facts}: no gain, though the run could have seen one of {percent(detectable)}.",
     )
 
 

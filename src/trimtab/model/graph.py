@@ -1,5 +1,6 @@
 """A configured build, as its build system describes it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,16 @@ class BuildGraph:
                 found.add(name)
                 pending.extend(self.targets[name].links)
         return found
+
+    def named_in(self, text: str) -> list[str]:
+        """The programs and shared libraries whose paths stand in a command."""
+        return [
+            target.name
+            for target in self.targets.values()
+            if target.is_linked
+            and str(target.output) in text
+            and re.search(re.escape(str(target.output)) + r"(?![\w./-])", text)
+        ]
 
     def scope(self, roots: Iterable[str]) -> "Scope":
         inside = {name for name in self.closure(roots) if self.targets[name].kind != "other"}

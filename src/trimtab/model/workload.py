@@ -28,6 +28,11 @@ class Workload:
         return shlex.join(self.argv)
 
     @property
+    def text(self) -> str:
+        """Wherever it could name a program."""
+        return " ".join([*self.argv, *self.env.values()])
+
+    @property
     def stdin_path(self) -> Path | None:
         return self.cwd / self.stdin if self.stdin else None
 

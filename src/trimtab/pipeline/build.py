@@ -13,13 +13,11 @@ from trimtab.pipeline.project import Project
 from trimtab.pipeline.proof import prove
 from trimtab.pipeline.saved_training import read_manifest
 from trimtab.pipeline.shipping import find_artifacts, ship
+from trimtab.pipeline.staleness import assess_training
 from trimtab.pipeline.tree import Tree
-from trimtab.store.files import digest
 from trimtab.toolchain.base import FOLD_CODE, UseCounts
 from trimtab.toolchain.bolt import OPTIONS, Bolt
-from trimtab.toolchain.compiler import stamp
 from trimtab.toolchain.elf import is_elf
-from trimtab.toolchain.probe import check_bolt
 from trimtab.toolchain.strip import Stripper
 
 NO_TRAINING = "It needs a training run. Add a [[train]] table to trimtab.toml."
@@ -98,10 +96,9 @@ def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | Non
 def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
     profile, tree, result = built.profile, built.tree, built.result
     if profile.bolt:
-        built.bolt = _working_bolt(project)
+        built.bolt = project.outfitter.working_bolt()
     counts = None
     if profile.pgo:
-        project.linker(profile)  # a missing tool should skip the profile, not fail a step of it
         counts = trainer.counts_for(profile)
         result.stages += counts.stages
         result.warnings += counts.warnings
@@ -109,7 +106,7 @@ def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
     places = find_artifacts(project, tree)
     bolted = _bolt(project, built, built.bolt, list(places.values()), counts) if built.bolt else None
     if counts:
-        _assess_training(project, built, counts, bolted)
+        assess_training(project, tree, counts, bolted.samples if bolted else None, result)
 
     rewritten = bolted.outputs(tree) if bolted else {}
     finished = {name: rewritten.get(place, place) for name, place in places.items()}
@@ -125,12 +122,14 @@ def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
 
 def _compile(project: Project, built: Built, counts: pgo.Counts | None) -> None:
     profile, tree, result = built.profile, built.tree, built.result
-    flags = built.flags = project.flags(profile, UseCounts(tree.build, counts.folder) if counts else None)
+    flags = built.flags = project.outfitter.flags(
+        profile, UseCounts(tree.build, counts.folder) if counts else None
+    )
     result.flags = AddedFlags(profile.configure, flags.compile, flags.link, OPTIONS if profile.bolt else ())
     with project.progress.step(f"{profile.name}: build") as step:
         if profile.name != BASELINE:
             project.configure(tree, profile, flags)
-        result.stages.append(tree.compile(project.targets, "build"))
+        result.stages.append(project.compile(tree, "build"))
         step.outcome = "cached" if result.stages[-1].cached else ""
         if profile.name == BASELINE:
             return
@@ -141,15 +140,6 @@ def _compile(project: Project, built: Built, counts: pgo.Counts | None) -> None:
     if profile.small and FOLD_CODE not in flags.link:
         package = project.toolchain.companions()["linker"].package
         result.warnings.append(f"No linker here folds identical code. For that: apt install {package}")
-
-
-def _working_bolt(project: Project) -> Bolt:
-    bolt = Bolt.find(project.toolchain.compiler)
-    key = digest(stamp(bolt.tool), stamp(bolt.strip), project.toolchain.compiler)
-    if not project.workdir.stages.load("probe-bolt", key, bool):
-        check_bolt(project.toolchain, bolt, project.workdir.scratch("probe"))
-        project.workdir.stages.save("probe-bolt", key, True)
-    return bolt
 
 
 def _bolt(
@@ -181,23 +171,3 @@ def _bolt(
                 f"BOLT's samples are stale for {file.stale} of {file.profiled} functions in {file.name}."
             )
     return bolted
-
-
-def _assess_training(project: Project, built: Built, counts: pgo.Counts, bolted: Bolted | None) -> None:
-    result = built.result
-    training = result.training = pgo.assess(project, built.tree, counts, bolted.samples if bolted else None)
-    result.proof.append(
-        f"Training reached {training.reached} of {training.functions} functions "
-        f"({training.reached_share:.0%})."
-    )
-    if training.stale is None:
-        result.warnings.append(
-            "The project silences warnings with -w, so it is unknown how stale the training is."
-        )
-    elif training.stale:
-        result.shortfalls.append(
-            f"The saved training is {training.stale_share:.1%} stale: {training.stale} function(s) "
-            f"changed or appeared since ({some_of(training.stale_names)})."
-        )
-    elif training.reused:
-        result.proof.append("None of the saved training has gone stale.")

@@ -13,13 +13,8 @@ from trimtab.pipeline.project import Project
 def programs_of(built: Built, workload: Workload) -> dict[str, Path]:
     """By target, the files that a bound workload may run: artifacts, those it names, their libraries."""
     tree = built.tree
-    text = " ".join([*workload.argv, *workload.env.values()])
-    files = tree.linked_files(tree.graph.targets)
-    used = [
-        name
-        for name, path in files.items()
-        if path in built.shipped or str(tree.graph.targets[name].output) in text
-    ]
+    shipped = [name for name, path in tree.linked_files(tree.graph.targets).items() if path in built.shipped]
+    used = [*shipped, *tree.graph.named_in(workload.text)]
     return {
         name: path
         for name, path in tree.linked_files(tree.graph.closure(used)).items()

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from trimtab.errors import BuildError, TrimtabError
-from trimtab.model.builds import Stage, Training
+from trimtab.model.builds import Stage
 from trimtab.model.profile import Profile
 from trimtab.pipeline.project import Project
 from trimtab.pipeline.proof import prove
@@ -17,15 +17,12 @@ from trimtab.pipeline.saved_training import (
     SAMPLES,
     Manifest,
     read_manifest,
-    save_training,
     unpack_training,
 )
 from trimtab.pipeline.tree import Tree
 from trimtab.pipeline.workloads import run_training, training_key, training_runs
 from trimtab.store.files import digest, empty_folder, file_digest, remove_folder
 from trimtab.toolchain.base import Instrument
-
-_STALE_NAMES_KEPT = 50
 
 
 @dataclass(frozen=True)
@@ -73,10 +70,10 @@ def _train(project: Project, profile: Profile) -> Counts:
     tree = project.tree(f"{profile.name}.instrumented")
     stage = Instrument(tree.build, tree.folder / "raw", tree.folder / "flush.o")
     with project.progress.step(f"{profile.name}: instrument") as step:
-        flags = project.flags(profile, stage)
+        flags = project.outfitter.flags(profile, stage)
         if not project.configure(tree, profile, flags) or not stage.flush_object.exists():
             project.toolchain.compile_flush_object(stage.flush_object, _target_flags(tree))
-        built = tree.compile(project.targets, "instrument")
+        built = project.compile(tree, "instrument")
         prove(project.toolchain, profile, flags, tree)
         step.outcome = "cached" if built.cached else ""
 
@@ -123,36 +120,6 @@ def _reuse(project: Project, profile: Profile, saved: Path) -> Counts:
     warnings = (f"{saved} was trained on a project named '{manifest.project}'.",) if other else ()
     samples = folder / SAMPLES
     return Counts(folder / COUNTS, manifest, True, samples if samples.is_dir() else None, (), warnings)
-
-
-def assess(project: Project, tree: Tree, counts: Counts, samples: Path | None) -> Training:
-    """Says how well the counts fitted the finished build, and saves them for a later one."""
-    with tree.log("build").open(errors="replace") as log:
-        unmatched = project.toolchain.unmatched(log)
-    groups = [group for name in tree.scope.inside for group in tree.graph.targets[name].compiles]
-    manifest = (
-        counts.manifest
-        if counts.reused
-        else msgspec.structs.replace(counts.manifest, unmatched=sorted(unmatched))
-    )
-    stale = sorted(unmatched.difference(manifest.unmatched))
-    no_file_has_counts = unmatched >= {f"{Path(file).name}:*" for group in groups for file in group.sources}
-    if no_file_has_counts or len(stale) >= manifest.functions:
-        raise BuildError(
-            "The trained profile is stale: it fits none of this code.", "Train again.", tree.log("build")
-        )
-    silenced = counts.reused and any("-w" in group.arguments for group in groups)
-    path = tree.folder / "training.zip"
-    save_training(path, manifest, counts.folder, samples)
-    names = tuple(stale[:_STALE_NAMES_KEPT])
-    return Training(
-        str(path),
-        counts.reused,
-        manifest.functions,
-        manifest.reached,
-        None if silenced else len(stale),
-        names,
-    )
 
 
 def _run_and_merge(project: Project, tree: Tree, raw: Path) -> _Trained:

@@ -4,27 +4,28 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from trimtab.builders.base import BuildRequest, SourceWriteError
 from trimtab.builders.detect import builder_for
 from trimtab.config.load import Config
-from trimtab.errors import BuildError, InputError, ToolMissingError, did_you_mean, some_of
-from trimtab.model.graph import BuildGraph, Scope
+from trimtab.errors import BuildError, InputError, ToolMissingError, some_of
+from trimtab.model.builds import Stage
+from trimtab.model.graph import Scope
 from trimtab.model.profile import BASELINE, Flags, Profile
 from trimtab.model.progress import Progress
 from trimtab.model.workload import Workload
+from trimtab.pipeline.flags import Outfitter, baseline_flags
+from trimtab.pipeline.targets import find_scope, targets_to_build
 from trimtab.pipeline.tree import Tree
 from trimtab.process.machine import cores
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
 from trimtab.store.sources import scan_sources, sync_copy
 from trimtab.store.workdir import Workdir, open_workdir
-from trimtab.toolchain.arguments import settings, strips_symbols
-from trimtab.toolchain.base import Habits, Linker, PgoStage, Toolchain, combine, symbol_flags
+from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.compiler import (
-    compiler_stamp,
     find_compilers,
     first_found,
     identify,
@@ -32,7 +33,6 @@ from trimtab.toolchain.compiler import (
     versions_on_path,
 )
 from trimtab.toolchain.families import toolchain_for
-from trimtab.toolchain.probe import bare, working_linker
 
 _BUILD_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ASMFLAGS", "CUDAFLAGS"),
@@ -51,11 +51,9 @@ class Project:
         self.builder = builder_for(table.system, config.source, config.folder, table.jobs or cores())
         self.sources = scan_sources(config.source, workdir)
         self._compilers = _choose_compilers(config)
-        self._symbols = symbol_flags(table.debug_info and table.strip)
         self._inputs = digest(
             self.sources.code_digest,
             self.builder.versions(),
-            table.targets,
             {
                 name: value
                 for name, value in os.environ.items()
@@ -96,23 +94,9 @@ class Project:
                 )
         return toolchain
 
-    def flags(self, profile: Profile, stage: PgoStage = None) -> Flags:
-        if profile.name == BASELINE:
-            return self._symbols
-        return combine(
-            self._symbols, self.toolchain.flags(profile, self._habits, self.linker(profile), stage)
-        )
-
-    def linker(self, profile: Profile) -> Linker:
-        """Raises ToolMissingError if the toolchain can't build the profile. Only a success is remembered."""
-        tools = [stamp(tool.path) for tool in self.toolchain.companions().values()]
-        name = f"probe-{digest(bare(profile))[:12]}"
-        key = digest(self._compiler_stamp, tools, self._habits.linker, self._habits.ships_archives)
-        found = self.workdir.stages.load(name, key, tuple[Linker])
-        if found is None:
-            found = (working_linker(self.toolchain, profile, self._habits, self.workdir.scratch("probe")),)
-            self.workdir.stages.save(name, key, found)
-        return found[0]
+    @cached_property
+    def outfitter(self) -> Outfitter:
+        return Outfitter(self.config, self.toolchain, self.baseline, self.workdir)
 
     def configure(self, tree: Tree, profile: Profile, flags: Flags) -> bool:
         """Returns True if the tree was already configured so."""
@@ -124,17 +108,17 @@ class Project:
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
         request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard)
         try:
-            cached = tree.configure(request, self._inputs, self._find_scope)
+            cached = tree.configure(request, self._inputs, partial(find_scope, self.config))
+            if guard:
+                _check_source_is_only_read(tree, source)
         except SourceWriteError as error:
             raise SourceWriteError(
                 error.message, "Set copy_source = true under [project].", error.log
             ) from None
-        inside = (path for path in tree.graph.generated if not path.is_relative_to(self.workdir.root))
-        if guard and any(path.is_relative_to(source) and not path.exists() for path in inside):
-            raise SourceWriteError(
-                "Its build generates files in the source tree.", "Set copy_source = true under [project]."
-            )
         return cached
+
+    def compile(self, tree: Tree, stage: str) -> Stage:
+        return tree.compile(targets_to_build(self.config, tree.graph, tree.build), stage)
 
     @contextmanager
     def watching_source(self, doer: str) -> Iterator[None]:
@@ -162,56 +146,15 @@ class Project:
         with self.baseline_errors(), self.progress.step(f"{BASELINE}: configure") as step:
             if not self._copy_source:
                 with suppress(SourceWriteError):
-                    step.outcome = "cached" if self.configure(tree, profile, self._symbols) else ""
+                    step.outcome = (
+                        "cached" if self.configure(tree, profile, baseline_flags(self.config)) else ""
+                    )
                     return tree
                 self._copy_source = True
                 self.workdir.stages.save("writes-source", self._inputs, True)
-            self.configure(tree, profile, self._symbols)
+            self.configure(tree, profile, baseline_flags(self.config))
             step.outcome = "in a copy of the source"
         return tree
-
-    def _find_scope(self, graph: BuildGraph) -> Scope:
-        table = self.config.project
-        named = {"targets": table.targets, "scope": table.scope, "tests.targets": self.config.tests.targets}
-        for key, names in named.items():
-            for name in names:
-                if name not in graph.targets and name != "all":
-                    outputs = {each.output.name: each.name for each in graph.targets.values() if each.output}
-                    hint = (
-                        f"That file is built by '{outputs[name]}'."
-                        if name in outputs
-                        else did_you_mean(name, graph.targets)
-                    )
-                    raise InputError(f"The project has no target '{name}', which '{key}' names.", hint)
-        roots = table.scope or self.targets
-        return graph.scope(roots if roots and "all" not in roots else graph.targets)
-
-    @property
-    def targets(self) -> tuple[str, ...]:
-        """What to build. None at all stands for the project's default."""
-        return () if "all" in self.config.project.targets else self.config.project.targets
-
-    @cached_property
-    def _compiler_stamp(self) -> str:
-        return compiler_stamp(self.toolchain.compiler.path)
-
-    @cached_property
-    def _habits(self) -> Habits:
-        graph, table = self.baseline.graph, self.config.project
-        scoped = [graph.targets[name] for name in self.baseline.scope.inside]
-        links = [
-            word
-            for name in (*self.baseline.scope.outside_linkers, *self.baseline.scope.inside)
-            for word in graph.targets[name].link_arguments
-        ]
-        words = {word for target in scoped for group in target.compiles for word in group.arguments}
-        shipped = table.artifacts or [str(graph.targets[name].output) for name in self.targets]
-        return Habits(
-            linker=settings(links).get("linker", "").removeprefix("-fuse-ld=") or None,
-            strips=strips_symbols(links),
-            macros=frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D")),
-            ships_archives=any(name.endswith(".a") for name in shipped),
-        )
 
 
 @contextmanager
@@ -222,6 +165,18 @@ def open_project(
         if fresh:
             opened.forget_stages()
         yield Project(config, opened, progress)
+
+
+def _check_source_is_only_read(tree: Tree, source: Path) -> None:
+    for path in tree.graph.generated:
+        if path.is_relative_to(source) and not path.is_relative_to(tree.folder) and not path.exists():
+            raise SourceWriteError("Its build generates files in the source tree.")
+    # A recursive glob finds the files of CMake's compiler checks, when the work folder is in the source tree.
+    sources = (
+        file for each in tree.graph.targets.values() for group in each.compiles for file in group.sources
+    )
+    if any("/CompilerId" in file for file in sources):
+        raise SourceWriteError("It takes the files in trimtab's work folder for its own sources.")
 
 
 def _choose_compilers(config: Config) -> tuple[Path | None, Path | None]:

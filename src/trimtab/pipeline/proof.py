@@ -30,7 +30,7 @@ def prove(toolchain: Toolchain, profile: Profile, flags: Flags, tree: Tree) -> P
 
 def _check_commands(flags: Flags, tree: Tree, proof: Proof) -> None:
     targets = [tree.graph.targets[name] for name in tree.scope.inside]
-    compiles = [(group.sources, group.arguments) for target in targets for group in target.compiles]
+    compiles = [(group.sources, group.arguments) for group in tree.scoped_compiles]
     links = [((target.name,), target.link_arguments) for target in targets if target.is_linked]
     if not compiles:
         raise BuildError("Its scope holds no C or C++ file.", "Check 'scope' and 'targets' under [project].")
@@ -69,11 +69,11 @@ def _check_binaries(toolchain: Toolchain, profile: Profile, flags: Flags, tree: 
         )
     if not claims:
         return
-    files = tree.linked_files([*tree.scope.inside, *tree.scope.outside_linkers]).values()
+    files = tree.linked_files(tree.scope.inside).values()
     recorded = {path.name: lines for path in filter(is_elf, files) if (lines := recorded_switches(path))}
     if not recorded:
         proof.warnings.append(
-            "No linked file records its compiler flags, so the proof rests on the commands alone."
+            "No linked file in scope records its flags, so the proof rests on the commands."
         )
         return
     for claim, holds in claims.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from trimtab.errors import InputError, did_you_mean
 from trimtab.model.builds import Artifact
 from trimtab.pipeline.project import Project
+from trimtab.pipeline.targets import named_targets
 from trimtab.pipeline.tree import Tree
 from trimtab.store.files import digest, empty_folder, file_digest
 from trimtab.toolchain.compiler import stamp
@@ -21,7 +22,7 @@ def find_artifacts(project: Project, tree: Tree) -> dict[str, Path]:
         for target in tree.graph.targets.values()
         if target.output and target.output.exists()
     }
-    named = [outputs[name] for name in project.targets if name in outputs]
+    named = [outputs[name] for name in named_targets(project.config) if name in outputs]
     linked = [outputs[name] for name in tree.linked_files(tree.scope.inside)]
     patterns = project.config.project.artifacts or named or linked or list(outputs.values())
     found: dict[Path, str] = {}

@@ -11,7 +11,7 @@ import msgspec
 from trimtab.builders.base import Builder, BuildRequest
 from trimtab.errors import BuildError
 from trimtab.model.builds import Stage
-from trimtab.model.graph import BuildGraph, Scope
+from trimtab.model.graph import BuildGraph, CompileGroup, Scope
 from trimtab.store.files import digest, file_digest, fresh_copy, remove_folder
 from trimtab.store.stages import StageCache
 from trimtab.toolchain.compiler import compiler_stamp
@@ -21,6 +21,7 @@ class _State(msgspec.Struct):
     compilers: dict[str, str]
     scope: Scope
     seconds: float
+    targets: tuple[str, ...] = ()
     fingerprint: str | None = None  # of the linked files, once a build has finished
 
 
@@ -47,6 +48,10 @@ class Tree:
     @property
     def fingerprint(self) -> str | None:
         return self._state.fingerprint
+
+    @property
+    def scoped_compiles(self) -> list[CompileGroup]:
+        return [group for name in self.scope.inside for group in self.graph.targets[name].compiles]
 
     def log(self, stage: str) -> Path:
         return self.folder / "logs" / f"{stage}.log"
@@ -83,6 +88,8 @@ class Tree:
         """An interrupted build carries on from the objects that it finished."""
         self.restore()
         state, log, started = self._state, self.log("build"), time.perf_counter()
+        if state.targets != tuple(targets):  # the further targets add to the build's time
+            state.targets, state.fingerprint = tuple(targets), None
         try:
             result = self.builder.compile(self.build, targets, log)
         finally:

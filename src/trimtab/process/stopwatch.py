@@ -21,8 +21,11 @@ from trimtab.process.supervise import Family
 # Python would never show less than Python's own. A tiny shell forks it instead, and is killed, which
 # hands the grandchild to us to wait for. The grandchild waits for a line, so that all this is off the
 # clock. The workload's words are passed as arguments; no shell interprets them.
-_OUTER = '/bin/sh -c "$0" sh "$@"; :'
-_INNER = 'echo $$; read -r _ || exit; exec <"$1" >"$2" 2>"$3"; shift 3; exec "$@"'
+_HAND_OVER = """(
+  read -r TRIMTAB_PID TRIMTAB_REST </proc/self/stat; echo "$TRIMTAB_PID"
+  read -r TRIMTAB_REST || exit
+  exec <"$1" >"$2" 2>"$3"; shift 3; exec "$@"
+); :"""
 
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_GET_CHILD_SUBREAPER = 37
@@ -62,7 +65,7 @@ class Stopwatch:
         env = environment({**workload.env, **extra, **self._family.mark})
         files = [workload.stdin_path or os.devnull, self.stdout, self._stderr]
         with subprocess.Popen(
-            ["/bin/sh", "-c", _OUTER, _INNER, *files, find_program(workload), *workload.argv[1:]],
+            ["/bin/sh", "-c", _HAND_OVER, "sh", *files, find_program(workload), *workload.argv[1:]],
             cwd=workload.cwd,
             env=env,
             stdin=subprocess.PIPE,

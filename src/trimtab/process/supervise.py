@@ -32,10 +32,11 @@ class Family:
         self.mark = {_MARK: secrets.token_hex(8)}
         self.session: int | None = None
         self.timed_out = False
+        self._older = set(psutil.pids())
 
     def _members(self) -> list[psutil.Process]:
         found = []
-        for pid in psutil.pids():
+        for pid in set(psutil.pids()) - self._older:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 ours = os.getsid(pid) == self.session or process.environ().get(_MARK) == self.mark[_MARK]

@@ -1,7 +1,8 @@
 """Shows progress and errors on standard error."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -14,7 +15,7 @@ from trimtab.report import words
 
 
 class TerminalProgress(Progress):
-    """A line for each finished step. On a terminal, the running step shows too."""
+    """A line for each finished step. The running step shows too: live on a terminal, or each minute."""
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
@@ -27,7 +28,9 @@ class TerminalProgress(Progress):
 
         def running() -> Text:
             return Text.assemble(
-                f"{time.monotonic() - started:5.0f} s  ", (title, "bold"), (f"  {self._detail}", "dim")
+                f"{time.monotonic() - started:5.0f} s  ",
+                (f"{title}...", "bold"),
+                (f"  {self._detail}", "dim"),
             )
 
         if self._console.is_interactive:
@@ -35,7 +38,8 @@ class TerminalProgress(Progress):
             with Live(console=self._console, get_renderable=running, refresh_per_second=1, transient=True):
                 yield step
         else:
-            yield step
+            with _every_minute(lambda: self._console.print(running())):
+                yield step
         outcome = f"  ({step.outcome})" if step.outcome else ""
         self._console.print(
             Text.assemble((f"{time.monotonic() - started:5.1f} s  ", "dim"), title, (outcome, "dim"))
@@ -46,6 +50,22 @@ class TerminalProgress(Progress):
 
     def warn(self, message: str) -> None:
         self._console.print(Text.assemble(("warning: ", "yellow"), words.printable(message)))
+
+
+@contextmanager
+def _every_minute(action: Callable[[], None]) -> Iterator[None]:
+    """Some CI services end a job that stays silent."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(60):
+            action()
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def print_error(error: TrimtabError) -> None:

@@ -46,7 +46,14 @@ class Terminal:
             ),
         )
         for profile in evaluation.profiles[1:]:
-            self._line(f"{profile.name}: ", profile.why + (f" Log: {profile.log}" if profile.log else ""))
+            reached = (
+                f" Training reached {profile.training.reached_share:.0%} of functions."
+                if profile.training
+                else ""
+            )
+            self._line(
+                f"{profile.name}: ", profile.why + reached + (f" Log: {profile.log}" if profile.log else "")
+            )
         self._console.print()
         self._line(f"{words.headline(evaluation)} ", evaluation.why)
         self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")

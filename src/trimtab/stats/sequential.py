@@ -33,9 +33,10 @@ class Finding:
     outcome: Outcome
     detectable: float
 
-    @property
-    def settled(self) -> bool:
+    def is_settled(self, boundaries: Sequence[float]) -> bool:
         """A sign alone doesn't stop the rounds: decisions rest on the size of a change."""
+        if any(self.low < boundary < self.high for boundary in boundaries):
+            return False
         plain = self.low > _PLAIN_CHANGE or self.high < 1 / _PLAIN_CHANGE
         return self.outcome != "inconclusive" and (plain or self.high / self.low <= _NARROW)
 

@@ -50,11 +50,12 @@ def scan_sources(root: Path, workdir: Workdir) -> SourceTree:
     known = workdir.stages.load("sources", str(root), dict[str, str]) or {}
     seen: dict[str, str] = {}
     files: dict[str, str] = {}
+    prefix = len(os.path.join(root, ""))
     for path in walk_files(root, skip=workdir.folders):
         with suppress(OSError):  # unreadable, or gone since it was listed
             info = path.stat()
             stamp = f"{info.st_dev}:{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
-            seen[stamp] = files[str(path.relative_to(root))] = known.get(stamp) or content_mark(path)
+            seen[stamp] = files[str(path)[prefix:]] = known.get(stamp) or content_mark(path)
     if seen != known:
         workdir.stages.save("sources", str(root), seen)
     return SourceTree(root, files)

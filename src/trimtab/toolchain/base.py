@@ -93,8 +93,9 @@ class Toolchain(ABC):
         """Turns what training wrote into the empty folder `counts`, for `UseCounts`."""
 
     @abstractmethod
-    def unmatched(self, build_log: Iterable[str]) -> set[str]:
-        """`file:function` for code that the counts don't fit, and `file:*` for a file with none at all."""
+    def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
+        """The code that got no counts, as `file:function` or `file:*`. True where it has changed since
+        training, and False where training never knew it."""
 
     @abstractmethod
     def shows_lto(self, recorded: str) -> bool:

@@ -90,9 +90,11 @@ class Clang(Toolchain):
             raise BuildError(f"llvm-profdata could not read what training wrote: {result.complaint}", log=log)
         return Coverage(int(functions[1]), int(reached[1]))
 
-    def unmatched(self, build_log: Iterable[str]) -> set[str]:
-        matches = filter(None, map(_UNMATCHED.search, build_log))
-        return {f"{Path(match['file']).name}:{match['function']}" for match in matches}
+    def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
+        return {
+            f"{Path(match['file']).name}:{match['function']}": "no profile data" not in match[0]
+            for match in filter(None, map(_UNMATCHED.search, build_log))
+        }
 
     def shows_lto(self, recorded: str) -> bool:
         return settings(recorded.split()).get("lto", "").startswith("-flto")

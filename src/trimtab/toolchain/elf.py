@@ -55,15 +55,18 @@ def loaded_digest(path: Path) -> str:
     """A digest of the code and data as the loader would map them: by segment, not by section offset."""
     digest = hashlib.sha256()
     with _opened(path) as elf:
+        loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
         for section in sorted(elf.iter_sections(), key=lambda section: section["sh_addr"]):
-            size = section["sh_size"]
+            address, size = section["sh_addr"], section["sh_size"]
             if not (size and section["sh_flags"] & SH_FLAGS.SHF_ALLOC):
                 continue
             if section["sh_type"] in ("SHT_NOBITS", "SHT_NOTE"):
                 continue
-            digest.update(section["sh_addr"].to_bytes(8))
-            for offset in elf.address_offsets(section["sh_addr"], size):
-                elf.stream.seek(offset)
+            digest.update(address.to_bytes(8))
+            for load in loads:
+                if not load.p_vaddr <= address <= load.p_vaddr + load.p_filesz - size:
+                    continue
+                elf.stream.seek(load.p_offset + address - load.p_vaddr)
                 for done in range(0, size, _CHUNK):
                     digest.update(elf.stream.read(min(_CHUNK, size - done)))
     return digest.hexdigest()

@@ -107,14 +107,14 @@ class Gcc(Toolchain):
         listing.unlink()
         return Coverage(len(unreached), unreached.count(False))
 
-    def unmatched(self, build_log: Iterable[str]) -> set[str]:
-        found = set()
+    def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
+        found = {}
         for warning in filter(None, map(_WARNING.match, build_log)):
             file = Path(warning["file"]).name
             if function := _FUNCTION.search(warning["text"]):
-                found.add(f"{file}:{function[1]}")
+                found[f"{file}:{function[1]}"] = "does not match" in function[0]
             elif "file not found" in warning["text"]:
-                found.add(f"{file}:*")
+                found[f"{file}:*"] = False
         return found
 
     def shows_lto(self, recorded: str) -> bool:

@@ -80,7 +80,7 @@ def _build(toolchain: Toolchain, flags: Flags, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in _SOURCES.items():
         (folder / name).write_text(text)
-    _step([compiler, "-O2", *flags.compile, "-x", "c", "-c", *_SOURCES], folder)
+        _step([compiler, "-O2", *flags.compile, "-c", name], folder)
     _step([flags.archiver or "ar", "rcs", "part.a", "part.o"], folder)
     _step([compiler, "-O2", *flags.link, "main.o", "part.a", "-o", "program"], folder)
     return folder / "program"

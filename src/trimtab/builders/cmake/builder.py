@@ -119,9 +119,9 @@ class CMake:
             script = " && ".join(files[0].read_text().splitlines()) if files else ""
             cwd = files[0].parents[2] if files else build
         words: list[str] = []
-        for word in [*shlex.split(script), "&&"]:
+        for word in [*file_api.split_generated(script), "&&"]:
             if word != "&&":
-                words.append(word.replace("\\$", "$"))
+                words.append(word)
             elif "-o" in words and any(each.endswith(".o") for each in words):
                 return LinkCommand(tuple(words), cwd)
             else:

@@ -5,6 +5,7 @@ generator expressions and cycles.
 """
 
 import os
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -188,9 +189,14 @@ def _words(fragments: list[_Fragment]) -> tuple[str, ...]:
     if not any(sign in text for sign in "\"'\\"):
         return tuple(text.split())  # shlex is slow, and a large project has many of these
     try:
-        return tuple(word.replace("\\$", "$") for word in shlex.split(text))
+        return tuple(split_generated(text))
     except ValueError:  # the project's own unbalanced quote: its build will complain
         return tuple(text.split())
+
+
+def split_generated(text: str) -> list[str]:
+    """Splits a command of CMake's, which escapes a dollar sign for the shell and again for the build tool."""
+    return [re.sub(r"\\\$\$?", "$", word) for word in shlex.split(text)]
 
 
 def _join(folder: Path, path: str) -> str:

@@ -1,0 +1,77 @@
+"""A profile's flags for one project: what its compiler can do, allowing for what its own build does."""
+
+from pathlib import Path
+
+from trimtab.config.load import Config
+from trimtab.model.profile import BASELINE, Flags, Profile
+from trimtab.pipeline.targets import named_targets
+from trimtab.pipeline.tree import Tree
+from trimtab.store.files import digest
+from trimtab.store.workdir import Workdir
+from trimtab.toolchain.arguments import settings, strips_symbols
+from trimtab.toolchain.base import Habits, Linker, PgoStage, Toolchain, combine, symbol_flags
+from trimtab.toolchain.bolt import Bolt
+from trimtab.toolchain.compiler import compiler_stamp, stamp
+from trimtab.toolchain.probe import bare, check_bolt, working_linker
+
+
+def baseline_flags(config: Config) -> Flags:
+    # Debug information is split off by stripping. Without that it would ship.
+    return symbol_flags(config.project.debug_info and config.project.strip)
+
+
+class Outfitter:
+    """Probes raise ToolMissingError. Only a success is remembered, so a newly installed tool is noticed."""
+
+    def __init__(self, config: Config, toolchain: Toolchain, baseline: Tree, workdir: Workdir) -> None:
+        self._symbols = baseline_flags(config)
+        self._toolchain = toolchain
+        self._workdir = workdir
+        self._habits = _habits(config, baseline)
+        companions = [stamp(tool.path) for tool in toolchain.companions().values()]
+        self._tools = digest(compiler_stamp(toolchain.compiler.path), companions)
+
+    def flags(self, profile: Profile, stage: PgoStage = None) -> Flags:
+        if profile.name == BASELINE:
+            return self._symbols
+        return combine(
+            self._symbols, self._toolchain.flags(profile, self._habits, self._linker(profile), stage)
+        )
+
+    def working_bolt(self) -> Bolt:
+        bolt = Bolt.find(self._toolchain.compiler)
+        key = digest(self._tools, stamp(bolt.tool), stamp(bolt.strip))
+        if not self._workdir.stages.load("probe-bolt", key, bool):
+            check_bolt(self._toolchain, bolt, self._workdir.scratch("probe"))
+            self._workdir.stages.save("probe-bolt", key, True)
+        return bolt
+
+    def _linker(self, profile: Profile) -> Linker:
+        name = f"probe-{digest(bare(profile))[:12]}"
+        key = digest(self._tools, self._habits.linker, self._habits.ships_archives)
+        found = self._workdir.stages.load(name, key, tuple[Linker])
+        if found is None:
+            found = (working_linker(self._toolchain, profile, self._habits, self._workdir.scratch("probe")),)
+            self._workdir.stages.save(name, key, found)
+        return found[0]
+
+
+def _habits(config: Config, baseline: Tree) -> Habits:
+    targets, scope = baseline.graph.targets, baseline.scope
+    links = [
+        word for name in (*scope.outside_linkers, *scope.inside) for word in targets[name].link_arguments
+    ]
+    words = {word for group in baseline.scoped_compiles for word in group.arguments}
+    shipped = config.project.artifacts or [str(targets[name].output) for name in named_targets(config)]
+    archives = [each.output for each in targets.values() if each.kind == "static" and each.output]
+    only_archives = not shipped and not any(targets[name].is_linked for name in scope.inside)
+    return Habits(
+        linker=settings(links).get("linker", "").removeprefix("-fuse-ld=") or None,
+        strips=strips_symbols(links),
+        macros=frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D")),
+        ships_archives=only_archives or any(_may_match(each, archives) for each in shipped),
+    )
+
+
+def _may_match(artifact: str, archives: list[Path]) -> bool:
+    return artifact.endswith(".a") or any(archive.match(artifact) for archive in archives)

@@ -1,0 +1,43 @@
+"""Which of a project's targets are built, and which a profile touches."""
+
+from pathlib import Path
+
+from trimtab.config.load import Config
+from trimtab.errors import InputError, did_you_mean
+from trimtab.model.graph import BuildGraph, Scope
+
+_EVERYTHING = "all"
+
+
+def named_targets(config: Config) -> tuple[str, ...]:
+    """None at all stands for the project's default targets."""
+    return () if _EVERYTHING in config.project.targets else config.project.targets
+
+
+def targets_to_build(config: Config, graph: BuildGraph, build: Path) -> tuple[str, ...]:
+    """The named targets, and the programs that workloads run, which needn't be in scope."""
+    named = named_targets(config)
+    workloads = [*config.training, *(benchmark.workload for benchmark in config.benchmarks)]
+    run = [name for each in workloads for name in graph.named_in(each.bound(build, config.source).text)]
+    return tuple(dict.fromkeys([*named, *run])) if named else ()
+
+
+def find_scope(config: Config, graph: BuildGraph) -> Scope:
+    """Refuses a target that the project doesn't have."""
+    table = config.project
+    named = {"targets": table.targets, "scope": table.scope, "tests.targets": config.tests.targets}
+    for key, names in named.items():
+        for name in names:
+            if name not in graph.targets and name != _EVERYTHING:
+                raise InputError(
+                    f"The project has no target '{name}', which '{key}' names.", _hint(name, graph)
+                )
+    roots = table.scope or table.targets
+    return graph.scope(roots if roots and _EVERYTHING not in roots else graph.targets)
+
+
+def _hint(name: str, graph: BuildGraph) -> str:
+    for target in graph.targets.values():
+        if target.output and target.output.name == name:
+            return f"That file is built by '{target.name}'."
+    return did_you_mean(name, graph.targets)
