@@ -10,7 +10,7 @@ from trimtab.errors import BuildError, InputError
 from trimtab.model.workload import Workload
 from trimtab.pipeline.project import Project
 from trimtab.pipeline.tree import Tree
-from trimtab.process.run import run
+from trimtab.process.run import check_disk, run
 from trimtab.process.stopwatch import find_program
 from trimtab.store.files import digest
 from trimtab.store.sources import content_mark, walk_files
@@ -38,6 +38,7 @@ def run_training(workload: Workload, log: Path, prefix: Sequence[str | Path] = (
         linger=_BACKGROUND_SECONDS,
         log=log,
     )
+    check_disk(result.output, log.parent)  # a program that can't write its counts still exits 0
     if not result.ok:
         hint = (
             "Raise its timeout: instrumented code is slower."

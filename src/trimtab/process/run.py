@@ -126,7 +126,7 @@ def plain_text(data: bytes) -> str:
 
 
 def check_disk(output: str, folder: Path | None) -> None:
-    """Call after a failure: a full disk must not pass for a broken build, test or workload."""
+    """A full disk must not pass for a broken build, test or workload."""
     # A tool can't complain into a log that is on the full disk.
     if _NO_SPACE.search(output) or (folder and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES):
         raise DiskFullError(folder)

@@ -90,8 +90,7 @@ class Stopwatch:
 
         status = os.waitstatus_to_exitcode(raw_status)
         errors = self._last_errors() if status else ""
-        if status:
-            check_disk(errors, self.stdout.parent)
+        check_disk(errors, self.stdout.parent)  # output that was cut short would look changed
         finished = Finished(
             status, wall, errors, timeout=workload.timeout if self._family.timed_out else None
         )
