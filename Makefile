@@ -4,11 +4,11 @@ BIN := .venv/bin
 .PHONY: demo test lint dev
 
 demo: .venv/run.installed
-	-@scripts/install-tools
+	@scripts/install-tools || true
 	$(BIN)/trimtab demo
 
 test: lint
-	@scripts/install-tools ccache make
+	@scripts/install-tools ccache make || true
 	$(BIN)/pytest -n auto
 
 lint: dev

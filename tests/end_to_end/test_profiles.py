@@ -122,7 +122,8 @@ def test_a_glob_counts_a_library_and_its_version_links_once(project):
     )
     project.config(artifacts=["app", "libcore.so*"])
     profile = project.build("size").built("size")
-    assert [artifact["name"] for artifact in profile["artifacts"]] == ["app", "libcore.so"]
+    assert [artifact["name"] for artifact in profile["artifacts"]] == ["app", "libcore.so*"]
+    assert profile["artifacts"][1]["path"].endswith("/libcore.so")
     assert os.path.islink(f"{profile['build']}/libcore.so")
     assert output_of(f"{profile['build']}/app") == "4\n"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from trimtab.builders.base import BUILD_ENVIRONMENT, LinkCommand
 from trimtab.errors import BuildError
 from trimtab.process.run import run
-from trimtab.toolchain.arguments import settings
+from trimtab.toolchain.arguments import chosen_linker
 
 # "R" keeps the section from garbage collection.
 _PADDING = (
@@ -64,7 +64,7 @@ def relink_shuffled(
     (folder / "gap.s").write_text(_PADDING.format(size=16 * chance.randint(1, 256)))
     call([compiler, "-c", folder / "gap.s", "-o", folder / "gap.o"])
     words.insert(places[0], folder / "gap.o")
-    if settings(command.arguments).get("linker") == "-fuse-ld=lld":
+    if chosen_linker(command.arguments) == "lld":
         words.append(f"-Wl,--shuffle-sections=.text*={chance.randint(1, 2**31 - 1)}")
     call(words)
 

@@ -57,9 +57,8 @@ def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult
     trainer = pgo.Trainer(project)
     results = [build_profile(project, profile, trainer).result for profile in profiles]
     if any(result.status == "failed" for result in results):
-        build_profile(
-            project, project.config.profiles[BASELINE]
-        )  # if the fault is the project's, this raises it
+        # If the fault is the project's own, this raises it.
+        build_profile(project, project.config.profiles[BASELINE])
     return BuildResult(project=project.config.name, profiles=results, warnings=project.warnings)
 
 
@@ -86,9 +85,8 @@ def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | Non
         except TrimtabError as error:
             built.give_up(error)
     result.build_seconds = sum(stage.seconds for stage in result.stages)
-    for message in filter(
-        None, [result.reason and f"{result.status}. {result.reason}", *result.shortfalls, *result.warnings]
-    ):
+    ending = [f"{result.status}. {result.reason}"] if result.reason else []
+    for message in (*ending, *result.shortfalls, *result.warnings):
         project.progress.warn(f"{profile.name}: {message}")
     return built
 
@@ -103,17 +101,18 @@ def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
         result.stages += counts.stages
         result.warnings += counts.warnings
     _compile(project, built, counts)
-    places = find_artifacts(project, tree)
-    bolted = _bolt(project, built, built.bolt, list(places.values()), counts) if built.bolt else None
+    products = find_artifacts(project, tree)
+    places = [product.place for product in products]
+    bolted = _bolt(project, built, built.bolt, places, counts) if built.bolt else None
     if counts:
         assess_training(project, tree, counts, bolted.samples if bolted else None, result)
 
     rewritten = bolted.outputs(tree) if bolted else {}
-    finished = {name: rewritten.get(place, place) for name, place in places.items()}
+    finished = {product: rewritten.get(product.place, product.place) for product in products}
     result.artifacts = ship(project, tree, finished, built.stripper(project))
     built.shipped = {
         place: Path(artifact.path)
-        for place, artifact in zip(places.values(), result.artifacts, strict=True)
+        for place, artifact in zip(places, result.artifacts, strict=True)
         if place.is_relative_to(tree.build) and is_elf(place)
     }
     built.put_shipped_in_place()
@@ -137,6 +136,10 @@ def _compile(project: Project, built: Built, counts: pgo.Counts | None) -> None:
     result.proof += proof.evidence
     result.shortfalls += proof.shortfalls
     result.warnings += proof.warnings
+    if linker := project.outfitter.other_linker(flags):
+        result.proof.append(
+            f"It links with {linker}, unlike the baseline, so part of its change is the linker's."
+        )
     if profile.small and FOLD_CODE not in flags.link:
         package = project.toolchain.companions()["linker"].package
         result.warnings.append(f"No linker here folds identical code. For that: apt install {package}")

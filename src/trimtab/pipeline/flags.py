@@ -8,7 +8,7 @@ from trimtab.pipeline.targets import named_targets
 from trimtab.pipeline.tree import Tree
 from trimtab.store.files import digest
 from trimtab.store.workdir import Workdir
-from trimtab.toolchain.arguments import settings, strips_symbols
+from trimtab.toolchain.arguments import chosen_linker, strips_symbols
 from trimtab.toolchain.base import Habits, Linker, PgoStage, Toolchain, combine, symbol_flags
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import compiler_stamp, stamp
@@ -38,6 +38,11 @@ class Outfitter:
             self._symbols, self._toolchain.flags(profile, self._habits, self._linker(profile), stage)
         )
 
+    def other_linker(self, flags: Flags) -> str | None:
+        """The linker that `flags` choose, if it isn't the baseline's."""
+        linker = chosen_linker(flags.link)
+        return linker if linker != self._habits.linker else None
+
     def working_bolt(self) -> Bolt:
         bolt = Bolt.find(self._toolchain.compiler)
         key = digest(self._tools, stamp(bolt.tool), stamp(bolt.strip))
@@ -66,7 +71,7 @@ def _habits(config: Config, baseline: Tree) -> Habits:
     archives = [each.output for each in targets.values() if each.kind == "static" and each.output]
     only_archives = not shipped and not any(targets[name].is_linked for name in scope.inside)
     return Habits(
-        linker=settings(links).get("linker", "").removeprefix("-fuse-ld=") or None,
+        linker=chosen_linker(links),
         strips=strips_symbols(links),
         macros=frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D")),
         ships_archives=only_archives or any(_may_match(each, archives) for each in shipped),

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.errors import InputError, did_you_mean
@@ -15,8 +16,15 @@ from trimtab.toolchain.elf import is_elf, read_facts
 from trimtab.toolchain.strip import Stripper
 
 
-def find_artifacts(project: Project, tree: Tree) -> dict[str, Path]:
-    """By name, the real file in the build folder. A library and its version links count once."""
+@dataclass(frozen=True)
+class Product:
+    name: str  # as in the config, unless a glob there matches several files
+    file: str  # its path in the build folder, and so in the folder that ships
+    place: Path  # the real file, where that path is a link
+
+
+def find_artifacts(project: Project, tree: Tree) -> list[Product]:
+    """A library and its version links count once."""
     outputs = {
         target.name: os.path.relpath(target.output, tree.build)
         for target in tree.graph.targets.values()
@@ -25,34 +33,46 @@ def find_artifacts(project: Project, tree: Tree) -> dict[str, Path]:
     named = [outputs[name] for name in named_targets(project.config) if name in outputs]
     linked = [outputs[name] for name in tree.linked_files(tree.scope.inside)]
     patterns = project.config.project.artifacts or named or linked or list(outputs.values())
-    found: dict[Path, str] = {}
+    products: dict[Path, Product] = {}
     for pattern in patterns:
-        names = (
-            [pattern]
-            if (tree.build / pattern).is_file()
-            else sorted(glob.glob(pattern, root_dir=tree.build, recursive=True))
-        )
-        files = [name for name in names if (tree.build / name).is_file()]
+        files = _matches(tree.build, pattern)
         if not files:
             elsewhere = [path for name, path in outputs.items() if pattern in (name, os.path.basename(path))]
             hint = f"Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(pattern, outputs.values())
             raise InputError(f"The build made no artifact '{pattern}' in {tree.build}.", hint)
-        for name in files:
-            found.setdefault((tree.build / name).resolve(), name)
-    if not found:
+        if pattern.startswith("../"):
+            raise InputError(
+                f"The project builds {pattern} outside its build folder.", "Make it build there."
+            )
+        for place, file in files.items():
+            products.setdefault(place, Product(pattern if len(files) == 1 else file, file, place))
+    if not products:
         raise InputError(
             "The build made no program or library.", "Name what ships in 'artifacts' under [project]."
         )
-    if outside := [name for name in found.values() if name.startswith("..")]:
-        raise InputError(f"The project builds {outside[0]} outside its build folder.", "Make it build there.")
-    return {name: path for path, name in found.items()}
+    return list(products.values())
 
 
-def ship(project: Project, tree: Tree, files: dict[str, Path], stripper: Stripper) -> list[Artifact]:
+def _matches(build: Path, pattern: str) -> dict[Path, str]:
+    """By real file, the first path that matches."""
+    is_literal = (build / pattern).is_file()
+    paths = [pattern] if is_literal else sorted(glob.glob(pattern, root_dir=build, recursive=True))
+    found: dict[Path, str] = {}
+    for path in paths:
+        if (build / path).is_file():
+            found.setdefault((build / path).resolve(), path)
+    return found
+
+
+def ship(project: Project, tree: Tree, files: dict[Product, Path], stripper: Stripper) -> list[Artifact]:
+    """`files` gives each product's finished file, which BOLT may have rewritten."""
     strip = project.config.project.strip
     folder = tree.folder / "ship"
     key = digest(
-        {name: file_digest(path) for name, path in files.items()}, folder, strip, stamp(stripper.strip)
+        [(product, file_digest(path)) for product, path in files.items()],
+        folder,
+        strip,
+        stamp(stripper.strip),
     )
     kept = tree.stages.load("ship", key, list[tuple[Artifact, str]])
     if kept and all(_is_intact(artifact, content) for artifact, content in kept):
@@ -61,18 +81,20 @@ def ship(project: Project, tree: Tree, files: dict[str, Path], stripper: Strippe
     tree.stages.forget("ship")
     empty_folder(folder)
     log, artifacts = tree.new_log("strip"), []
-    for name, linked in files.items():
-        shipped, debug, build_id = folder / name, None, None
+    for product, linked in files.items():
+        shipped, debug, build_id = folder / product.file, None, None
         stripper.ship(linked, shipped, log, strip=strip)
         if is_elf(linked):
             build_id = read_facts(shipped).build_id
             if strip:
-                debug = folder / f"{name}.debug"
+                debug = folder / f"{product.file}.debug"
                 stripper.keep_symbols(linked, debug, log)
                 if build_id:
                     _link_by_build_id(folder, build_id, debug)
         artifacts.append(
-            Artifact(name, str(shipped), shipped.stat().st_size, str(debug) if debug else None, build_id)
+            Artifact(
+                product.name, str(shipped), shipped.stat().st_size, str(debug) if debug else None, build_id
+            )
         )
     tree.stages.save("ship", key, [(artifact, file_digest(Path(artifact.path))) for artifact in artifacts])
     return artifacts

@@ -12,7 +12,7 @@ _HEIGHT = 380
 _LEFT, _RIGHT, _TOP, _BOTTOM = 76, 24, 16, 52
 _STRIP_LEFT, _STRIP_HEIGHT = 130, 34
 _LETTER_WIDTH, _LINE_HEIGHT = 7.5, 15
-_MOST_PLOTS = 8
+MOST_PLOTS = 8
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Samples:
 
 def trade_offs(evaluation: Evaluation) -> list[TradeOff]:
     """Size against time, for each benchmark."""
-    return [_trade_off(evaluation, each.name) for each in evaluation.profiles[0].measurements[:_MOST_PLOTS]]
+    return [_trade_off(evaluation, each.name) for each in evaluation.profiles[0].measurements[:MOST_PLOTS]]
 
 
 def frontier(points: Sequence[tuple[float, float]]) -> list[int]:
@@ -159,7 +159,7 @@ def samples(evaluation: Evaluation) -> list[Samples]:
     """Every timed run, for each benchmark."""
     return [
         _samples(evaluation, each.name, each.metric)
-        for each in evaluation.profiles[0].measurements[:_MOST_PLOTS]
+        for each in evaluation.profiles[0].measurements[:MOST_PLOTS]
     ]
 
 

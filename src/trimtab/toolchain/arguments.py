@@ -54,5 +54,9 @@ def _normalised(arguments: Iterable[str]) -> Iterable[str]:
             yield word
 
 
+def chosen_linker(link_arguments: Iterable[str]) -> str | None:
+    return settings(link_arguments).get("linker", "").removeprefix("-fuse-ld=") or None
+
+
 def strips_symbols(link_arguments: Iterable[str]) -> bool:
     return not {"-s", "-Wl,-s", "-Wl,--strip-all"}.isdisjoint(_normalised(link_arguments))
