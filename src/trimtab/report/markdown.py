@@ -16,17 +16,7 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         "",
         *_table(
             ["Profile", "Decision", "Bytes shipped", "Time (interval)", "Tests", "Build"],
-            (
-                [
-                    each.name,
-                    words.standing(each),
-                    words.size(each),
-                    "\n".join(words.times(each)),
-                    words.tests(each),
-                    words.build_time(each),
-                ]
-                for each in profiles
-            ),
+            map(words.summary_row, profiles),
         ),
         *(
             f"- **{_text(each.name)}**: {_text(each.why)}"

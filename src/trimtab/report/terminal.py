@@ -33,17 +33,7 @@ class Terminal:
     def evaluation(self, evaluation: Evaluation) -> None:
         self._table(
             ["Profile", "Decision", ">Bytes shipped", ">Time (interval)", ">Tests", ">Build"],
-            (
-                [
-                    each.name,
-                    words.standing(each),
-                    words.size(each),
-                    "\n".join(words.times(each)),
-                    words.tests(each),
-                    words.build_time(each),
-                ]
-                for each in evaluation.profiles
-            ),
+            map(words.summary_row, evaluation.profiles),
         )
         for profile in evaluation.profiles[1:]:
             reached = (

@@ -87,6 +87,17 @@ def times(profile: ProfileVerdict) -> list[str]:
     return [f"{name}: {text}" if len(lines) > 1 else text for name, text in lines.items()] or [NOTHING]
 
 
+def summary_row(profile: ProfileVerdict) -> list[str]:
+    return [
+        profile.name,
+        standing(profile),
+        size(profile),
+        "\n".join(times(profile)),
+        tests(profile),
+        build_time(profile),
+    ]
+
+
 def flags(profile: ProfileBuild) -> dict[str, str]:
     """What was added to the project's own flags, by step."""
     added = profile.flags
