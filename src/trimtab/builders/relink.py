@@ -9,6 +9,7 @@ from trimtab.builders.base import BUILD_ENVIRONMENT, LinkCommand
 from trimtab.errors import BuildError
 from trimtab.process.run import run
 from trimtab.toolchain.arguments import chosen_linker
+from trimtab.toolchain.elf import is_archive
 
 # "R" keeps the section from garbage collection.
 _PADDING = (
@@ -46,7 +47,7 @@ def relink_shuffled(
             words.append(output)
         elif word.startswith("-Wl,--dependency-file="):
             continue  # it belongs to the build system's own link
-        elif (command.cwd / word).resolve() in archives and not _is_thin(command.cwd / word):
+        elif (command.cwd / word).resolve() in archives and is_archive(command.cwd / word):
             copy = Path(shutil.copyfile(command.cwd / word, folder / f"{index}.a"))
             members = sorted(set(call([archiver, "t", copy]).splitlines()))
             # Moving some members to the end reorders the archive with either GNU's ar or LLVM's.
@@ -67,8 +68,3 @@ def relink_shuffled(
     if chosen_linker(command.arguments) == "lld":
         words.append(f"-Wl,--shuffle-sections=.text*={chance.randint(1, 2**31 - 1)}")
     call(words)
-
-
-def _is_thin(archive: Path) -> bool:
-    with archive.open("rb") as file:
-        return file.read(8) == b"!<thin>\n"

@@ -28,12 +28,11 @@ def is_unchanged(built: Built, baseline: Built) -> bool:
 def unweighed_libraries(built: Built) -> str | None:
     """A warning, if code that the artifacts load is left out of their size."""
     tree = built.tree
-    files = tree.linked_files(tree.graph.targets)
-    loaded = tree.graph.closure(name for name, path in files.items() if path in built.shipped)
+    loaded = tree.linked_files(tree.graph.closure(built.shipped_targets))
     missing = [
         str(tree.graph.targets[name].output).removeprefix(f"{tree.build}/")
-        for name in sorted(loaded)
-        if name in files and files[name] not in built.shipped
+        for name, path in loaded.items()
+        if path not in built.shipped
     ]
     if not missing:
         return None

@@ -38,6 +38,11 @@ class Built:
     def ok(self) -> bool:
         return self.result.status == "built"
 
+    @property
+    def shipped_targets(self) -> list[str]:
+        files = self.tree.linked_files(self.tree.graph.targets)
+        return [name for name, path in files.items() if path in self.shipped]
+
     def give_up(self, error: TrimtabError) -> None:
         if isinstance(error, DiskFullError):
             raise error

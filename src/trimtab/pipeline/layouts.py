@@ -13,8 +13,7 @@ from trimtab.pipeline.project import Project
 def programs_of(built: Built, workload: Workload) -> dict[str, Path]:
     """By target, the files that a bound workload may run: artifacts, those it names, their libraries."""
     tree = built.tree
-    shipped = [name for name, path in tree.linked_files(tree.graph.targets).items() if path in built.shipped]
-    used = [*shipped, *tree.graph.named_in(workload.text)]
+    used = [*built.shipped_targets, *tree.graph.named_in(workload.text)]
     return {
         name: path
         for name, path in tree.linked_files(tree.graph.closure(used)).items()

@@ -14,9 +14,8 @@ from trimtab.process.run import check_disk, run
 from trimtab.process.stopwatch import find_program
 from trimtab.store.files import digest
 from trimtab.store.sources import content_mark, walk_files
+from trimtab.toolchain.base import COUNT_REDIRECTS
 
-# These would send the counts somewhere else.
-_REDIRECTS = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])
 _BACKGROUND_SECONDS = 10.0  # a child that outlives its parent writes its counts when it ends
 
 
@@ -32,7 +31,7 @@ def run_training(workload: Workload, log: Path, prefix: Sequence[str | Path] = (
     result = run(
         [*prefix, program, *workload.argv[1:]],
         cwd=workload.cwd,
-        env={**workload.env, **_REDIRECTS, "PYTHONDONTWRITEBYTECODE": "1"},
+        env={**workload.env, **COUNT_REDIRECTS, "PYTHONDONTWRITEBYTECODE": "1"},
         stdin=workload.stdin_path,
         timeout=workload.timeout,
         linger=_BACKGROUND_SECONDS,

@@ -8,13 +8,15 @@ from typing import Literal
 
 from trimtab.errors import BuildError, ToolMissingError
 from trimtab.model.profile import Flags, Profile
-from trimtab.process.run import run
+from trimtab.process.run import Environment, run
 from trimtab.toolchain.compiler import TOOL_TIMEOUT, Compiler, first_found
 
 Linker = Literal["lld", "gold", "bfd"] | None  # None: the one that the project uses anyway
 
 RECORD_SWITCHES = "-frecord-gcc-switches"  # the binary's own evidence; stripping removes it
 FOLD_CODE = "-Wl,--icf=safe"  # 'all' would give distinct functions one address
+# Removed from an instrumented program's environment, since they would send its counts somewhere else.
+COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])
 
 _FLUSH_SOURCE = Path(__file__).with_name("flush_on_exit.c")
 

@@ -32,6 +32,7 @@ def is_elf(path: Path) -> bool:
 
 
 def is_archive(path: Path) -> bool:
+    """False for a thin archive, which only names its members."""
     return _magic(path) == b"!<arch>\n"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from trimtab.errors import BuildError, ToolMissingError
 from trimtab.model.profile import Flags, Profile
 from trimtab.process.run import run
-from trimtab.toolchain.base import Habits, Instrument, Linker, Toolchain
+from trimtab.toolchain.base import COUNT_REDIRECTS, Habits, Instrument, Linker, Toolchain
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import TOOL_TIMEOUT
 
@@ -14,7 +14,6 @@ _SOURCES = {
     "main.c": "int twice(int);\nint main(int count, char **words) { return twice(count) != 2; }\n",
     "part.c": "int twice(int number) { return 2 * number; }\n",
 }
-_QUIET_COUNTS: dict[str, str | None] = {"LLVM_PROFILE_FILE": None, "GCOV_PREFIX": None}
 
 
 def bare(profile: Profile) -> Profile:
@@ -87,6 +86,6 @@ def _build(toolchain: Toolchain, flags: Flags, folder: Path) -> Path:
 
 
 def _step(command: list[str | Path], folder: Path) -> None:
-    result = run(command, cwd=folder, env=_QUIET_COUNTS, timeout=TOOL_TIMEOUT)
+    result = run(command, cwd=folder, env=COUNT_REDIRECTS, timeout=TOOL_TIMEOUT)
     if not result.ok:
         raise BuildError(result.first_error or f"{Path(command[0]).name} {result.ending}")

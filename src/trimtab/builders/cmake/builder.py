@@ -103,12 +103,12 @@ class CMake:
         if targets:
             command += ["--target", *targets]
         if keep_going:
-            command += ["--", "-k", "0"] if _uses_ninja(build) else ["--", "-k"]
+            command += ["--", "-k", "0"] if file_api.uses_ninja(build) else ["--", "-k"]
         return run(command, cwd=build, env=BUILD_ENVIRONMENT, log=log)
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
         assert target.output is not None
-        if _uses_ninja(build):
+        if file_api.uses_ninja(build):
             listing = build / "trimtab-link.txt"
             listing.unlink(missing_ok=True)
             output = target.output.resolve().relative_to(build)
@@ -127,10 +127,6 @@ class CMake:
             else:
                 words = []
         raise BuildError(f"The link command of '{target.name}' was not found.")
-
-
-def _uses_ninja(build: Path) -> bool:
-    return (build / "build.ninja").exists()
 
 
 def _quoted(compiler: Path) -> str:

@@ -113,6 +113,10 @@ def ask(build: Path) -> None:
         (query / kind).touch()
 
 
+def uses_ninja(build: Path) -> bool:
+    return (build / "build.ninja").exists()
+
+
 def read_graph(build: Path) -> BuildGraph:
     reply = build / _API / "reply"
 
@@ -167,7 +171,7 @@ def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str])
     kind = _KINDS.get(target.type, "other")
     link = _words(target.link.command_fragments) if target.link else ()
     # A link line's paths are relative to the top build folder for Ninja, and to the target's own for Make.
-    base = build if (build / "build.ninja").exists() else build / target.paths.build
+    base = build if uses_ninja(build) else build / target.paths.build
     inputs = [_join(base, part) for word in link for part in {word, *word.split(",")}]
     inputs += [_join(source, file.path) for file in target.sources if file.is_generated]
     compiles = tuple(
