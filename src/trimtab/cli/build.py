@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.cli import options
+from trimtab.cli import options, outputs
 from trimtab.errors import InputError, ToolMissingError
 from trimtab.model.builds import ProfileBuild
 from trimtab.pipeline.build import NO_TRAINING, build_profiles
@@ -33,13 +33,13 @@ def build(
         raise InputError(
             "A training file goes with one profile that trains.", "Use --profile pgo, lean or bolt."
         )
-    options.check_outputs(json, save_training)
+    outputs.check_outputs(json, save_training)
     with open_project(loaded, workdir, TerminalProgress(), fresh=fresh) as project:
         result = build_profiles(project, chosen)
         for each in result.profiles:
             if save_training and each.training and each.status == "built":
-                options.write_output(save_training, Path(each.training.path).read_bytes())
-    options.write_json(json, result)
+                outputs.write_output(save_training, Path(each.training.path).read_bytes())
+    outputs.write_json(json, result)
     options.terminal(json, save_training).builds(result)
     return max(map(_exit_status, result.profiles))
 

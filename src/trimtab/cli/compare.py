@@ -4,7 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from trimtab.bench.compare import compare_commands
-from trimtab.cli import options
+from trimtab.cli import options, outputs
 from trimtab.config.commands import parse_commands
 from trimtab.model.timing import TimingLimits
 from trimtab.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
@@ -25,7 +25,7 @@ def compare(
     ] = False,
     json: options.Json = None,
 ) -> None:
-    options.check_outputs(json)
+    outputs.check_outputs(json)
     progress = TerminalProgress()
     result = compare_commands(
         parse_commands(commands, Path.cwd(), timeout),
@@ -37,5 +37,5 @@ def compare(
     )
     for warning in result.warnings:
         progress.warn(warning)
-    options.write_json(json, result)
+    outputs.write_json(json, result)
     options.terminal(json).comparison(result)

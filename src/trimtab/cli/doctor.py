@@ -2,7 +2,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.cli import options
+from trimtab.cli import options, outputs
 from trimtab.errors import ToolMissingError
 from trimtab.pipeline.doctor import check_machine
 from trimtab.report.progress import TerminalProgress
@@ -13,8 +13,8 @@ def doctor(
     compiler: Annotated[str | None, Parameter(help="Check only this one: clang, gcc or a path.")] = None,
     json: options.Json = None,
 ) -> int:
-    options.check_outputs(json)
+    outputs.check_outputs(json)
     checkup = check_machine(TerminalProgress(), compiler)
-    options.write_json(json, checkup)
+    outputs.write_json(json, checkup)
     options.terminal(json).checkup(checkup)
     return 0 if checkup.ready else ToolMissingError.exit_status

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from trimtab.cli import options
+from trimtab.cli import options, outputs
 from trimtab.config.load import Config
 from trimtab.evaluate import workflow
 from trimtab.pipeline.project import open_project
@@ -35,7 +35,7 @@ def run_evaluation(
     html: str | None,
 ) -> None:
     chosen = config.select(config.default_profiles if profiles is None else options.split_names(profiles))
-    options.check_outputs(json, markdown, html)
+    outputs.check_outputs(json, markdown, html)
     with open_project(config, workdir, TerminalProgress(), fresh=fresh) as project:
         if profiles is None and (
             left_out := [name for name in config.own_profiles if name not in config.default_profiles]
@@ -45,7 +45,7 @@ def run_evaluation(
             )
         evaluation = workflow.evaluate(project, chosen)
         save_report(evaluation)
-    options.write_json(json, evaluation)
-    options.write_output(markdown, markdown_path(evaluation).read_bytes())
-    options.write_output(html, Path(evaluation.report).read_bytes())
+    outputs.write_json(json, evaluation)
+    outputs.write_output(markdown, markdown_path(evaluation).read_bytes())
+    outputs.write_output(html, Path(evaluation.report).read_bytes())
     options.terminal(json, markdown, html).evaluation(evaluation)

@@ -7,32 +7,11 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from cyclopts import App, CycloptsError, Parameter
-
-from trimtab import __version__
 from trimtab.errors import DiskFullError, InputError, TrimtabError
 
 INTERRUPTED = 130
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_COMMANDS = {
-    "evaluate": "Build, test, weigh and time each profile, and decide which to use.",
-    "build": "Build profiles, ready to ship.",
-    "compare": "Time commands against the first one.",
-    "doctor": "List the tools found, what each enables, and how to get the rest.",
-    "demo": "Evaluate a small tensor runtime that comes with trimtab.",
-}
-
-app = App(
-    name="trimtab",
-    help="Would LTO, a size build, PGO or BOLT make your release smaller or faster?",
-    version=__version__,
-    default_parameter=Parameter(negative=()),
-    suppress_keyboard_interrupt=False,
-    result_action="return_value",
-)
-for order, (name, summary) in enumerate(_COMMANDS.items()):
-    app.command(f"trimtab.cli.{name}:{name}", name=name, help=summary, sort_key=order)
 
 
 def main() -> None:
@@ -43,18 +22,22 @@ def main() -> None:
 
 
 def dispatch(arguments: Sequence[str]) -> int:
+    is_size = list(arguments[:1]) == ["size"]
     try:
-        status: int | None = app(arguments, exit_on_error=False, print_error=False)
-        return status or 0
+        if is_size:
+            from trimtab.cli.size import size
+
+            return size(arguments[1:])
+        from trimtab.cli.app import run_command
+
+        return run_command(arguments)
     except KeyboardInterrupt:
-        sys.stderr.write("\nInterrupted. Finished stages are kept: run the same command to carry on.\n")
+        resume = "" if is_size else " Finished stages are kept: run the same command to carry on."
+        sys.stderr.write(f"\nInterrupted.{resume}\n")
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except CycloptsError as error:
-        command = f"{arguments[0]} " if arguments and arguments[0] in _COMMANDS else ""
-        return _fail(InputError(str(error), f"See 'trimtab {command}--help'."))
     except TrimtabError as error:
         return _fail(error)
     except UnicodeEncodeError as error:

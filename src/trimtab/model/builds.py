@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-FORMAT = 1
+from trimtab.model import FORMAT
 
 Status = Literal["built", "failed", "skipped"]
 Sampling = Literal["instrumentation", "branch-records", "saved"]

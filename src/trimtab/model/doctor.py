@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from trimtab.model.builds import FORMAT
+from trimtab.model import FORMAT
 
 
 class ToolStatus(Struct, frozen=True):

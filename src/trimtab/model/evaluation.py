@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from trimtab.model.builds import FORMAT, ProfileBuild
+from trimtab.model import FORMAT
+from trimtab.model.builds import ProfileBuild
 from trimtab.model.timing import Comparison, Measurement
 
 Decision = Literal["ship", "offer", "document", "defer", "reject"]

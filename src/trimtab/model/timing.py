@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from trimtab.model.builds import FORMAT
+from trimtab.model import FORMAT
 from trimtab.model.workload import Metric
 
 Outcome = Literal["faster", "slower", "equivalent", "inconclusive"]

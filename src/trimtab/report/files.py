@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-import msgspec
-
 from trimtab.model.evaluation import Evaluation
 from trimtab.report.html import evaluation_page
+from trimtab.report.json import as_json
 from trimtab.report.markdown import evaluation_markdown
 from trimtab.store.files import write_atomically
-
-
-def as_json(result: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(result), indent=2) + b"\n"
 
 
 def markdown_path(evaluation: Evaluation) -> Path:

@@ -2,28 +2,23 @@
 
 from pathlib import Path
 
-import jinja2
-
 from trimtab.model.builds import ProfileBuild
 from trimtab.model.evaluation import Evaluation
 from trimtab.process.run import plain_text
 from trimtab.report import plots, words
+from trimtab.report.escape import printable
+from trimtab.report.templating import templates
 
 _LOG_END_BYTES = 12 * 1024
 
 
 def evaluation_page(evaluation: Evaluation) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("trimtab.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    page = (
+        templates()
+        .get_template("evaluation.html")
+        .render(evaluation=evaluation, words=words, plots=plots, logs=_logs)
     )
-    page = pages.get_template("evaluation.html").render(
-        evaluation=evaluation, words=words, plots=plots, logs=_logs
-    )
-    return words.printable(page)
+    return printable(page)
 
 
 def _logs(profile: ProfileBuild) -> list[tuple[str, str]]:

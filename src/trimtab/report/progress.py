@@ -11,7 +11,7 @@ from rich.text import Text
 
 from trimtab.errors import TrimtabError
 from trimtab.model.progress import Progress, Step
-from trimtab.report import words
+from trimtab.report.escape import printable
 
 
 class TerminalProgress(Progress):
@@ -23,7 +23,7 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
-        step, started, title = Step(), time.monotonic(), words.printable(title)
+        step, started, title = Step(), time.monotonic(), printable(title)
         self._detail = ""
 
         def running() -> Text:
@@ -49,7 +49,7 @@ class TerminalProgress(Progress):
         self._detail = detail
 
     def warn(self, message: str) -> None:
-        self._console.print(Text.assemble(("warning: ", "yellow"), words.printable(message)))
+        self._console.print(Text.assemble(("warning: ", "yellow"), printable(message)))
 
 
 @contextmanager
@@ -70,8 +70,8 @@ def _every_minute(action: Callable[[], None]) -> Iterator[None]:
 
 def print_error(error: TrimtabError) -> None:
     console = Console(stderr=True, highlight=False, soft_wrap=True)
-    console.print(Text.assemble(("error: ", "bold red"), words.printable(error.message)))
+    console.print(Text.assemble(("error: ", "bold red"), printable(error.message)))
     if error.log:
-        console.print(Text(words.printable(f"  log: {error.log}")))
+        console.print(Text(printable(f"  log: {error.log}")))
     if error.hint:
-        console.print(Text(words.printable(f"  {error.hint}")))
+        console.print(Text(printable(f"  {error.hint}")))

@@ -12,6 +12,7 @@ from trimtab.model.doctor import Checkup, ToolStatus
 from trimtab.model.evaluation import Evaluation
 from trimtab.model.timing import CompareResult
 from trimtab.report import words
+from trimtab.report.escape import printable
 from trimtab.report.files import markdown_path
 
 _PIPED_WIDTH = 200
@@ -112,10 +113,8 @@ class Terminal:
         for name in header:
             table.add_column(name.lstrip(">"), justify="right" if name[0] == ">" else "left", overflow="fold")
         for row in rows:
-            table.add_row(*(Text(words.printable(cell), _STYLES.get(cell, "")) for cell in row))
+            table.add_row(*(Text(printable(cell), _STYLES.get(cell, "")) for cell in row))
         self._console.print(table)
 
     def _line(self, lead: str, text: str) -> None:
-        self._console.print(
-            Text.assemble((words.printable(lead), "bold"), words.printable(text)), soft_wrap=True
-        )
+        self._console.print(Text.assemble((printable(lead), "bold"), printable(text)), soft_wrap=True)

@@ -1,6 +1,5 @@
 """Figures in words, the same in every report."""
 
-import re
 import shlex
 
 from trimtab.model.builds import ProfileBuild
@@ -8,13 +7,6 @@ from trimtab.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.model.timing import Comparison
 
 NOTHING = "–"
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """A workload's output may hold escape codes, which a terminal would obey."""
-    return _CONTROL.sub("\ufffd", text)
 
 
 def change(ratio: float) -> str:

@@ -1,0 +1,1 @@
+"""A size report, in each of its forms."""

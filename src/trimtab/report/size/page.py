@@ -1,0 +1,48 @@
+"""A size report as one page that opens offline: a treemap, a list and a search over the same rows."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+
+import msgspec
+
+from trimtab import __version__
+from trimtab.model.size import SizeReport, SizeRow
+from trimtab.report.escape import one_line, printable
+from trimtab.report.size import words
+from trimtab.report.templating import templates
+
+_CHANGES = {None: 0, "changed": 0, "new": 2, "gone": 4}
+
+
+def size_page(report: SizeReport, domain: str) -> str:
+    pages = templates()
+    script = pages.get_template("treemap.js").render() + "\n" + pages.get_template("size.js").render()
+    rows = msgspec.json.encode(_compact(report.rows)).decode()
+    page = pages.get_template("size.html").render(
+        report=report,
+        words=words,
+        domain=domain,
+        version=__version__,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        rows=rows.replace("<", "\\u003c"),  # so that no name can end the element that holds them
+    )
+    return printable(page)
+
+
+def _compact(rows: Sequence[SizeRow]) -> list[object]:
+    """In the order that size.js reads."""
+    return [
+        [
+            one_line(row.name),
+            row.filesize,
+            row.vmsize,
+            row.unpacked or 0,
+            row.base_filesize or 0,
+            row.base_vmsize or 0,
+            row.inferred | _CHANGES[row.change],
+            _compact(row.children),
+        ]
+        for row in rows
+    ]

@@ -1,0 +1,1 @@
+"""Where the bytes of a binary go. Start at `analyse.py`."""

@@ -1,0 +1,130 @@
+"""The stages of `size`: measure the files into tallies, name their labels, and sum them into rows."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.errors import InputError
+from trimtab.model.size import Coverage, SizeReport
+from trimtab.size import rows
+from trimtab.size.core.arrays import Ints, totals
+from trimtab.size.core.context import Reading
+from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED
+from trimtab.size.measure import measure, shown_name
+from trimtab.size.names.groups import compile_pattern
+from trimtab.size.tally import STORED_SOURCES, Column, Tally
+from trimtab.size.view import View, named_columns
+
+
+class Measured(NamedTuple):
+    files: list[str]
+    tally: Tally
+    notes: list[str]
+    warnings: list[str]
+
+
+def measure_sides(
+    sides: Sequence[Sequence[Path]],
+    views: Sequence[View],
+    debug_files: Sequence[Path] = (),
+    debug_folders: Sequence[Path] = (),
+    for_snapshot: bool = False,
+) -> list[Measured]:
+    """The new files, and the base's if there are any, with all that these views will need."""
+    if not sides or not all(sides):
+        raise InputError("No file is named.", "Name a binary, and after '--' any to compare it with.")
+    wanted = {source for view in views for source in view.stored_sources()}
+    for path in (*debug_files, *debug_folders):
+        if not (os.path.isfile(path) if path in debug_files else os.path.isdir(path)):
+            kind = "file" if path in debug_files else "folder"
+            raise InputError(f"There is no debug {kind} {shown_name(path)}.", "Check the path.")
+    found, used = [], set()
+    for number, paths in enumerate(sides):
+        saved = for_snapshot and number == 0
+        sources = tuple(each for each in STORED_SOURCES if each in wanted or (saved and each != "inlines"))
+        reading = Reading(list(debug_files), list(debug_folders))
+        tally = Tally.join([measure(path, sources, reading) for path in paths])
+        found.append(
+            Measured(list(map(shown_name, paths)), tally, reading.notes.lines(), reading.warnings.lines())
+        )
+        used |= reading.used_debug_files
+    if unused := [path for path in debug_files if path not in used]:
+        raise InputError(
+            f"The debug file {shown_name(unused[0])} is of another build: it matches none of the files.",
+            "Pass the one made from this very binary; 'readelf -n' shows each one's build id.",
+        )
+    return found
+
+
+def snapshot(measured: Measured) -> bytes:
+    from trimtab.size.snapshot import snapshot_bytes
+
+    return snapshot_bytes(measured.tally, [*measured.warnings, *measured.notes])
+
+
+def report(sides: Sequence[Measured], view: View) -> SizeReport:
+    tallies, is_diff = [side.tally for side in sides], len(sides) > 1
+    notes = list(dict.fromkeys(note for side in sides for note in side.notes))
+    columns = named_columns(tallies, view, notes)
+    evidence = np.maximum.reduce([column.codes & EVIDENCE_MASK for column in columns])
+    sums = _sums(tallies, evidence)
+    before = _totals(sums, is_diff)
+    if view.source_filter:
+        pattern = compile_pattern(view.source_filter)
+        matches = [
+            np.array([bool(pattern.search(name)) for name in each.names], bool)[each.indexes]
+            for each in columns
+        ]
+        sums *= np.logical_or.reduce(matches)
+    packed = any(tally.packed for tally in tallies)
+    filesize, vmsize, unpacked = _totals(sums, is_diff)
+    return SizeReport(
+        files=sides[0].files,
+        base_files=sides[1].files if is_diff else [],
+        sources=list(view.sources),
+        filesize=filesize,
+        vmsize=vmsize,
+        unpacked=unpacked if packed else None,
+        base_filesize=int(sums[rows.BASE_FILE].sum()) if is_diff else None,
+        base_vmsize=int(sums[rows.BASE_VM].sum()) if is_diff else None,
+        omitted_filesize=before[0] - filesize,
+        omitted_vmsize=before[1] - vmsize,
+        coverage=Coverage(*totals(evidence, sums[rows.FILE], 3).tolist()),
+        notes=notes,
+        warnings=list(dict.fromkeys(warning for side in sides for warning in side.warnings)),
+        rows=rows.build_rows(
+            list(_tiers(columns, view)), sums, rows.Shape(view.rows, view.sort, is_diff, packed)
+        ),
+    )
+
+
+def _sums(tallies: list[Tally], evidence: Ints) -> Ints:
+    count = tallies[0].sizes.shape[1]
+    sums = np.zeros((rows.BASE_FILE + 3 * (len(tallies) - 1), len(evidence)), np.int64)
+    sums[: rows.INFERRED_FILE, :count] = tallies[0].sizes
+    sums[rows.INFERRED_FILE : rows.BASE_FILE] = sums[: rows.UNPACKED] * (evidence == INFERRED)
+    for base in tallies[1:]:
+        sums[rows.BASE_FILE :, count:] = base.sizes
+    return sums
+
+
+def _totals(sums: Ints, is_diff: bool) -> list[int]:
+    whole = sums.sum(axis=1)
+    found: list[int] = (whole[: rows.INFERRED_FILE] - (whole[rows.BASE_FILE :] if is_diff else 0)).tolist()
+    return found
+
+
+def _tiers(columns: list[Column], view: View) -> Iterator[rows.Tier]:
+    for level, (source, column) in enumerate(zip(view.sources, columns, strict=True)):
+        if source != "directories":
+            yield rows.Tier(column.indexes, column.names, level)
+            continue
+        from trimtab.size.names.paths import branches
+
+        paths = branches(column.names)
+        for depth in range(max(map(len, paths), default=1)):
+            pieces = column.renamed([path[depth] if depth < len(path) else rows.PASS for path in paths])
+            yield rows.Tier(pieces.indexes, pieces.names, level)

@@ -1,0 +1,61 @@
+"""Labels every byte of one image, for each source that is read from the file."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from trimtab.size.attribute.owners import Owners
+from trimtab.size.core.image import Image
+from trimtab.size.core.layers import KNOWN, UNKNOWN, Labels
+
+if TYPE_CHECKING:
+    from trimtab.size.dwarf.sections import DebugSections
+
+UNMAPPED = "[Unmapped]"
+
+
+class Attribution:
+    def __init__(self, image: Image, sources: tuple[str, ...], file: str = "", member: str = "") -> None:
+        image.check_overlap()
+        self._image, self._sources = image, sources
+        self._whole = {"inputfiles": file, "armembers": member, "archs": image.architecture}
+
+    def labels(self, source: str) -> Labels:
+        image = self._image
+        whole = (0, image.space.end)
+        if source in self._whole:
+            return image.embedded(source).over(Labels.of([(self._whole[source], *whole)]))
+        labels = Labels.of(image.headers).over(Labels.of([(UNMAPPED, *whole)], UNKNOWN))
+        if source == "segments":
+            return Labels.of(image.segments).over(labels)
+        segments = Labels.of([(f"[{name}]", start, end) for name, start, end in image.segments], UNKNOWN)
+        labels = Labels.of(image.headers).over(segments).over(labels)
+        if source == "sections":
+            labels = Labels.of([each[:3] for each in image.sections], KNOWN).over(labels)
+        else:
+            sections = [(f"[section {each.name}]", each.start, each.end) for each in image.sections]
+            labels = self._fine(source).over(Labels.of(sections, UNKNOWN).over(labels))
+        return image.embedded(source).over(labels)
+
+    def _fine(self, source: str) -> Labels:
+        image = self._image
+        if source == "rawsymbols":
+            if not self._owners.symbols.complete and any(each.kind == "code" for each in image.sections):
+                image.context.note(f"stripped, so only what it exports has a name. {image.advice()}")
+            return self._owners.labels()
+        if source == "inlines":
+            from trimtab.size.attribute.lines import label_lines
+
+            return label_lines(self._owners, self._debug_sections)
+        from trimtab.size.attribute.source_files import label_source_files
+
+        return label_source_files(self._owners, self._debug_sections)
+
+    @cached_property
+    def _owners(self) -> Owners:
+        return Owners(self._image, users="units" in self._sources)
+
+    @cached_property
+    def _debug_sections(self) -> "DebugSections | None":
+        from trimtab.size.attribute.source_files import debug_sections
+
+        return debug_sections(self._owners)

@@ -1,0 +1,1 @@
+"""What every reader shares: checked reads, positions, and layers of labels over them."""

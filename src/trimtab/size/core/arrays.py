@@ -1,0 +1,99 @@
+"""Array steps that NumPy lacks, or has only with a slow import behind them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+Ints = np.ndarray[Any, np.dtype[np.int64]]
+Bools = np.ndarray[Any, np.dtype[np.bool_]]
+
+NONE = -1
+EMPTY: Ints = np.zeros(0, np.int64)
+
+
+def ints(values: Array | Iterable[int]) -> Ints:
+    """Addresses from 2**63 up wrap to negative numbers, which keeps their order among themselves."""
+    if isinstance(values, np.ndarray):
+        return values.astype(np.int64, copy=False)
+    return np.array([signed(value) for value in values], np.int64)
+
+
+def signed(value: int) -> int:
+    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def joined(parts: Iterable[Ints]) -> Ints:
+    return np.concatenate([EMPTY, *parts])
+
+
+def with_last(values: Ints, last: int) -> Ints:
+    return np.concatenate([values, [last]])
+
+
+def widths(starts: Ints, end: int) -> Ints:
+    """The distance from each start to the next."""
+    return with_last(starts[1:], end)[: len(starts)] - starts
+
+
+def firsts(*columns: Array) -> Bools:
+    """True where a row differs from the one before."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def distinct(values: Ints) -> Ints:
+    ordered = np.sort(values)
+    return ordered[firsts(ordered)]
+
+
+def number_rows(*columns: Ints) -> tuple[Ints, Ints]:
+    """Numbers distinct rows in sorted order. Gives each row's number, and one row for each number."""
+    key = columns[0]
+    for column in columns[1:]:
+        if (int(key.max(initial=0)) + 1) * (int(column.max(initial=0)) + 1) >> 62:
+            key = number_rows(key)[0]
+        key = key * (int(column.max(initial=0)) + 1) + column
+    if (most := int(key.max(initial=0))) < 8 * len(key):  # dense enough to number with no sort
+        row = np.full(most + 1, NONE)
+        row[key] = np.arange(len(key))
+        return (np.cumsum(row >= 0) - 1)[key], row[row >= 0]
+    order = np.argsort(key)
+    first = firsts(key[order])
+    numbers = np.empty(len(key), np.int64)
+    numbers[order] = np.cumsum(first) - 1
+    return numbers, order[first]
+
+
+def expand(counts: Ints) -> tuple[Ints, Ints]:
+    """For counts [2, 1], the rows [0, 0, 1] and the steps [0, 1, 0]."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+
+def find(ordered: Ints, values: Ints) -> Ints:
+    """Where each value is in `ordered`, or NONE."""
+    if not len(ordered):
+        return np.full(len(values), NONE)
+    index = np.minimum(ordered.searchsorted(values), len(ordered) - 1)
+    return np.where(ordered[index] == values, index, NONE)
+
+
+def take(table: Ints, index: Ints) -> Ints:
+    """`table[index]`, where NONE gives NONE."""
+    return with_last(table, NONE)[index]
+
+
+def following(ordered: Ints, values: Ints) -> Ints:
+    """The least of `ordered` that is above each value."""
+    return with_last(ordered, 1 << 62)[ordered.searchsorted(values, "right")]
+
+
+def totals(groups: Ints, values: Ints, count: int) -> Ints:
+    sums = np.zeros(count, np.int64)
+    np.add.at(sums, groups, values)
+    return sums

@@ -1,0 +1,23 @@
+"""Past these, a file is refused. docs/size.md lists them."""
+
+ARCHIVE_DEPTH = 4
+ARCHIVE_MEMBERS = 200_000
+UNPACKED_BYTES = 16 << 30  # of all the members of one input
+UNPACKED_PART_BYTES = 4 << 30  # of one member, debug section or snapshot
+MEMORY_BYTES = 1 << 46  # that one image asks the loader for
+NAME_BYTES = 1 << 16  # a longer name is cut, not refused
+SOURCES = 8
+
+
+class PastLimit(Exception):
+    """The message completes 'it ...'."""
+
+
+def check_unpacked(size: int, what: str) -> None:
+    if size > UNPACKED_PART_BYTES:
+        raise PastLimit(f"says that {what} unpacks to {size:,} bytes, over {UNPACKED_PART_BYTES >> 30} GiB")
+
+
+def check_members(count: int) -> None:
+    if count > ARCHIVE_MEMBERS:
+        raise PastLimit(f"has over {ARCHIVE_MEMBERS:,} members")

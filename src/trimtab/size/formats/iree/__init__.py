@@ -1,0 +1,1 @@
+"""IREE modules. The layouts are those of the FlatBuffer schemas in IREE 3."""

@@ -1,0 +1,79 @@
+"""A tally is the whole attribution, with the positions summed away: one row for each mix of labels."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.size.core.arrays import Ints, joined, number_rows, totals
+from trimtab.size.core.layers import EVIDENCE_BITS, EVIDENCE_MASK
+
+FILE, VM, UNPACKED = range(3)
+
+# The sources that are read from files. Every other source renames one of them.
+STORED_SOURCES = (
+    "inputfiles",
+    "armembers",
+    "archs",
+    "segments",
+    "sections",
+    "units",
+    "rawsymbols",
+    "inlines",
+)
+
+
+class Column(NamedTuple):
+    codes: Ints
+    names: list[str]
+
+    @property
+    def indexes(self) -> Ints:
+        return self.codes >> EVIDENCE_BITS
+
+    def trimmed(self) -> "Column":
+        """Without the names that no row uses."""
+        used = np.zeros(len(self.names), bool)
+        used[self.indexes] = True
+        return self._renumbered(np.cumsum(used) - 1, list(compress(self.names, used.tolist())))
+
+    def renamed(self, names: Sequence[str]) -> "Column":
+        """With these names for its own, and those that are the same made one."""
+        numbers: dict[str, int] = {}
+        table = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+        return self._renumbered(table, list(numbers))
+
+    def _renumbered(self, table: Ints, names: list[str]) -> "Column":
+        return Column(table[self.indexes] << EVIDENCE_BITS | self.codes & EVIDENCE_MASK, names)
+
+
+class Tally(NamedTuple):
+    columns: dict[str, Column]
+    sizes: Ints  # a row each for FILE, VM and UNPACKED
+    packed: bool = False
+
+    @classmethod
+    def join(cls, tallies: Sequence["Tally"]) -> "Tally":
+        if len(tallies) == 1:
+            return tallies[0]
+        columns = {}
+        for source in tallies[0].columns:
+            names: list[str] = []
+            codes = []
+            for tally in tallies:
+                codes.append(tally.columns[source].codes + (len(names) << EVIDENCE_BITS))
+                names += tally.columns[source].names
+            columns[source] = Column(joined(codes), names).renamed(names)
+        sizes = np.concatenate([tally.sizes for tally in tallies], axis=1)
+        return cls(columns, sizes, any(tally.packed for tally in tallies))
+
+    def summed(self) -> "Tally":
+        """With rows of the same labels made one, and no unused names."""
+        numbers, rows = number_rows(*(column.codes for column in self.columns.values()))
+        columns = {
+            name: Column(each.codes[rows], each.names).trimmed() for name, each in self.columns.items()
+        }
+        return Tally(
+            columns, np.array([totals(numbers, each, len(rows)) for each in self.sizes]), self.packed
+        )
