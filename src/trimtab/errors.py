@@ -1,6 +1,5 @@
 """Every failure that a user can meet, each with its exit status and a next step."""
 
-import difflib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -48,6 +47,8 @@ class BuildError(TrimtabError):
 
 def did_you_mean(word: str, choices: Iterable[str], *, shown: int = 12) -> str:
     """A hint that names the nearest of `choices`, or lists them when none is near."""
+    import difflib  # slow to import, and seldom needed
+
     known = sorted(choices)
     if near := difflib.get_close_matches(word, known, n=1):
         return f"Did you mean '{near[0]}'?"

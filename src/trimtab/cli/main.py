@@ -18,7 +18,13 @@ def main() -> None:
     for number in _STOP_SIGNALS:
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
             signal.signal(number, _stop)
-    sys.exit(dispatch(sys.argv[1:]))
+    status = dispatch(sys.argv[1:])
+    if (
+        sys.argv[1:2] == ["size"] and not status
+    ):  # it holds nothing to clean up, and much that is slow to free
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def dispatch(arguments: Sequence[str]) -> int:

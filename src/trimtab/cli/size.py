@@ -1,14 +1,13 @@
 """`trimtab size`. It parses Bloaty's command line with argparse, since cyclopts is slow to import."""
 
 import argparse
-import gc
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn, TextIO
 
 from trimtab.cli import outputs
+from trimtab.cli.startup import start_quickly
 from trimtab.errors import InputError
 from trimtab.model.size import DEFAULT_ROWS, SizeReport
 from trimtab.report.escape import one_line
@@ -34,7 +33,9 @@ def _parser() -> _Parser:
         usage="%(prog)s [OPTION]... FILE... [-- BASE...]",
         description="Say where every byte of a binary goes. With BASE, say what changed.",
         epilog=_EXAMPLES,
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, 32, 110),
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(
+            prog, max_help_position=32, width=110
+        ),
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -115,7 +116,9 @@ def size(arguments: Sequence[str]) -> int:
     # As in Bloaty, options may follow the '--'. A marker tells the two sides' files apart.
     given = _parser().parse_intermixed_args([*arguments[:split], "\0", *arguments[split + 1 :]])
     if given.list_sources:
-        sys.stdout.write("".join(f"{name:<14}{about}\n" for name, (_, about) in SOURCES.items()))
+        outputs.write_output(
+            outputs.STDOUT, "".join(f"{name:<14}{about}\n" for name, (_, about) in SOURCES.items()).encode()
+        )
         return 0
     if "\0" not in given.files:
         raise InputError(f"{arguments[split - 1]} needs a value.", "See 'trimtab size --help'.")
@@ -127,10 +130,7 @@ def size(arguments: Sequence[str]) -> int:
         destinations, [*given.files[:marker], *given.files[marker + 1 :], *given.debug_file, *given.configs]
     )
 
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # nothing here uses BLAS, whose threads are slow to start
-    gc.disable()  # it would walk every name many times over, and find nothing
+    start_quickly()
     report = _write_files(given, [list(map(Path, side)) for side in sides])
     _print(report, given, sys.stderr if outputs.STDOUT in destinations else sys.stdout)
     return 0

@@ -1,27 +1,25 @@
 """Reads one input, and whatever it holds, into a tally."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from trimtab.errors import InputError
 from trimtab.size.attribute.sources import Attribution
+from trimtab.size.attribute.totals import Packing, sum_labels
 from trimtab.size.core import limits
 from trimtab.size.core.arrays import Ints, ints, widths
 from trimtab.size.core.container import HEAD_BYTES, Container, Member
 from trimtab.size.core.context import Context, Reading
 from trimtab.size.core.image import Image, Region
-from trimtab.size.core.layers import EVIDENCE_BITS, UNKNOWN, Layer, Spans, align
+from trimtab.size.core.layers import EVIDENCE_BITS, UNKNOWN
 from trimtab.size.core.reading import DAMAGE, Bytes, Malformed, decode, describe
 from trimtab.size.formats.detect import KNOWN_FORMATS, Reader, find_reader
 from trimtab.size.tally import Column, Tally
 
 NO_LABEL = "[None]"
 SNAPSHOT_MAGIC = b"trimtab size snapshot "
-
-Packing = Callable[[Ints], Ints]  # from offsets in some bytes to offsets in the input that holds them
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
@@ -90,19 +88,7 @@ class _Walk:
         labels = {source: attribution.labels(source) for source in self._sources}
         del attribution
         loaded, twice = space.loaded()
-        whole = Layer.of(Spans.of([(0, space.file_size, 0), (space.file_size, space.end, 1)]))
-        edges, (in_memory, part, *codes) = align([loaded, whole, *(each.layer for each in labels.values())])
-        count = int((part >= 0).sum())
-        offsets = np.minimum(edges[: count + 1], space.file_size)
-        sizes = np.empty((3, count), np.int64)
-        for row, ends in enumerate((packing(offsets), edges[: count + 1], offsets)):
-            np.subtract(ends[1:], ends[:-1], out=sizes[row])
-        sizes[1] *= in_memory[:count] >= 0
-        columns = {
-            source: Column(each[:count], labels[source].names)
-            for source, each in zip(labels, codes, strict=True)
-        }
-        tally = Tally(columns, sizes).summed()
+        tally = sum_labels(labels, space, loaded, packing)
         if twice:
             tally = Tally.join([tally, self._rows([(member, "[Loaded twice]", 0, 0, 0)], vm=twice)])
         return tally

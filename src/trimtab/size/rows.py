@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.model.size import Change, SizeRow, SortBy
-from trimtab.size.core.arrays import Bools, Ints, firsts, number_rows, totals
+from trimtab.size.core.arrays import Bools, Ints, firsts, number_rows, totals, which
 
 # The rows of a matrix of sums. A diff has the base's three after the new side's.
 FILE, VM, UNPACKED, INFERRED_FILE, INFERRED_VM, BASE_FILE, BASE_VM, BASE_UNPACKED = range(8)
@@ -51,9 +51,9 @@ def build_rows(tiers: Sequence[Tier], sums: Ints, shape: Shape) -> list[SizeRow]
                 lists[parent].append(row := _row(tier.names[name], values, tier.level, shape))
                 below.append(row.children)
         parent = shown[nodes.parent[hidden]]
-        counts = np.bincount(parent, minlength=len(lists))
+        counts = totals(parent, np.ones_like(parent), len(lists))
         others = np.array([totals(parent, each[hidden], len(lists)) for each in nodes.sums])
-        for each in np.flatnonzero(counts).tolist():
+        for each in which(counts).tolist():
             lists[each].append(_row(f"[{counts[each]} Others]", others[:, each].tolist(), tier.level, shape))
         for rows in lists:
             if len(rows) > 1:
@@ -80,7 +80,7 @@ def _sum_up(tiers: Sequence[Tier], sums: Ints, shape: Shape) -> list[_Nodes]:
 
 def _choose(nodes: _Nodes, shown: Ints, shape: Shape) -> tuple[Ints, Ints]:
     """The largest children of each row that is shown, and the rest."""
-    index = np.flatnonzero(nodes.live & (shown[nodes.parent] >= 0))
+    index = which(nodes.live & (shown[nodes.parent] >= 0))
     if not shape.most:
         return index, index[:0]
     sizes = nodes.sums[:UNPACKED, index] - (

@@ -40,9 +40,10 @@ class Column(NamedTuple):
 
     def renamed(self, names: Sequence[str]) -> "Column":
         """With these names for its own, and those that are the same made one."""
-        numbers: dict[str, int] = {}
-        table = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
-        return self._renumbered(table, list(numbers))
+        numbers = dict(zip(names, range(len(names)), strict=True))
+        if len(numbers) == len(names):
+            return Column(self.codes, list(names))
+        return self._renumbered(np.fromiter(map(numbers.__getitem__, names), np.int64), list(names)).trimmed()
 
     def _renumbered(self, table: Ints, names: list[str]) -> "Column":
         return Column(table[self.indexes] << EVIDENCE_BITS | self.codes & EVIDENCE_MASK, names)

@@ -72,7 +72,8 @@ def named_columns(sides: Sequence[Tally], view: View, notes: list[str]) -> list[
 
 
 def _symbols(column: Column, demangle: str, folded: bool) -> Column:
-    column = column.renamed(list(map(fold, column.names)) if folded else column.names)
+    if folded:
+        column = column.renamed(list(map(fold, column.names)))
     if demangle == "none":
         return column
     return column._replace(names=demangle_all(column.names, demangle == "short", keep_hashes=not folded))

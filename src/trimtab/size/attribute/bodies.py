@@ -5,9 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import Bools, Ints, distinct, find, firsts, following, joined, take, widths
+from trimtab.size.core.arrays import (
+    Bools,
+    Ints,
+    distinct,
+    find,
+    firsts,
+    following,
+    joined,
+    order_of,
+    take,
+    which,
+    widths,
+)
 from trimtab.size.core.image import Image, Symbols
 from trimtab.size.core.layers import INFERRED, KNOWN, Layer, Spans, coded
+
+LEAF_BYTES = 4096
 
 # Labels of the assembler and the linker mark a place, and own nothing there.
 _LOCAL_LABEL = re.compile(r"\$[adtx]|\.L|ltmp\d|LBB|Lloh")
@@ -44,10 +58,10 @@ class Bodies(NamedTuple):
 def find_bodies(image: Image, symbols: Symbols, ground: Ground) -> Bodies:
     frames = image.functions()
     frames = frames.where(ground.code.at(frames.start) >= 0)
-    frames = frames.where(np.argsort(frames.start, kind="stable"))
+    frames = frames.where(order_of(frames.start))
     frames = frames.where(firsts(frames.start))
 
-    index = np.flatnonzero(symbols.claims & (symbols.size > 0))
+    index = which(symbols.claims & (symbols.size > 0))
     start = symbols.start[index]
     sized = Spans(start, np.minimum(start + symbols.size[index], ground.sections.at(start)), index)
     covered = Layer.of(sized)
@@ -67,7 +81,7 @@ def find_bodies(image: Image, symbols: Symbols, ground: Ground) -> Bodies:
 
 def _unsized(symbols: Symbols, ground: Ground, covered: Layer, frames: Spans) -> tuple[Spans, Ints]:
     """A symbol with no size ends with its unwind entry, or else at the next symbol or function."""
-    index = np.flatnonzero(symbols.claims & (symbols.size == 0))
+    index = which(symbols.claims & (symbols.size == 0))
     start = symbols.start[index]
     section_end = np.maximum(ground.code.at(start), ground.data.at(start))
     index = index[(section_end >= 0) & (covered.at(start) < 0)]
@@ -80,18 +94,21 @@ def _unsized(symbols: Symbols, ground: Ground, covered: Layer, frames: Spans) ->
     start = symbols.start[index]
     frame = find(frames.start, start)
     end = np.minimum(following(stops, start), ground.sections.at(start))
+    if not symbols.complete:  # megabytes of code with neither names nor unwind entries may follow
+        end = np.where((frame < 0) & (ground.code.at(start) >= 0), np.minimum(end, start + LEAF_BYTES), end)
     end = np.where(frame >= 0, np.minimum(end, take(frames.end, frame)), end)
     return Spans(start, end, index), np.where(frame >= 0, take(frames.value, frame), INFERRED)
 
 
 def _group(spans: Spans, evidence: Ints, is_loose: Bools, names: list[str], named: int) -> Bodies:
     """The longest span at each start is a body, and all that start there and are as long are its names."""
-    order = np.lexsort((-spans.end, spans.start))
+    order = order_of(spans.start - spans.end)
+    order = order[order_of(spans.start[order])]
     start, end, members = spans.where(order)
     new = firsts(start, end)
-    first = np.flatnonzero(new)
+    first = which(new)
     count = widths(first, len(new))
-    _sort_aliases(members, np.cumsum(new), np.flatnonzero(np.repeat(count > 1, count)), names)
+    _sort_aliases(members, np.cumsum(new), which(np.repeat(count > 1, count)), names)
     chosen = order[first]
     bodies = Spans(start[first], end[first], coded(np.arange(len(first)), evidence[chosen]))
     firm = Layer.of(bodies.where(~is_loose[chosen] & (chosen < named))).over(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import Bools, Ints, expand, firsts, ints, signed, with_last
+from trimtab.size.core.arrays import Bools, Ints, expand, firsts, signed, which, with_last
 from trimtab.size.core.image import Image
 from trimtab.size.core.layers import Layer
 from trimtab.size.core.reading import Bytes
@@ -57,7 +57,7 @@ def _text_runs(contents: Bytes, at: Ints) -> tuple[Ints, Bools, Bools]:
         control = (data < 32) & (data - np.uint8(9) > 4) & (data != 27)  # not white space, nor an escape
         inside = np.maximum(at[done:reached] - offset, 0)
         after_text[done:reached] = (at[done:reached] > offset) & ~control[inside - 1]
-        stops = with_last(np.flatnonzero(control & firsts(control)), chunk.size)
+        stops = with_last(which(control & firsts(control)), chunk.size)
         found = np.where(control[inside], inside, stops[stops.searchsorted(inside)])
         found = found[found < chunk.size]  # the others run on into the next chunk
         stop[done : done + len(found)] = found + offset
@@ -71,13 +71,13 @@ def _jump_tables(image: Image, code: Layer, contents: Bytes, address: int, at: I
     size = np.zeros(len(at), np.int64)
     kinds = [(4, True)] if image.instructions else []
     for width, relative in kinds + ([(image.word, False)] if image.fixed_addresses else []):
-        words = contents.words(f"{image.order}{'i' if relative else 'u'}{width}")
-        tables = np.flatnonzero((room > _SMALL_BYTES) & (at + room <= contents.size) & (size == 0))
+        word = f"{image.order}{'i' if relative else 'u'}{width}"
+        tables = which((room > _SMALL_BYTES) & (at + room <= contents.size) & (size == 0))
         for most in (2, _TABLE_ENTRIES):  # the first pass drops all that are no table, cheaply
             count = np.minimum(room[tables] // width, most)
             rows, steps = expand(count)
             start = at[tables][rows]
-            target = ints(words[start + steps * width]) + (start + address if relative else 0)
+            target = contents.gather(word, start + steps * width) + (start + address if relative else 0)
             strays = code.at(image.space.positions(target)) < 0
             np.minimum.at(count, rows[strays], steps[strays])
             tables, count = tables[count >= 2], count[count >= 2]

@@ -4,8 +4,9 @@ import numpy as np
 
 from trimtab.size.attribute.owners import Owners
 from trimtab.size.attribute.source_files import code_layer
-from trimtab.size.core.arrays import ints, number_rows
-from trimtab.size.core.layers import KNOWN, Labels, Spans, coded
+from trimtab.size.core.arrays import ints, number_rows, which
+from trimtab.size.core.labels import Labels
+from trimtab.size.core.layers import KNOWN, Spans, coded
 from trimtab.size.core.reading import DAMAGE
 from trimtab.size.dwarf import codes
 from trimtab.size.dwarf.lines import LineTable, line_table
@@ -34,7 +35,7 @@ def label_lines(owners: Owners, sections: DebugSections | None) -> Labels:
     names = [
         f"{paths[key >> _LINE_BITS]}:{key & (1 << _LINE_BITS) - 1}" for key in spans.value[rows].tolist()
     ]
-    return Labels(code_layer(owners, spans.valued(coded(numbers, KNOWN))), names).over(owners.padding)
+    return Labels.stack([code_layer(owners, spans.valued(coded(numbers, KNOWN)))], names).over(owners.padding)
 
 
 def _spans(owners: Owners, table: LineTable, files: dict[str, int]) -> Spans:
@@ -45,7 +46,7 @@ def _spans(owners: Owners, table: LineTable, files: dict[str, int]) -> Spans:
     ended = np.concatenate([[True], file[:-1] < 0])[: len(file)]
     first = np.maximum.accumulate(np.where(ended, np.arange(len(file)), 0))
     live = owners.ground.code.at(owners.image.space.positions(address[first])) >= 0
-    chosen = np.flatnonzero((live & (file >= 0))[:-1] & (address[1:] > address[:-1]))
+    chosen = which((live & (file >= 0))[:-1] & (address[1:] > address[:-1]))
     numbers = ints(files.setdefault(name, len(files)) for name in table.files)
     key = numbers[file[chosen]] << _LINE_BITS | line[chosen] & (1 << _LINE_BITS) - 1
     return Spans(address[chosen], address[chosen + 1], key)

@@ -6,18 +6,10 @@ import numpy as np
 
 from trimtab.size.attribute.bodies import Ground, find_bodies
 from trimtab.size.attribute.references import follow_references
-from trimtab.size.core.arrays import NONE
+from trimtab.size.core.arrays import NONE, Ints, take, which
 from trimtab.size.core.image import Image
-from trimtab.size.core.layers import (
-    EVIDENCE_BITS,
-    EVIDENCE_MASK,
-    INFERRED,
-    KNOWN,
-    Labels,
-    Layer,
-    Spans,
-    coded,
-)
+from trimtab.size.core.labels import Labels
+from trimtab.size.core.layers import EVIDENCE_BITS, EVIDENCE_MASK, INFERRED, KNOWN, Layer, Spans, coded
 
 PADDING = "[padding]"
 NUMBERS = "[numbers in names]"
@@ -34,38 +26,48 @@ class Owners:
         referred = follow_references(image, self.ground, self.bodies, self.symbols.complete, users)
         self.user = referred.user
         self.held = self.bodies.firm.over(referred.layer)  # codes of bodies, over code and data
-        attached = image.attachments()
-        self.layer = self.held.over(Layer.of(attached.valued(self.held.at(attached.value))))
+        self.layers = [
+            self.held,
+            *(Layer.of(each.valued(self.held.at(each.value))) for each in image.attachments()),
+        ]
 
     def labels(self) -> Labels:
+        bodies = self.bodies
+        first_name = bodies.members[bodies.first] << EVIDENCE_BITS
+        layers = []
+        for edges, values in self.layers:
+            body = values >> EVIDENCE_BITS
+            layers.append(
+                self._shared_by_aliases(Layer(edges, values), which(take(bodies.aliases, body) > 1))
+            )
+            layers.append(Layer(edges, take(first_name, body) | values & EVIDENCE_MASK))
+        layers += [Layer.of(each.valued(coded(each.value, KNOWN))) for each in self.symbols.entries]
+        # Without a row of their own, a symbol would seem to change whenever its number gained a digit.
+        numbers = Labels.stack([Layer.of(self.symbols.numbers)], [NUMBERS])
+        return numbers.over(Labels.stack(layers, bodies.names)).over(self.padding)
+
+    def _shared_by_aliases(self, layer: Layer, runs: Ints) -> Layer:
         """Each run of a body's bytes is split evenly among its names."""
-        bodies, spans = self.bodies, self.layer.spans()
-        body, evidence = spans.value >> EVIDENCE_BITS, spans.value & EVIDENCE_MASK
-        count = bodies.aliases[body]
-        alone = spans.valued(coded(bodies.members[bodies.first[body]], evidence)).where(count == 1)
-        parts = [alone, self.symbols.entries.valued(coded(self.symbols.entries.value, KNOWN))]
-        for kind in (KNOWN, INFERRED):
-            chosen = (count > 1) & (evidence == kind)
-            pieces = spans.where(chosen).shared(bodies.first[body[chosen]], count[chosen])
-            parts.append(pieces.valued(coded(bodies.members[pieces.value], kind)))
-        # Otherwise a symbol would seem to change whenever its number gains a digit.
-        numbers = Labels(Layer.of(self.symbols.numbers), [NUMBERS])
-        return Labels.placed([(0, numbers), (0, self.padding)]).over(
-            Labels(Layer.of(Spans.join(parts)), bodies.names)
+        bodies, codes = self.bodies, layer.values[runs]
+        spans, body = Spans(layer.edges[runs], layer.edges[runs + 1], codes), codes >> EVIDENCE_BITS
+        pieces = spans.shared(bodies.first[body], bodies.aliases[body])
+        return Layer.of(
+            pieces.valued(coded(bodies.members[pieces.value], layer.at(pieces.start) & EVIDENCE_MASK))
         )
 
     @cached_property
     def padding(self) -> Labels:
         """A short gap between owners, where the second starts on a boundary that explains it."""
-        edges, values = self.held
-        gaps = Spans(edges[1:-1], edges[2:], values[1:-1]).where(values[1:-1] == NONE)
-        address = self.image.space.addresses(gaps.end)
-        gaps = gaps.where(gaps.end - gaps.start < np.minimum(address & -address, _MOST_PADDING))
-        in_code = self.ground.code.at(gaps.start) > gaps.end
-        in_data = self.ground.data.at(gaps.start) > gaps.end
-        stored = np.flatnonzero(in_data & (gaps.end <= self.image.data.size))
-        data = self.image.data.array()
-        in_data[stored] = (data[gaps.start[stored]] == 0) & (data[gaps.end[stored] - 1] == 0)
-        self.image.data.release()
-        gaps = gaps.where(in_code | in_data)
-        return Labels(Layer.of(gaps.valued(coded(0 * gaps.start, INFERRED))), [PADDING])
+        (edges, values), data = self.held, self.image.data
+        gap = which(values[1:-1] == NONE) + 1
+        start, end = edges[gap], edges[gap + 1]
+        address = self.image.space.addresses(end)
+        short = end - start < np.minimum(address & -address, _MOST_PADDING)
+        start, end = start[short], end[short]
+        in_data = self.ground.data.at(start) > end
+        stored = which(in_data & (end <= data.size))
+        in_data[stored] = data.gather("u1", start[stored]) | data.gather("u1", end[stored] - 1) == 0
+        gaps = Spans(start, end, np.full(len(start), INFERRED)).where(
+            in_data | (self.ground.code.at(start) > end)
+        )
+        return Labels.stack([Layer.of(gaps)], [PADDING])

@@ -8,7 +8,18 @@ import numpy as np
 from trimtab.size.attribute.bodies import Bodies, Ground
 from trimtab.size.attribute.extents import measure_extents
 from trimtab.size.attribute.scan import scan
-from trimtab.size.core.arrays import NONE, Ints, distinct, find, firsts, following, joined, take, widths
+from trimtab.size.core.arrays import (
+    NONE,
+    Ints,
+    distinct,
+    find,
+    firsts,
+    following,
+    joined,
+    take,
+    which,
+    widths,
+)
 from trimtab.size.core.image import Image
 from trimtab.size.core.layers import EVIDENCE_BITS, INFERRED, NO_LAYER, Layer, Spans, coded
 
@@ -68,6 +79,6 @@ def _share(items: Spans, source: Ints, item: Ints, owners: Layer, count: int) ->
     listed = distinct(joined(pairs))
     if not len(listed):
         return NO_LAYER
-    first = np.flatnonzero(firsts(listed >> 32))
+    first = which(firsts(listed >> 32))
     pieces = items.where(item_owner[items.value] >= 0).shared(first, widths(first, len(listed)))
     return Layer.of(pieces.valued(coded(listed[pieces.value] & 0xFFFFFFFF, INFERRED)))

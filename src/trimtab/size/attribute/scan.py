@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trimtab.size.core.arrays import Array, Bools, Ints, ints, signed
+from trimtab.size.core.arrays import Array, Bools, Ints, ints, signed, which
 from trimtab.size.core.image import Image, Section
 from trimtab.size.core.reading import Bytes
 
@@ -47,7 +47,7 @@ def _scan_section(image: Image, section: Section, low: int, high: int) -> Iterat
     if section.kind == "data" and image.fixed_addresses:
         for at, chunk in contents.chunks():
             words = ints(chunk.array(f"{image.order}u{image.word}"))
-            index = np.flatnonzero((words >= low) & (words < high))
+            index = which((words >= low) & (words < high))
             yield at, (index * image.word, words[index])
     elif section.kind == "code" and machine == "aarch64":
         for at, chunk in contents.chunks(overlap=_PAGE_LIFETIME):
@@ -68,7 +68,7 @@ def _before(code: Array, offsets: Ints, distance: int) -> Array:
 def _rip_relative(chunk: Bytes, address: int, low: int, high: int) -> Mentions:
     """A ModRM byte of 00xxx101, after an opcode that takes one, and then a distance."""
     code = chunk.array()
-    at = np.flatnonzero(code[:-4] & 0xC7 == 5)
+    at = which(code[:-4] & 0xC7 == 5)
     target = chunk.words("<i4")[at + 1] + at + (address + 5)
     near = (target >= low) & (target < high)
     at, target = at[near], target[near]
@@ -83,13 +83,7 @@ def _rip_relative(chunk: Bytes, address: int, low: int, high: int) -> Mentions:
 
 def _absolute(chunk: Bytes, low: int, high: int) -> Mentions:
     """Four bytes that are an address of data, where an instruction could hold one."""
-    code, words = chunk.array(), chunk.words("<u4")
-    at = np.concatenate(
-        [  # four aligned passes are far quicker than one unaligned
-            4 * np.flatnonzero(np.array(words[skew::4]) - np.uint32(low) < high - low) + skew
-            for skew in range(4)
-        ]
-    )
+    code, (at, words) = chunk.array(), chunk.find_words("<", low, high)
     last, second = _before(code, at, 1), _before(code, at, 2)
     real = _WITH_ADDRESS[last] | (second == 0x81) | (second == 0xC7)
     real |= (second & 0xC7 == 4) & (last & 7 == 5)  # an index with no base
@@ -98,7 +92,7 @@ def _absolute(chunk: Bytes, low: int, high: int) -> Mentions:
     )
     for distance in (3, 4, 6, 7):  # a store of an address, past the operand's own bytes
         real |= _before(code, at, distance) == 0xC7
-    return at[real], ints(words[at[real]])
+    return at[real], words[real]
 
 
 def _page_pairs(chunk: Bytes, address: int) -> Mentions:
@@ -113,7 +107,7 @@ def _page_pairs(chunk: Bytes, address: int) -> Mentions:
         & ((code & 0x38000000 != 0x28000000) | (code & 0x00400000 != 0)),
         (code & 0x1C000000 == 0x10000000) | (code & 0x0E000000 == 0x0A000000),
     )
-    writers, users = np.flatnonzero(writes), np.flatnonzero(is_add | is_access)
+    writers, users = which(writes), which(is_add | is_access)
     keys = np.sort(ints(code[writers] & 31) << 32 | writers)
     if not len(keys):
         return keys, keys

@@ -3,8 +3,9 @@
 import numpy as np
 
 from trimtab.size.attribute.owners import Owners
-from trimtab.size.core.arrays import NONE, Ints, find, firsts, take
-from trimtab.size.core.layers import EVIDENCE_BITS, INFERRED, NO_LAYER, Labels, Layer, Spans, coded, recoded
+from trimtab.size.core.arrays import NONE, Ints, find, firsts, order_of, take
+from trimtab.size.core.labels import Labels
+from trimtab.size.core.layers import EVIDENCE_BITS, INFERRED, Layer, Spans, coded, recoded
 from trimtab.size.core.reading import DAMAGE
 from trimtab.size.dwarf.sections import DebugSections
 from trimtab.size.dwarf.sources import SourceFiles, warn_of_damage
@@ -34,32 +35,31 @@ def code_layer(owners: Owners, ranges: Spans) -> Layer:
 def label_source_files(owners: Owners, sections: DebugSections | None) -> Labels:
     bodies, symbols = owners.bodies, owners.symbols
     names: list[str] = []
-    direct, source = NO_LAYER, np.full(len(bodies.start), NONE)
+    layers, source = [], np.full(len(bodies.start), NONE)
     if sections:
         files = SourceFiles(sections, owners.image.context)
         real, artificial = (code_layer(owners, each) for each in files.code())
-        names, direct = files.names, real
+        names, layers = files.names, [real]
         source = np.maximum(
             real.over(artificial).at(bodies.start), _variable_sources(owners, *files.variables())
         )
         if owners.image.is_object and len(names) == 1:
             source[:] = 0
-            direct = Layer.of(
-                (whole := owners.ground.code.over(owners.ground.data).spans()).valued(0 * whole.value)
-            )
-        direct = direct.over(Layer.of(files.costs()))
+            whole = owners.ground.code.over(owners.ground.data).spans()
+            layers = [Layer.of(whole.valued(0 * whole.value))]
+        layers.append(Layer.of(files.costs()))
     names = names + _guess_the_rest(owners, source, len(names))
 
-    served = Layer(owners.layer.edges, recoded(owners.layer.values, source))
+    layers += [Layer(edges, recoded(values, source)).merged() for edges, values in owners.layers]
     listed = take(source, owners.held.at(symbols.start) >> EVIDENCE_BITS)
-    entries = Layer.of(symbols.entries.valued(listed[symbols.entries.value]))
-    return Labels(direct.over(served.merged()).over(entries), names).over(owners.padding)
+    layers += [Layer.of(each.valued(take(listed, each.value))).merged() for each in symbols.entries]
+    return Labels.stack(layers, names).over(owners.padding)
 
 
 def _variable_sources(owners: Owners, addresses: Ints, sources: Ints) -> Ints:
     positions = owners.image.space.positions(addresses)
     usable = (sources >= 0) & (owners.ground.data.at(positions) >= 0)
-    order = np.argsort(positions[usable], kind="stable")
+    order = order_of(positions[usable])
     positions, sources = positions[usable][order], sources[usable][order]
     first = firsts(positions)
     return take(sources[first], find(positions[first], owners.bodies.start))

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from trimtab.size.attribute.owners import Owners
 from trimtab.size.core.image import Image
-from trimtab.size.core.layers import KNOWN, UNKNOWN, Labels
+from trimtab.size.core.labels import Labels
+from trimtab.size.core.layers import KNOWN, UNKNOWN
 
 if TYPE_CHECKING:
     from trimtab.size.dwarf.sections import DebugSections
@@ -21,20 +22,24 @@ class Attribution:
 
     def labels(self, source: str) -> Labels:
         image = self._image
-        whole = (0, image.space.end)
         if source in self._whole:
-            return image.embedded(source).over(Labels.of([(self._whole[source], *whole)]))
-        labels = Labels.of(image.headers).over(Labels.of([(UNMAPPED, *whole)], UNKNOWN))
-        if source == "segments":
-            return Labels.of(image.segments).over(labels)
-        segments = Labels.of([(f"[{name}]", start, end) for name, start, end in image.segments], UNKNOWN)
-        labels = Labels.of(image.headers).over(segments).over(labels)
-        if source == "sections":
-            labels = Labels.of([each[:3] for each in image.sections], KNOWN).over(labels)
+            own = Labels.of([(self._whole[source], 0, image.space.end)])
+        elif source == "segments":
+            own = Labels.of(image.segments).over(self._outside_sections)
+        elif source == "sections":
+            own = Labels.of([each[:3] for each in image.sections], KNOWN).over(self._outside_sections)
         else:
             sections = [(f"[section {each.name}]", each.start, each.end) for each in image.sections]
-            labels = self._fine(source).over(Labels.of(sections, UNKNOWN).over(labels))
-        return image.embedded(source).over(labels)
+            own = self._fine(source).over(Labels.of(sections, UNKNOWN).over(self._outside_sections))
+        return image.embedded(source).over(own)
+
+    @cached_property
+    def _outside_sections(self) -> Labels:
+        image = self._image
+        segments = Labels.of([(f"[{name}]", start, end) for name, start, end in image.segments], UNKNOWN)
+        return (
+            Labels.of(image.headers).over(segments).over(Labels.of([(UNMAPPED, 0, image.space.end)], UNKNOWN))
+        )
 
     def _fine(self, source: str) -> Labels:
         image = self._image

@@ -1,7 +1,7 @@
 """Array steps that NumPy lacks, or has only with a slow import behind them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,6 +22,11 @@ def ints(values: Array | Iterable[int]) -> Ints:
 
 def signed(value: int) -> int:
     return (value + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def which(chosen: Array) -> Ints:
+    """`np.flatnonzero`, without its need of numpy.matrixlib."""
+    return chosen.nonzero()[0]
 
 
 def joined(parts: Iterable[Ints]) -> Ints:
@@ -51,6 +56,30 @@ def distinct(values: Ints) -> Ints:
     return ordered[firsts(ordered)]
 
 
+def order_of(values: Ints) -> Ints:
+    """A stable argsort. Sorting values with their places in the low bits is several times as quick."""
+    bits = len(values).bit_length()
+    if len(values) < 256 or int(np.abs(values).max()) >> (62 - bits):
+        return np.argsort(values, kind="stable")
+    keys = values << bits | np.arange(len(values))
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
+
+
+def ranks(ordered: Ints, values: Ints, side: Literal["left", "right"] = "left") -> Ints:
+    """`searchsorted`, which is several times as quick when the values are in order too."""
+    if (
+        len(ordered) < 1024
+        or len(values) < 1024
+        or 8 * np.count_nonzero(values[1:] < values[:-1]) < len(values)
+    ):
+        return ordered.searchsorted(values, side)
+    order, found = order_of(values), np.empty(len(values), np.int64)
+    found[order] = ordered.searchsorted(values[order], side)
+    return found
+
+
 def number_rows(*columns: Ints) -> tuple[Ints, Ints]:
     """Numbers distinct rows in sorted order. Gives each row's number, and one row for each number."""
     key = columns[0]
@@ -62,7 +91,7 @@ def number_rows(*columns: Ints) -> tuple[Ints, Ints]:
         row = np.full(most + 1, NONE)
         row[key] = np.arange(len(key))
         return (np.cumsum(row >= 0) - 1)[key], row[row >= 0]
-    order = np.argsort(key)
+    order = order_of(key)
     first = firsts(key[order])
     numbers = np.empty(len(key), np.int64)
     numbers[order] = np.cumsum(first) - 1
@@ -79,7 +108,7 @@ def find(ordered: Ints, values: Ints) -> Ints:
     """Where each value is in `ordered`, or NONE."""
     if not len(ordered):
         return np.full(len(values), NONE)
-    index = np.minimum(ordered.searchsorted(values), len(ordered) - 1)
+    index = np.minimum(ranks(ordered, values), len(ordered) - 1)
     return np.where(ordered[index] == values, index, NONE)
 
 
@@ -90,7 +119,7 @@ def take(table: Ints, index: Ints) -> Ints:
 
 def following(ordered: Ints, values: Ints) -> Ints:
     """The least of `ordered` that is above each value."""
-    return with_last(ordered, 1 << 62)[ordered.searchsorted(values, "right")]
+    return with_last(ordered, 1 << 62)[ranks(ordered, values, "right")]
 
 
 def totals(groups: Ints, values: Ints, count: int) -> Ints:

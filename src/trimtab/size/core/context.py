@@ -16,7 +16,7 @@ class Remarks:
         self._subjects.setdefault(remark, {})[subject] = None
 
     def lines(self) -> list[str]:
-        return [f"{some_of(subjects, 2)}: {remark}" for remark, subjects in self._subjects.items()]
+        return [f"{some_of(subjects, 1)}: {remark}" for remark, subjects in self._subjects.items()]
 
 
 class Reading:

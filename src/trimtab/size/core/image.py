@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import EMPTY, NONE, Bools, Ints, find, joined
-from trimtab.size.core.layers import NO_LABELS, NO_SPANS, Labels, Spans
+from trimtab.size.core.arrays import EMPTY, NONE, Bools, Ints, find, joined, order_of, take, which
+from trimtab.size.core.labels import NO_LABELS, Labels
+from trimtab.size.core.layers import NO_SPANS, Spans
 from trimtab.size.core.reading import Bytes, Malformed
 from trimtab.size.core.space import Space
 
@@ -39,26 +40,33 @@ class Symbols(NamedTuple):
     size: Ints  # 0 where the file doesn't say
     claims: Bools  # False for a mere label, or a second listing of a symbol
     file: Ints  # for a local symbol, the symbol that names its source file
-    entries: Spans  # the bytes that list and name each symbol, with its index
+    entries: list[Spans]  # the bytes that list and name each symbol, with its index
     complete: bool  # False where only exports are named
     numbers: Spans = NO_SPANS  # within the entries, the digits that a compiler added to a name
 
     def followed_by(self, other: "Symbols") -> "Symbols":
         """With a second table, whose symbols claim only what this one's don't."""
-        listed = find(np.sort(self.start[self.claims]), other.start) >= 0
+        claiming = which(self.claims)
+        claiming = claiming[order_of(self.start[claiming])]
+        listed = take(claiming, find(self.start[claiming], other.start))
+        # Where both have one name, the first stands for both, and is demangled once.
+        same = [
+            at >= 0 and self.names[at] == name for at, name in zip(listed.tolist(), other.names, strict=True)
+        ]
+        number = np.where(same, listed, len(self.names) + np.arange(len(listed)))
         return Symbols(
             names=self.names + other.names,
             start=joined([self.start, other.start]),
             size=joined([self.size, other.size]),
-            claims=np.concatenate([self.claims, other.claims & ~listed]),
+            claims=np.concatenate([self.claims, other.claims & (listed < 0)]),
             file=joined([self.file, np.full(len(other.names), NONE)]),
-            entries=Spans.join([self.entries, other.entries.valued(other.entries.value + len(self.names))]),
+            entries=self.entries + [each.valued(take(number, each.value)) for each in other.entries],
             complete=self.complete,
             numbers=Spans.join([self.numbers, other.numbers]),
         )
 
 
-NO_SYMBOLS = Symbols([], EMPTY, EMPTY, EMPTY > 0, EMPTY, NO_SPANS, False)
+NO_SYMBOLS = Symbols([], EMPTY, EMPTY, EMPTY > 0, EMPTY, [], False)
 
 
 class Image:
@@ -86,9 +94,9 @@ class Image:
         """The extents of functions by the unwind tables. The value is how sure each is."""
         return NO_SPANS
 
-    def attachments(self) -> Spans:
-        """Bytes that serve other bytes, as a relocation does. The value is the position served."""
-        return NO_SPANS
+    def attachments(self) -> list[Spans]:
+        """A few tables of bytes that serve others, as a relocation does. The value is the position served."""
+        return []
 
     def pointers(self) -> Iterator[tuple[Ints, Ints]]:
         """Positions that refer to others, and those others, apart from what a scan of the code finds."""

@@ -5,7 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import EMPTY, NONE, Bools, Ints, expand, firsts, ints, joined, take, widths
+from trimtab.size.core.arrays import (
+    EMPTY,
+    NONE,
+    Bools,
+    Ints,
+    expand,
+    firsts,
+    ints,
+    joined,
+    order_of,
+    ranks,
+    take,
+    which,
+)
 
 KNOWN, INFERRED, UNKNOWN = range(3)
 EVIDENCE_BITS = 2
@@ -46,6 +59,10 @@ class Spans(NamedTuple):
         return cls(start, start + size, value)
 
     def where(self, chosen: Bools | Ints) -> "Spans":
+        if chosen.dtype == bool:
+            if chosen.all():
+                return self
+            chosen = which(chosen)  # three lookups by index are quicker than three by mask
         return Spans(self.start[chosen], self.end[chosen], self.value[chosen])
 
     def valued(self, value: Ints) -> "Spans":
@@ -76,22 +93,29 @@ class Layer(NamedTuple):
     @classmethod
     def of(cls, spans: Spans) -> "Layer":
         """Where spans overlap, the one that starts first wins, and then the one listed first."""
-        spans = spans.where((spans.start >= 0) & (spans.end > spans.start) & (spans.value >= 0))
-        start, end, value = spans.where(np.argsort(spans.start, kind="stable"))
-        np.maximum(start[1:], np.maximum.accumulate(end[:-1]), out=start[1:])
-        start, end, value = Spans(start, end, value).where(end > start)
-        edges, values = np.zeros(2 * len(start) + 1, np.int64), np.full(2 * len(start) + 1, NONE)
-        edges[1::2], edges[2::2], values[1::2] = start, end, value
-        wide = widths(edges, 1 << 62) > 0
-        return cls(edges[wide], values[wide]).merged()
+        start, end, value = spans.where((spans.start >= 0) & (spans.end > spans.start) & (spans.value >= 0))
+        if not len(start):
+            return NO_LAYER
+        if (start[1:] < end[:-1]).any():
+            start, end, value = Spans(start, end, value).where(order_of(start))
+            np.maximum(start[1:], np.maximum.accumulate(end[:-1]), out=start[1:])
+            start, end, value = Spans(start, end, value).where(end > start)
+        before_gap = which(end[:-1] != start[1:])
+        place = np.zeros(len(start), np.int64)
+        place[before_gap + 1] = 1
+        place = np.cumsum(place) + np.arange(1, len(start) + 1)
+        edges, values = np.zeros(place[-1] + 2, np.int64), np.full(place[-1] + 2, NONE)
+        edges[place + 1], edges[place], values[place] = end, start, value
+        first = int(start[0] == 0)
+        return cls(edges[first:], values[first:])
 
     def merged(self) -> "Layer":
         changes = firsts(self.values)
-        return Layer(self.edges[changes], self.values[changes])
+        return self if changes.all() else Layer(self.edges[changes], self.values[changes])
 
     def at(self, positions: Ints) -> Ints:
         """A negative position reads the last value, NONE."""
-        return self.values[self.edges.searchsorted(positions, "right") - 1]
+        return self.values[ranks(self.edges, positions, "right") - 1]
 
     def over(self, lower: "Layer") -> "Layer":
         if len(lower.edges) == 1:
@@ -105,52 +129,21 @@ class Layer(NamedTuple):
         return Spans(self.edges[:-1], self.edges[1:], self.values[:-1]).where(self.values[:-1] >= 0)
 
 
-NO_LAYER = Layer.of(NO_SPANS)
+NO_LAYER = Layer(np.array([0]), np.array([NONE]))
 
 
 def align(layers: Sequence[Layer]) -> tuple[Ints, list[Ints]]:
     """The edges of all the layers, and each layer's values between them."""
     edges = np.sort(joined(layer.edges for layer in layers), kind="stable")  # merges the sorted runs
-    edges = edges[firsts(edges)]
-    return edges, [
-        np.repeat(layer.values, widths(edges.searchsorted(layer.edges), len(edges))) for layer in layers
-    ]
+    edges = edges[which(firsts(edges))]
+    return edges, [_stretched(layer, edges) for layer in layers]
 
 
-class Labels(NamedTuple):
-    """A layer of codes, and the names that they index. A name may be listed twice."""
-
-    layer: Layer
-    names: list[str]
-
-    @classmethod
-    def of(cls, ranges: Sequence[tuple[str, int, int]], evidence: int = KNOWN) -> "Labels":
-        spans = Spans.of([(start, end, index) for index, (_, start, end) in enumerate(ranges)])
-        return cls(Layer.of(spans.valued(coded(spans.value, evidence))), [name for name, _, _ in ranges])
-
-    @classmethod
-    def placed(cls, parts: Iterable[tuple[int, "Labels"]]) -> "Labels":
-        """The labels of things embedded at these positions."""
-        names: list[str] = []
-        spans = []
-        for position, part in parts:
-            own = part.layer.spans()
-            spans.append(own.valued(own.value + (len(names) << EVIDENCE_BITS)).moved(position))
-            names += part.names
-        return cls(Layer.of(Spans.join(spans)), names)
-
-    def regions(self) -> list[tuple[str, int, int]]:
-        columns = (column.tolist() for column in self.layer.spans())
-        return [
-            (self.names[code >> EVIDENCE_BITS], start, end) for start, end, code in zip(*columns, strict=True)
-        ]
-
-    def over(self, lower: "Labels") -> "Labels":
-        if not self.names:
-            return lower
-        edges, values = lower.layer
-        values = np.where(values < 0, NONE, values + (len(self.names) << EVIDENCE_BITS))
-        return Labels(self.layer.over(Layer(edges, values)), self.names + lower.names)
-
-
-NO_LABELS = Labels(NO_LAYER, [])
+def _stretched(layer: Layer, edges: Ints) -> Ints:
+    if len(layer.edges) == len(edges):
+        return layer.values
+    if len(layer.edges) == 1:
+        return np.full(len(edges), layer.values[0])
+    starts = np.zeros(len(edges), np.int64)
+    starts[edges.searchsorted(layer.edges[1:])] = 1
+    return layer.values[np.cumsum(starts, out=starts)]

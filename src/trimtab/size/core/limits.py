@@ -5,7 +5,7 @@ ARCHIVE_MEMBERS = 200_000
 UNPACKED_BYTES = 16 << 30  # of all the members of one input
 UNPACKED_PART_BYTES = 4 << 30  # of one member, debug section or snapshot
 MEMORY_BYTES = 1 << 46  # that one image asks the loader for
-NAME_BYTES = 1 << 16  # a longer name is cut, not refused
+NAME_BYTES = 1 << 16  # of a name in debug information
 SOURCES = 8
 
 

@@ -5,16 +5,18 @@ import os
 import stat
 import struct
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from trimtab.size.core import limits
-from trimtab.size.core.arrays import Array, Ints, following, joined
+from trimtab.size.core.arrays import Array, Ints, firsts, following, ints, joined, ranks, which
 
 CHUNK = 1 << 18  # a scan's temporaries stay in the processor's cache
 
+_GATHER_BITS = 20
 _MAP_FROM = 1 << 16  # a map holds a file descriptor, and a thin archive may have thousands of members
 
 
@@ -86,6 +88,33 @@ class Bytes:
         count = max(0, self.size - np.dtype(dtype).itemsize + 1)
         return np.ndarray(count, dtype, self.buffer, self.start if count else 0, (1,))
 
+    def gather(self, dtype: str, offsets: Ints) -> Ints:
+        """The word at each offset, or the nearest one where that is out of range."""
+        words, found = self.words(dtype), np.zeros(len(offsets), np.int64)
+        if not (len(words) and len(offsets)):
+            return found
+        offsets = np.minimum(np.maximum(offsets, 0), len(words) - 1)
+        stretch = offsets >> _GATHER_BITS  # offsets mostly come in order, and so can be read a part at a time
+        cuts = which(firsts(stretch)).tolist()
+        for first, last in pairwise(
+            [*(cuts if len(cuts) <= 2 + (self.size >> _GATHER_BITS) else [0]), len(offsets)]
+        ):
+            found[first:last] = words[offsets[first:last]]
+            self.release()
+        return found
+
+    def find_words(self, order: str, low: int, high: int) -> tuple[Ints, Ints]:
+        """The offset and value of each four bytes, aligned or not, that are from `low` up to `high`."""
+        data, count = self.array(), (self.size + 3) // 4
+        skewed = np.zeros((4, count), order + "u4")  # four aligned copies are quicker than one unaligned view
+        for skew, row in enumerate(skewed.view(np.uint8)):
+            row[: max(0, self.size - skew)] = data[skew:]
+        words = skewed.reshape(-1)
+        found = which(words - np.uint32(low & 0xFFFFFFFF) < high - low)
+        skews, steps = np.divmod(found, max(count, 1))
+        whole = 4 * steps + skews <= self.size - 4
+        return (4 * steps + skews)[whole], ints(words[found[whole]])
+
     def find(self, text: bytes, offset: int = 0, size: int | None = None) -> int:
         end = self.size if size is None else min(self.size, offset + size)
         found = self.buffer.find(text, self.start + offset, self.start + end)
@@ -98,7 +127,7 @@ class Bytes:
         return decode(self.read(offset, end - offset if end >= 0 else limits.NAME_BYTES))
 
     def terminators(self) -> Ints:
-        return joined(np.flatnonzero(chunk.array() == 0) + at for at, chunk in self.chunks())
+        return joined(which(chunk.array() == 0) + at for at, chunk in self.chunks())
 
     def text_ends(self, offsets: Ints) -> Ints:
         return np.minimum(following(self.terminators(), offsets - 1), self.size)
@@ -107,29 +136,31 @@ class Bytes:
         """The strings at these offsets, and where each ends."""
         if len(offsets) and not 0 <= offsets.min() <= offsets.max() <= self.size:
             raise Malformed("a name lies outside its string table")
-        ends = self.text_ends(offsets)
-        cut = np.minimum(ends, offsets + limits.NAME_BYTES)
-        if (cut - offsets).sum() > 16 * self.size + 256 * len(offsets):
+        bounds = joined([np.array([-1]), self.terminators(), np.array([self.size])])
+        number = ranks(bounds, offsets) - 1
+        ends, tail = bounds[number + 1], which(bounds[number] + 1 != offsets)
+        if (ends - offsets).sum() > 16 * self.size + 256 * len(offsets):
             raise Malformed("the names in a string table have no ends")
-        bounds = zip(offsets.tolist(), cut.tolist(), strict=True)
-        table = str(self.view(), "latin-1")
+        # Splitting the whole table is far quicker than slicing each name. Only shared tails need that.
+        table = np.array(str(self.view(), "utf-8", "backslashreplace").split("\0"), object)
+        found = table[number]
+        found[tail] = [
+            decode(self.read(start, end - start))
+            for start, end in zip(offsets[tail].tolist(), ends[tail].tolist(), strict=True)
+        ]
         self.release()
-        if table.isascii():
-            return [table[start:end] for start, end in bounds], ends
-        return [decode(table[start:end].encode("latin-1")) for start, end in bounds], ends
+        return found.tolist(), ends
 
     def chunks(self, overlap: int = 0, size: int = CHUNK) -> Iterator[tuple[int, "Bytes"]]:
         """Each chunk with its offset. A scan this way keeps little of the file in memory."""
         for offset in range(0, self.size, size):
-            chunk = self.part(offset, min(size + overlap, self.size - offset))
-            yield offset, chunk
-            chunk.release()
+            yield offset, self.part(offset, min(size + overlap, self.size - offset))
+            self.release()
 
     def release(self) -> None:
         """Hands mapped pages back to the system. A later read maps them again."""
         if isinstance(self.buffer, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED") and self.size:
-            before = self.start % mmap.PAGESIZE
-            self.buffer.madvise(mmap.MADV_DONTNEED, self.start - before, self.size + before)
+            self.buffer.madvise(mmap.MADV_DONTNEED)  # all: the system maps megabytes around each read
 
 
 NOTHING = Bytes(b"")

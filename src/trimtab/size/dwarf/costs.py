@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trimtab.size.core.arrays import NONE, Ints, distinct, find, following, ints, take
+from trimtab.size.core.arrays import NONE, Ints, distinct, find, following, ints, joined, take, which
 from trimtab.size.core.layers import INFERRED, KNOWN, Spans, coded, recoded
 from trimtab.size.core.reading import Cursor
 from trimtab.size.dwarf import codes
@@ -87,7 +87,7 @@ class Costs:
     def _pointed_at(self, name: str) -> Spans:
         tables, pointer = self._tables(name), self._attributes(*_POINTED_AT[name])
         owner = np.full(len(tables.start), NONE)
-        pointing = np.flatnonzero(pointer >= 0)[::-1]  # so that the first unit to point at a table has it
+        pointing = which(pointer >= 0)[::-1]  # so that the first unit to point at a table has it
         if len(owner):
             # A base lies past its table's header, and at the very end of an empty table.
             owner[tables.start.searchsorted(pointer[pointing], "right" if name == "line" else "left") - 1] = (
@@ -95,7 +95,7 @@ class Costs:
             )
         if name in _USES_LISTS:
             # GCC's units don't say which table is theirs, but the linker keeps both in one order.
-            users = [number for number in np.flatnonzero(pointer < 0).tolist() if self._uses(number, name)]
+            users = [number for number in which(pointer < 0).tolist() if self._uses(number, name)]
             if len(users) == (owner < 0).sum():
                 owner[owner < 0] = coded(ints(users), INFERRED)
         return tables.valued(owner)
@@ -134,17 +134,16 @@ class Costs:
         for number, unit in enumerate(self._units):
             if codes.AT_STR_OFFSETS_BASE in unit.root.attributes or unit.offset_size != 4:
                 continue
-            ahead = starts[first : first + unit.contents.size // 4]
-            if len(ahead) < 2:
-                continue
-            low, used = int(ahead[0]), np.zeros(ahead[-1] - ahead[0] + 1, bool)
-            for _, chunk in unit.contents.chunks(overlap=3):
-                for skew in range(min(4, chunk.size)):
-                    words = chunk.part(skew).array(self._sections.order + "u4") - np.uint32(low & 0xFFFFFFFF)
-                    used[words[words < len(used)]] = True
-            score = np.cumsum(np.where(used[ahead[:-1] - low], 1, -1))
-            if score[best := int(score.argmax())] > 0:
-                first += best + 1
+            low, high = starts[[first, min(first + (unit.end - unit.offset) // 4, len(starts) - 1)]].tolist()
+            words = joined(
+                chunk.find_words(self._sections.order, low, high)[1]
+                for _, chunk in unit.contents.chunks(overlap=3)
+            )
+            used = find(starts, distinct(words))
+            used = used[used >= 0]
+            lead = 2 * np.arange(1, len(used) + 1) - (used + 1 - first)  # of used strings over unused ones
+            if len(used) and lead.max() > 0:
+                first = int(used[lead.argmax()]) + 1
                 found.append((low, int(starts[first]), number))
         spans = Spans.of(found)
         return spans.valued(coded(spans.value, INFERRED))

@@ -76,7 +76,7 @@ class Unit:
         cursor.at = at
         if not cursor.uleb():
             return Entry(0, {}, cursor.at)
-        tag, _, layout = self._abbreviations[bytes(cursor.data[at : cursor.at])]
+        tag, layout = self._abbreviations[bytes(cursor.data[at : cursor.at])]
         attributes = {
             name: (form, constant)
             if form == codes.FORM_IMPLICIT_CONST

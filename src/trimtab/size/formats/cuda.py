@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from trimtab.size.core.context import Context
 from trimtab.size.core.image import Image, Section
-from trimtab.size.core.layers import NO_LABELS, UNKNOWN, Labels
+from trimtab.size.core.labels import NO_LABELS, Labels
+from trimtab.size.core.layers import UNKNOWN
 from trimtab.size.core.reading import DAMAGE, Bytes, Malformed, describe
 from trimtab.size.formats.elf.file import MAGIC, ElfFile
 

@@ -22,4 +22,4 @@ class SymbolList:
 
     def table(self, complete: bool) -> Symbols:
         start, size, file = (ints(row[column] for row in self._rows) for column in range(3))
-        return Symbols(self.names, start, size, start >= 0, file, Spans.of(self._entries), complete)
+        return Symbols(self.names, start, size, start >= 0, file, [Spans.of(self._entries)], complete)

@@ -208,10 +208,10 @@ class MachOImage(Image):
             for name, is_defined in zip(stored, defined.tolist(), strict=True)
         ]
         start = np.where(defined, self.space.positions(ints(rows["value"])), NONE)
-        owner, entries = np.where(real, np.arange(len(rows)), NONE), NO_SPANS
+        owner, entries = np.where(real, np.arange(len(rows)), NONE), []
         if holder is self:
             naming = naming.valued(owner).moved(offset)
-            entries = Spans.join([Spans.entries(table.start - self.data.start, rows.itemsize, owner), naming])
+            entries = [Spans.entries(table.start - self.data.start, rows.itemsize, owner), naming]
         complete = self.is_object or bool((defined & (rows["type"] & _N_EXT == 0)).any())
         return Symbols(
             names,
@@ -219,7 +219,7 @@ class MachOImage(Image):
             0 * start,
             start >= 0,
             0 * start + NONE,
-            entries.where(entries.value >= 0),
+            entries,
             complete,
             numbers.moved(offset) if holder is self else NO_SPANS,
         )
@@ -239,12 +239,12 @@ class MachOImage(Image):
             address += step
             yield address
 
-    def attachments(self) -> Spans:
+    def attachments(self) -> list[Spans]:
         found = []
         for table, address in self._relocations:
             offsets = ints(self.contents(table).array(self.order + "i4")[::2])
             found.append(Spans.entries(table.start, 8, self.space.positions(offsets + ints([address]))))
-        return Spans.join(found)
+        return [Spans.join(found)]
 
     def debug_sections(self) -> "DebugSections | None":
         from trimtab.size.dwarf.sections import DebugSections

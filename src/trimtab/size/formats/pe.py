@@ -175,7 +175,7 @@ class PeImage(Image):
             return NO_SPANS, NO_SPANS
         rows = ints(table.array(np.dtype(("<u4", width))))
         start, codes = self._positions(rows[:, 0]), self._positions(rows[:, -1] & ~3)
-        first = ints(self.data.words("<u4").take(codes, mode="clip"))
+        first = self.data.gather("<u4", codes)
         if width == 3:
             size, codes_size = rows[:, 1] - rows[:, 0], 4 + 4 * (((first >> 16 & 0xFF) + 1) // 2)
         else:
@@ -207,16 +207,16 @@ class PeImage(Image):
             at += size
         return Spans.join(found)
 
-    def attachments(self) -> Spans:
+    def attachments(self) -> list[Spans]:
         relocations = [
             Spans.entries(table.start, 10, ints(self.contents(table).words("<u4")[::10]) + offset)
             for table, offset in self._relocations
         ]
-        return Spans.join([self._unwind[1], self._pointers, *relocations])
+        return [self._unwind[1], self._pointers, Spans.join(relocations)]
 
     def pointers(self) -> Iterator[tuple[Ints, Ints]]:
         source = self._pointers.value[self._pointers.value >= 0]
-        yield source, self.space.positions(ints(self.data.words(f"<u{self.word}").take(source, mode="clip")))
+        yield source, self.space.positions(self.data.gather(f"<u{self.word}", source))
 
     def debug_sections(self) -> "DebugSections | None":
         from trimtab.size.dwarf.sections import DebugSections

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import Ints
+from trimtab.size.core.arrays import Ints, ints
 from trimtab.size.core.layers import Spans
 from trimtab.size.core.reading import Bytes
 
@@ -28,9 +28,8 @@ def read_names(table: Bytes, offsets: Ints) -> Names:
 
 def _numbers(table: Bytes, names: Spans) -> Spans:
     data, end = table.array(), names.end - 1
-    if table.size > 8:
-        last = table.words("<u8").take(end - 8, mode="clip") >> 24
-        end -= 5 * np.logical_or.reduce([last == int.from_bytes(each, "little") for each in _LAST_SUFFIXES])
+    last = ints(table.words("<u8")[np.maximum(end - 8, 0)]) >> 24 if table.size >= 8 else 0 * end
+    end -= 5 * np.logical_or.reduce([last == int.from_bytes(each, "little") for each in _LAST_SUFFIXES])
     start, running = end.copy(), np.arange(len(end))
     for _ in range(_MOST_DIGITS):
         running = running[data.take(start[running] - 1, mode="clip") - np.uint8(ord("0")) < 10]

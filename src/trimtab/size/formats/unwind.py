@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import EMPTY, Ints, distinct, ints, signed
+from trimtab.size.core.arrays import EMPTY, Ints, distinct, ints, joined, signed, with_last
 from trimtab.size.core.layers import NO_SPANS, Spans
 from trimtab.size.core.reading import Bytes, Cursor
 
@@ -20,8 +20,13 @@ class Frames(NamedTuple):
     handlers: Ints  # the address of each one's exception table, or 0
 
 
-def read_frames(data: Bytes, address: int, order: str, word: int) -> Frames:
-    start = _record_offsets(data, order)
+class Index(NamedTuple):
+    entries: Spans  # offsets in .eh_frame_hdr, with the address of each one's function
+    records: Ints  # addresses
+
+
+def read_frames(data: Bytes, address: int, order: str, word: int, indexed: Ints) -> Frames:
+    start = _record_offsets(data, order, indexed - signed(address))
     if not len(start):
         return Frames(NO_SPANS, EMPTY, EMPTY)
     words = data.words(order + "u4")
@@ -49,23 +54,27 @@ def read_frames(data: Bytes, address: int, order: str, word: int) -> Frames:
     return Frames(Spans(start, end, function), size, handler)
 
 
-def read_index(data: Bytes, address: int, order: str) -> Spans:
-    """The entries of .eh_frame_hdr, with the address of each one's function."""
+def read_index(data: Bytes, address: int, order: str) -> Index:
     if data.size < 12 or data.read(0, 4) != _SORTED_TABLE:
-        return NO_SPANS
-    rows = data.part(12).array(np.dtype((order + "i4", 2)))[: data.number(order + "I", 8)]
-    return Spans.entries(12, 8, ints(rows[:, 0]) + signed(address))
+        return Index(NO_SPANS, EMPTY)
+    rows = ints(data.part(12).array(np.dtype((order + "i4", 2)))[: data.number(order + "I", 8)])
+    return Index(Spans.entries(12, 8, rows[:, 0] + signed(address)), rows[:, 1] + signed(address))
 
 
-def _record_offsets(data: Bytes, order: str) -> Ints:
-    unpack, view, last = struct.Struct(order + "I").unpack_from, data.view(), data.size - 8
-    offsets, at = [], 0
-    while at <= last:
-        (length,) = unpack(view, at)
-        if length:
-            offsets.append(at)
-        at += length + 4
-    return np.array(offsets if at <= data.size else offsets[:-1], np.int64)
+def _record_offsets(data: Bytes, order: str, indexed: Ints) -> Ints:
+    """Each record's length leads to the next. Only those that the index lacks need be walked to."""
+    last = data.size - 8
+    known = distinct(indexed[(indexed >= 0) & (indexed <= last)])
+    after = joined([ints([0]), known + 4 + data.gather(order + "u4", known)])
+    limit = with_last(known, last + 1)
+    unpack, view, walked = struct.Struct(order + "I").unpack_from, data.view(), []
+    for at, end in zip(after[after < limit].tolist(), limit[after < limit].tolist(), strict=True):
+        while at < end:
+            walked.append(at)
+            at += 4 + unpack(view, at)[0]
+    start = np.sort(joined([known, np.array(walked, np.int64)]))
+    length = data.gather(order + "u4", start)
+    return start[(length > 0) & (start + 4 + length <= data.size)]
 
 
 def _type(encoding: int, word: int) -> str:

@@ -8,6 +8,10 @@ _ESCAPES = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "R
 _BRACKET = re.compile(r"->|[<>]")
 
 
+def may_hold_legacy(mangled: str) -> bool:
+    return "17h" in mangled and bool(re.search("17h[0-9a-f]{16}E", mangled))
+
+
 def from_legacy(as_cpp: str, keep_hash: bool) -> str | None:
     """None if the name is really C++'s."""
     if not (found := _LEGACY.fullmatch(as_cpp)):

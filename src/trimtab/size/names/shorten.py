@@ -4,68 +4,68 @@ import re
 
 import numpy as np
 
-from trimtab.size.core.arrays import widths
+from trimtab.size.core.arrays import which, widths
 
-# What must not count as a bracket or as the space after a return type is hidden as a control character.
-_PLAIN, _HIDDEN = "<>() ", "\1\2\3\4\5"
-_HIDE, _SHOW = str.maketrans(_PLAIN, _HIDDEN), str.maketrans(_HIDDEN, _PLAIN)
-_ANONYMOUS = "(anonymous namespace)"
-_OPERATOR = re.compile(r"operator(?<!\woperator)(?:\(\)|->|<=>|<<=?(?=[(<])|<=?|>>?=?)")
-_EXPRESSION = re.compile(r"->| (?:<<?|>>?|<=>?|>=|<<=|>>=) ")
-_SPACED = re.compile(r"""operator(?<!\woperator)(?: |"" )[^(\n]*|`[^'\n]*'""")
-_QUALIFIER = re.compile(r"\(\)(?: (?:const|volatile|restrict|&&?|__ptr64|noexcept))+")
-_SPECIAL = re.compile(
-    r"(?:[a-z -]+ (?:for|to)|VTT for) (?=.)|"  # such as 'vtable for' and 'non-virtual thunk to'
-)
-_STEP = np.zeros(256, np.int64)
+# What must not count as a bracket, or as the space after a return type, is hidden as a control character.
+_PLAIN, _HIDDEN = b"<>() ", b"\1\2\3\4\5"
+_HIDE, _SHOW = bytes.maketrans(_PLAIN, _HIDDEN), bytes.maketrans(_HIDDEN, _PLAIN)
+_ANONYMOUS = b"(anonymous namespace)"
+_OPERATOR = re.compile(rb"operator(?<!\woperator)(?:\(\)|->|<=>|<<=?(?=[(<])|<=?|>>?=?)")
+_EXPRESSION = re.compile(rb"->| (?:<<?|>>?|<=>?|>=|<<=|>>=) ")
+_QUALIFIER = re.compile(rb"\(\) (?:(?:const|volatile|restrict|&&?|__ptr64|noexcept|requires .*)\b ?|&&? ?)+")
+_NAMED_OPERATOR = re.compile(rb'operator(?<!\woperator)(?:"")? [^(\n]*')
+_QUOTED = re.compile(rb"`[^'\n]*'")
+_SPECIAL = re.compile(r"typeinfo .*|(?:[a-z -]+ (?:for|to)|VTT for) ")  # such as 'vtable for '
+_STEP = np.zeros(256, np.int8)
 _STEP[list(b"<(")], _STEP[list(b">)")] = 1, -1
 
 
-def shorten_all(names: list[str]) -> list[str]:
-    """No name may hold a control character."""
-    text = "\n".join([*names, ""]).replace(_ANONYMOUS, _ANONYMOUS.translate(_HIDE))
-    lines, unbalanced = _empty_brackets(_OPERATOR.sub(_hide, text))
-    if unbalanced:  # a template argument holds an expression
-        retried = "\n".join([*(names[each] for each in unbalanced), ""]).replace(
-            _ANONYMOUS, _ANONYMOUS.translate(_HIDE)
-        )
-        again, failed = _empty_brackets(_EXPRESSION.sub(_hide, _OPERATOR.sub(_hide, retried)))
+def shorten_all(names: list[str], special: bool) -> list[str]:
+    """No name may hold a control character. `special` names may be vtables, thunks and the like."""
+    lines, unbalanced = _without_arguments(names, expressions=False)
+    if unbalanced:
+        again, failed = _without_arguments([names[each] for each in unbalanced], expressions=True)
         for each in failed:
             again[each] = ""
         for each, line in zip(unbalanced, again, strict=True):
             lines[each] = line
-    short = "\n".join(_without_type(line) if " " in line else line for line in lines).translate(_SHOW)
+    short = map(_without_type, lines) if special else [line.rpartition(" ")[2] for line in lines]
+    lines = "\n".join(short).encode().translate(_SHOW).decode().split("\n")
     # A function that returns a pointer to a function has its name within the brackets.
-    return [
-        name if not line or line[:2] == "()" else line
-        for line, name in zip(short.split("\n"), names, strict=False)
-    ]
+    return [name if line in ("", "()()") else line for line, name in zip(lines, names, strict=True)]
 
 
-def _hide(found: re.Match[str]) -> str:
+def _hide(found: re.Match[bytes]) -> bytes:
     return found[0].translate(_HIDE)
 
 
-def _empty_brackets(text: str) -> tuple[list[str], list[int]]:
-    """The lines with nothing left inside their outermost brackets, and those whose brackets don't pair."""
-    data = np.frombuffer(text.encode(), np.uint8)
-    at = np.flatnonzero((data | 1 == ord(")")) | (data | 2 == ord(">")) | (data == ord("\n")))
+def _without_arguments(names: list[str], expressions: bool) -> tuple[list[str], list[int]]:
+    text = "\n".join([*names, ""]).encode().replace(_ANONYMOUS, _ANONYMOUS.translate(_HIDE))
+    text = _OPERATOR.sub(_hide, text)
+    text, unbalanced = _empty_brackets(_EXPRESSION.sub(_hide, text) if expressions else text)
+    text = _QUALIFIER.sub(b"()", text.replace(b" ()\n", b"\n"))  # the latter is a suffix such as (.cold)
+    text = _QUOTED.sub(_hide, _NAMED_OPERATOR.sub(_hide, text))
+    return text.decode().split("\n")[:-1], unbalanced
+
+
+def _empty_brackets(text: bytes) -> tuple[bytes, list[int]]:
+    """The text with nothing inside its outermost brackets, and the lines whose brackets don't pair."""
+    data = np.frombuffer(text, np.uint8)
+    at = which((data | 1 == ord(")")) | (data | 2 == ord(">")) | (data == ord("\n")))
     step = _STEP[data[at]]
-    depth, ends = np.cumsum(step), np.flatnonzero(step == 0)
-    line = np.cumsum(step == 0) - (step == 0)
-    depth -= np.concatenate([[0], depth[ends]])[line]
-    bad = depth[ends] != 0
-    bad[line[depth < 0]] = True
-    outermost = ~bad[line] & (((step == 1) & (depth == 1)) | ((step == -1) & (depth == 0)))
+    depth, ends = np.cumsum(step), which(step == 0)
+    unbalanced = []
+    if depth[ends].any() or depth.min() < 0:
+        line = np.cumsum(step == 0) - (step == 0)
+        depth -= np.concatenate([[0], depth[ends]])[line]
+        bad = depth[ends] != 0
+        bad[line[depth < 0]] = True
+        unbalanced, step = which(bad).tolist(), np.where(bad[line], 0, step)
+    outermost = which(2 * depth - step == 1)  # an opening to depth 1, or a closing to depth 0
     edges = np.concatenate([[0], at[outermost] + (step[outermost] == 1)])
-    kept = data[np.repeat(np.arange(len(edges)) % 2 == 0, widths(edges, len(data)))]
-    short = _SPACED.sub(_hide, _QUALIFIER.sub("()", kept.tobytes().decode()))
-    return short.split("\n")[:-1], np.flatnonzero(bad).tolist()
+    return data[np.repeat(np.arange(len(edges)) % 2 == 0, widths(edges, len(data)))].tobytes(), unbalanced
 
 
 def _without_type(line: str) -> str:
-    line = line.removesuffix(" ()").partition(" requires ")[0]  # the first is a suffix such as (.cold)
     prefix = special[0] if (special := _SPECIAL.match(line)) else ""
-    if prefix.startswith("typeinfo"):  # of a type, which may well hold a space
-        return line
-    return prefix + line.rpartition(" ")[2].lstrip("*&")
+    return prefix + line[len(prefix) :].rpartition(" ")[2].lstrip("*&")

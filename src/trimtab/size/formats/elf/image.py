@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trimtab.size.core.arrays import NONE, Ints, distinct, find, following, take
+from trimtab.size.core.arrays import NONE, Ints, distinct, find, following, joined, take
 from trimtab.size.core.context import Context
 from trimtab.size.core.image import Image, Kind, Region, Section, Symbols
-from trimtab.size.core.layers import KNOWN, NO_LABELS, Labels, Spans
+from trimtab.size.core.labels import NO_LABELS, Labels
+from trimtab.size.core.layers import KNOWN, Spans
 from trimtab.size.core.reading import DAMAGE, Bytes, describe
 from trimtab.size.formats.elf import file as elf
 from trimtab.size.formats.elf.debug_files import Found, linked_debug_file, named_debug_file
 from trimtab.size.formats.elf.file import ElfFile, SectionHeader
 from trimtab.size.formats.elf.relocations import Links, read_links
 from trimtab.size.formats.elf.symbols import read_symbols
-from trimtab.size.formats.unwind import Frames, read_frames, read_index
+from trimtab.size.formats.unwind import Frames, Index, read_frames, read_index
 
 if TYPE_CHECKING:
     from trimtab.size.dwarf.sections import DebugSections
@@ -34,7 +35,7 @@ _ARCHITECTURES = {
 }
 _TABLES = (".got", ".plt", ".iplt", ".interp", ".eh_frame", ".gcc_except_table", ".ARM.ex", ".relro_padding")
 _GPU_CODE = (".nv_fatbin", "__nv_relfatbin")
-_LARGE_THREAD_DATA = 4096
+_LARGE_THREAD_DATA = 1 << 16
 
 
 class ElfImage(Image):
@@ -134,20 +135,28 @@ class ElfImage(Image):
     def _links(self) -> Links:
         return read_links(self)
 
+    def _unwind_sections(self, name: str) -> list[Section]:
+        """BOLT keeps the old one beside its own."""
+        return [each for each in self.sections if each.name.removeprefix(".bolt.org") == name][:2]
+
+    @cached_property
+    def _indexes(self) -> list[tuple[Section, Index]]:
+        sections = self._unwind_sections(".eh_frame_hdr")
+        return [(each, read_index(self.contents(each), each.address, self.order)) for each in sections]
+
     @cached_property
     def _frames(self) -> list[tuple[Section, Frames]]:
-        found = []
-        for section in self.sections:
-            if section.name.endswith(".eh_frame"):
-                try:
-                    frames = read_frames(self.contents(section), section.address, self.order, self.word)
-                except DAMAGE as damage:
-                    self.context.warn(f"{section.name} is damaged, and was not used: {describe(damage)}.")
-                    continue
-                if self.file.type == elf.ET_REL:
-                    function = self._relocated_to(frames.records.start + section.start + 8)
-                    frames = Frames(frames.records.valued(function), frames.sizes, 0 * frames.handlers)
-                found.append((section, frames))
+        found, indexed = [], joined(index.records for _, index in self._indexes)
+        for section in self._unwind_sections(".eh_frame"):
+            try:
+                frames = read_frames(self.contents(section), section.address, self.order, self.word, indexed)
+            except DAMAGE as damage:
+                self.context.warn(f"{section.name} is damaged, and was not used: {describe(damage)}.")
+                continue
+            if self.is_object:
+                function = self._relocated_to(frames.records.start + section.start + 8)
+                frames = Frames(frames.records.valued(function), frames.sizes, 0 * frames.handlers)
+            found.append((section, frames))
         return found
 
     def _relocated_to(self, positions: Ints) -> Ints:
@@ -162,18 +171,16 @@ class ElfImage(Image):
             for _, each in self._frames
         )
 
-    def attachments(self) -> Spans:
+    def attachments(self) -> list[Spans]:
         positions = self.space.positions
         found = [self._links.entries]
         for section, frames in self._frames:
             found.append(frames.records.valued(positions(frames.records.value)).moved(section.start))
-        for section in self.sections:
-            if section.name.endswith(".eh_frame_hdr"):
-                entries = read_index(self.contents(section), section.address, self.order)
-                found.append(entries.valued(positions(entries.value)).moved(section.start))
-            elif section.name.endswith(".gcc_except_table"):
-                found += [self._exception_tables(section, frames) for _, frames in self._frames]
-        return Spans.join(found)
+        for section, index in self._indexes:
+            found.append(index.entries.valued(positions(index.entries.value)).moved(section.start))
+        for section in self._unwind_sections(".gcc_except_table"):
+            found += [self._exception_tables(section, frames) for _, frames in self._frames]
+        return found
 
     def _exception_tables(self, section: Section, frames: Frames) -> Spans:
         """They are packed end to end, so each runs up to the next."""

@@ -81,7 +81,7 @@ def _loaded_symbols(image: "ElfImage", table: SectionHeader) -> Ints:
 
 
 def _stored_words(image: "ElfImage", positions: Ints) -> Ints:
-    return ints(image.data.words(image.file.word_type).take(positions, mode="clip"))
+    return image.data.gather(image.file.word_type, positions)
 
 
 def _packed_offsets(table: Bytes, word_type: str) -> Ints:

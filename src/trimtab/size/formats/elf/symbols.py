@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trimtab.size.core.arrays import NONE, Bools, Ints, ints
+from trimtab.size.core.arrays import NONE, Bools, Ints, ints, which
 from trimtab.size.core.image import IMPORTS, NO_SYMBOLS, Symbols
 from trimtab.size.core.layers import NO_SPANS, Spans
 from trimtab.size.formats.elf import file as elf
@@ -42,18 +42,18 @@ def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
     names, naming, numbers = read_names(file.raw(strings), ints(rows["name"]))
     has_name = naming.end > naming.start + 1
     named = has_name & (kind != _STT_SECTION) & (kind != _STT_FILE)
-    for each in np.flatnonzero(named & (rows["section"] == 0)).tolist():
+    for each in which(named & (rows["section"] == 0)).tolist():
         names[each] = IMPORTS
 
     start = np.where(named, _positions(image, file, table), NONE)
     source = np.maximum.accumulate(np.where(kind == _STT_FILE, index, NONE))
     local: Bools = (rows["info"] >> 4 == 0) & has_name[source]
     owner = np.where(named, index, NONE)
-    entries = NO_SPANS
+    entries = []
     if file is image.file:
         listing = Spans.entries(table.offset, rows.itemsize, owner)
         naming = naming.valued(owner).moved(strings.offset)
-        entries = Spans.join([listing, naming, *_parallel_tables(file, table, owner)])
+        entries = [listing, naming, *_parallel_tables(file, table, owner)[:2]]
     size = np.clip(ints(rows["size"]), 0, image.space.end)
     file.raw(table).release()
     return Symbols(
@@ -62,7 +62,7 @@ def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
         size=size,
         claims=start >= 0,
         file=np.where(local, source, NONE),
-        entries=entries.where(entries.value >= 0),
+        entries=entries,
         complete=table.type == elf.SHT_SYMTAB,
         numbers=numbers.moved(strings.offset) if file is image.file else NO_SPANS,
     )

@@ -11,7 +11,8 @@ from trimtab.size.attribute.sources import Attribution
 from trimtab.size.core.arrays import NONE, ints
 from trimtab.size.core.context import Context
 from trimtab.size.core.image import Symbols
-from trimtab.size.core.layers import KNOWN, NO_LABELS, Labels, Layer, Spans, coded
+from trimtab.size.core.labels import NO_LABELS, Labels
+from trimtab.size.core.layers import KNOWN, Layer, Spans, coded
 from trimtab.size.core.reading import Bytes, decode
 from trimtab.size.formats.elf.file import MAGIC
 from trimtab.size.formats.elf.image import ElfImage
@@ -104,8 +105,8 @@ def label_executable(data: Bytes, source: str, context: Context) -> Labels:
     magic = data.read(0, 4)
     if magic == MAGIC:
         labels = Attribution(DispatchLibrary(data, context), (source,)).labels(source)
-        stored = labels.layer.spans()
-        return Labels(Layer.of(stored._replace(end=np.minimum(stored.end, data.size))), labels.names)
+        stored = labels.spans()
+        return Labels.stack([Layer.of(stored._replace(end=np.minimum(stored.end, data.size)))], labels.names)
     if source == "archs":
         return Labels.of([(_ARCHITECTURES.get(magic, "vmvx"), 0, data.size)])
     if source != "rawsymbols":
@@ -162,4 +163,4 @@ def _label_module(code: Bytes, magic: bytes, exports: list[str], context: Contex
             ]
         )
     pieces = Spans.of([(0, code.size, 0)]).shared(ints([0]), ints([len(exports)]))
-    return Labels(Layer.of(pieces.valued(coded(pieces.value, KNOWN))), exports)
+    return Labels.stack([Layer.of(pieces.valued(coded(pieces.value, KNOWN)))], exports)

@@ -2,7 +2,7 @@
 
 from trimtab.size.core.context import Context, Reading
 from trimtab.size.core.image import Image, Region, Section
-from trimtab.size.core.layers import NO_LABELS, Labels
+from trimtab.size.core.labels import NO_LABELS, Labels
 from trimtab.size.core.reading import DAMAGE, Bytes, Malformed, describe
 from trimtab.size.formats.detect import module_offset
 from trimtab.size.formats.iree.executables import bytecode_functions, is_executable, label_executable

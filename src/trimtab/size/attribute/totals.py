@@ -1,0 +1,44 @@
+"""Sums the labelled positions of one image into a tally."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from trimtab.size.core.arrays import Ints, joined, which
+from trimtab.size.core.labels import Labels, sweep
+from trimtab.size.core.layers import EVIDENCE_BITS, Layer
+from trimtab.size.core.space import Space
+from trimtab.size.tally import Column, Tally
+
+Packing = Callable[[Ints], Ints]  # from offsets in some bytes to offsets in the input that holds them
+
+
+def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: Packing) -> Tally:
+    windows = _windows(list(labels.values()), space, loaded, packing)
+    if len(labels) > 1:
+        found = list(windows)
+        sizes = np.array([joined(each[row] for _, each in found) for row in range(3)])
+        codes = [joined(each[column] for each, _ in found) for column in range(len(labels))]
+        del found
+        columns = {
+            source: Column(codes[number], labels[source].names) for number, source in enumerate(labels)
+        }
+        return Tally(columns, sizes).summed()
+
+    # With one source, its codes can index the sums, and no window need be kept.
+    ((source, (_, names)),) = labels.items()
+    sums = np.zeros((3, len(names) << EVIDENCE_BITS), np.int64)
+    for (code,), parts in windows:
+        for total, part in zip(sums, parts, strict=True):
+            np.add.at(total, code, part)
+    used = which(sums[0] | sums[1] | sums[2])
+    return Tally({source: Column(used, names).trimmed()}, sums[:, used])
+
+
+def _windows(
+    stacks: list[Labels], space: Space, loaded: Layer, packing: Packing
+) -> Iterator[tuple[list[Ints], list[Ints]]]:
+    for edges, (*codes, in_memory) in sweep([*stacks, Labels.stack([loaded], [])], space.end):
+        offsets = np.minimum(edges, space.file_size)
+        file, memory, unpacked = (each[1:] - each[:-1] for each in (packing(offsets), edges, offsets))
+        yield codes, [file, np.where(in_memory >= 0, memory, 0), unpacked]
