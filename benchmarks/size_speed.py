@@ -6,6 +6,7 @@ more memory; and ten times the symbols in at most twelve times the time. Exits 1
 
 import argparse
 import compileall
+import contextlib
 import csv
 import os
 import random
@@ -17,6 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import size_subjects as subjects
 
 import trimtab
@@ -33,6 +35,17 @@ def run(command):
     if child.returncode:
         sys.exit(f"This failed: {' '.join(command)}")
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+
+def peak_of_family(command):
+    """trimtab forks for a large file, and the system counts only the largest process. So sample all."""
+    child, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
+    while child.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            if forks := child.children():
+                peak = max(peak, child.memory_info().rss + sum(each.memory_full_info().uss for each in forks))
+        time.sleep(0.005)
+    return peak
 
 
 def race(first, second, rounds):
@@ -81,6 +94,7 @@ def compare(bloaty, title, new, base, least_speed, rounds, sources):
             *files,
         ]
         mine, other, speed = race(ours, theirs, rounds)
+        mine[2] = max(mine[2], peak_of_family(ours))
         left = ["", ""] if view == "diff" else [unattributed(ours), unattributed(theirs)]
         misses = ["speed"] * (speed < least_speed) + ["memory"] * (least_speed > 1 and mine[2] > other[2])
         cells = [f"{title}, {new[0].stat().st_size / 1e6:.1f} MB", view, f"{speed:.2f}×"]
@@ -110,9 +124,7 @@ def library_of(count, folder):
 def scaling(rounds):
     with tempfile.TemporaryDirectory() as folder:
         few, many, growth = race(*(library_of(count, Path(folder)) for count in (100_000, 1_000_000)), rounds)
-    print(
-        f"\n100,000 symbols took {few[0]:.2f} s, and 1,000,000 took {many[0]:.2f} s: {growth:.1f} times as long."
-    )
+    print(f"\n100,000 symbols took {few[0]:.2f} s, and 1,000,000 took {many[0]:.2f} s: {growth:.1f}×.")
     return ["scaling"] * (growth > 12)
 
 

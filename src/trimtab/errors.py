@@ -1,7 +1,10 @@
 """Every failure that a user can meet, each with its exit status and a next step."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 class TrimtabError(Exception):
@@ -9,7 +12,7 @@ class TrimtabError(Exception):
 
     exit_status = 2
 
-    def __init__(self, message: str, hint: str | None = None, log: Path | None = None) -> None:
+    def __init__(self, message: str, hint: str | None = None, log: "Path | None" = None) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
@@ -26,7 +29,7 @@ class InputError(TrimtabError):
 class DiskFullError(TrimtabError):
     """No room to write. It ends the whole run, since it says nothing about the profile at hand."""
 
-    def __init__(self, where: Path | str | None) -> None:
+    def __init__(self, where: "Path | str | None") -> None:
         super().__init__(
             f"The disk is full{f' at {where}' if where else ''}.",
             "Free some space and run again (finished stages are kept), or use --workdir on another disk.",

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 from trimtab.errors import InputError
 
@@ -17,9 +16,10 @@ def check_outputs(*destinations: str | None) -> None:
     for destination in destinations:
         if destination is None or destination == STDOUT:
             continue
-        path = Path(destination).absolute()
-        nearest = next(each for each in (path, *path.parents) if each.exists())
-        if not os.access(nearest, os.W_OK) or nearest.is_dir() == (nearest == path):
+        nearest = path = os.path.join(os.getcwd(), destination)
+        while not os.path.exists(nearest):
+            nearest = os.path.dirname(nearest)
+        if not os.access(nearest, os.W_OK) or os.path.isdir(nearest) == (nearest == path):
             raise InputError(
                 f"Can't write the file '{destination}'.", "Name a file in a folder that you may write to."
             )
@@ -37,6 +37,8 @@ def write_output(destination: str | None, data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     elif destination:
+        from pathlib import Path
+
         from trimtab.store.files import write_atomically
 
         path = Path(destination)

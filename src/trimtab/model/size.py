@@ -29,7 +29,7 @@ class SizeRow:
     children: list["SizeRow"] = field(default_factory=list)
 
 
-@dataclass(slots=True)
+@dataclass
 class Coverage:
     """File bytes, by how their rows were found. In a diff, those of the new side."""
 
@@ -38,7 +38,7 @@ class Coverage:
     unknown: int
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class SizeReport:
     format: int = FORMAT
     files: list[str]

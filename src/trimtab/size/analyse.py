@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from trimtab.errors import InputError
 from trimtab.model.size import Coverage, SizeReport
+from trimtab.process.background import has_spare_core
 from trimtab.size import rows
 from trimtab.size.core.arrays import Ints, totals
 from trimtab.size.core.context import Reading
 from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED
 from trimtab.size.measure import measure, shown_name
 from trimtab.size.names.groups import compile_pattern
+from trimtab.size.names.symbols import HeadStart
 from trimtab.size.tally import STORED_SOURCES, Column, Tally
 from trimtab.size.view import View, named_columns
 
@@ -24,14 +25,16 @@ class Measured(NamedTuple):
     tally: Tally
     notes: list[str]
     warnings: list[str]
+    ahead: HeadStart | None = None
 
 
 def measure_sides(
-    sides: Sequence[Sequence[Path]],
+    sides: Sequence[Sequence[str]],
     views: Sequence[View],
-    debug_files: Sequence[Path] = (),
-    debug_folders: Sequence[Path] = (),
+    debug_files: Sequence[str] = (),
+    debug_folders: Sequence[str] = (),
     for_snapshot: bool = False,
+    may_fork: bool = False,
 ) -> list[Measured]:
     """The new files, and the base's if there are any, with all that these views will need."""
     if not sides or not all(sides):
@@ -41,14 +44,20 @@ def measure_sides(
         if not (os.path.isfile(path) if path in debug_files else os.path.isdir(path)):
             kind = "file" if path in debug_files else "folder"
             raise InputError(f"There is no debug {kind} {shown_name(path)}.", "Check the path.")
+    styles = filter(None, (view.style(source, len(sides) > 1) for view in views for source in view.sources))
+    ahead = next(map(HeadStart, styles), None) if may_fork and has_spare_core() else None
     found, used = [], set()
     for number, paths in enumerate(sides):
         saved = for_snapshot and number == 0
         sources = tuple(each for each in STORED_SOURCES if each in wanted or (saved and each != "inlines"))
         reading = Reading(list(debug_files), list(debug_folders))
+        if ahead:
+            reading.on_symbols = ahead.offer
         tally = Tally.join([measure(path, sources, reading) for path in paths])
         found.append(
-            Measured(list(map(shown_name, paths)), tally, reading.notes.lines(), reading.warnings.lines())
+            Measured(
+                list(map(shown_name, paths)), tally, reading.notes.lines(), reading.warnings.lines(), ahead
+            )
         )
         used |= reading.used_debug_files
     if unused := [path for path in debug_files if path not in used]:
@@ -68,7 +77,7 @@ def snapshot(measured: Measured) -> bytes:
 def report(sides: Sequence[Measured], view: View) -> SizeReport:
     tallies, is_diff = [side.tally for side in sides], len(sides) > 1
     notes = list(dict.fromkeys(note for side in sides for note in side.notes))
-    columns = named_columns(tallies, view, notes)
+    columns = named_columns(tallies, view, notes, sides[0].ahead)
     evidence = np.maximum.reduce([column.codes & EVIDENCE_MASK for column in columns])
     sums = _sums(tallies, evidence)
     before = _totals(sums, is_diff)

@@ -28,6 +28,15 @@ class Column(NamedTuple):
     codes: Ints
     names: list[str]
 
+    @classmethod
+    def join(cls, columns: Sequence["Column"]) -> "Column":
+        names: list[str] = []
+        codes = []
+        for column in columns:
+            codes.append(column.codes + (len(names) << EVIDENCE_BITS))
+            names += column.names
+        return cls(joined(codes), names)
+
     @property
     def indexes(self) -> Ints:
         return self.codes >> EVIDENCE_BITS
@@ -58,14 +67,10 @@ class Tally(NamedTuple):
     def join(cls, tallies: Sequence["Tally"]) -> "Tally":
         if len(tallies) == 1:
             return tallies[0]
-        columns = {}
-        for source in tallies[0].columns:
-            names: list[str] = []
-            codes = []
-            for tally in tallies:
-                codes.append(tally.columns[source].codes + (len(names) << EVIDENCE_BITS))
-                names += tally.columns[source].names
-            columns[source] = Column(joined(codes), names).renamed(names)
+        columns = {
+            source: Column.join([each.columns[source] for each in tallies]) for source in tallies[0].columns
+        }
+        columns = {source: column.renamed(column.names) for source, column in columns.items()}
         sizes = np.concatenate([tally.sizes for tally in tallies], axis=1)
         return cls(columns, sizes, any(tally.packed for tally in tallies))
 

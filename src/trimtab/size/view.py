@@ -1,14 +1,13 @@
 """Turns the stored labels of a tally into the names that a report's sources show."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from trimtab.errors import InputError, did_you_mean
 from trimtab.model.size import DEFAULT_ROWS, Demangle, SortBy
 from trimtab.size.core import limits
-from trimtab.size.names.demangle import demangle_all
-from trimtab.size.names.fold import fold
 from trimtab.size.names.groups import Group, Rewrite, compile_pattern, regrouped, rewrite
+from trimtab.size.names.symbols import HeadStart, Style
 from trimtab.size.sources import SOURCES
 from trimtab.size.tally import Column, Tally
 
@@ -32,6 +31,12 @@ class View(NamedTuple):
             raise InputError(f"There is no source '{name}'.", did_you_mean(name, known, shown=20))
         return name
 
+    def style(self, source: str, is_diff: bool) -> Style | None:
+        """How a source shows symbols, if it does."""
+        name = self.built_in(source)
+        is_symbols = SOURCES[name][0] == "rawsymbols"
+        return Style(_DEMANGLED.get(name, self.demangle), self.fold and is_diff) if is_symbols else None
+
     def rewrites(self) -> list[Rewrite]:
         return [rewrite(pattern, name) for name, pattern in self.groups]
 
@@ -43,40 +48,38 @@ class View(NamedTuple):
             raise InputError(
                 f"Name from 1 to {limits.SOURCES} sources.", "For example: -d compileunits,symbols."
             )
+        if self.sort not in get_args(SortBy) or self.demangle not in get_args(Demangle):
+            raise InputError(f"Can't sort by '{self.sort}' and demangle as '{self.demangle}'.", "Check both.")
         if self.rows < 0:
             raise InputError(f"{self.rows} is no count of rows.", "Give a positive number, or 0 for all.")
         return tuple(dict.fromkeys(SOURCES[self.built_in(source)][0] for source in self.sources))
 
 
-def named_columns(sides: Sequence[Tally], view: View, notes: list[str]) -> list[Column]:
+def named_columns(
+    sides: Sequence[Tally], view: View, notes: list[str], ahead: HeadStart | None
+) -> list[Column]:
     """A column for each source, over the rows of the new side and then those of the base, if there is one."""
     columns = []
     for level, source in enumerate(view.sources):
         built_in = view.built_in(source)
-        stored = SOURCES[built_in][0]
-        parts = [side.columns[stored] for side in sides]
-        if stored in ("units", "inlines"):
+        parts = [side.columns[SOURCES[built_in][0]] for side in sides]
+        if built_in in ("compileunits", "directories", "inlines"):
             parts = _source_files(parts, built_in, view.fold, notes)
-        alone = [Tally({stored: part}, side.sizes) for part, side in zip(parts, sides, strict=True)]
-        column = Tally.join(alone).columns[stored]
-        if stored == "rawsymbols":
-            column = _symbols(column, _DEMANGLED.get(built_in, view.demangle), view.fold and len(sides) > 1)
-        for rewrites in (
-            view.custom[source].rewrites if source in view.custom else (),
-            () if level else view.rewrites(),
-        ):
-            if rewrites:
-                column = column._replace(names=[regrouped(name, rewrites) for name in column.names])
+        column = Column.join(parts)
+        if style := view.style(source, len(sides) > 1):
+            column = _symbols(column, style, ahead)
+        own = view.custom[source].rewrites if source in view.custom else ()
+        for rewrites in filter(None, (own, () if level else view.rewrites())):
+            column = column._replace(names=[regrouped(name, rewrites) for name in column.names])
         columns.append(column.renamed(column.names))
     return columns
 
 
-def _symbols(column: Column, demangle: str, folded: bool) -> Column:
-    if folded:
-        column = column.renamed(list(map(fold, column.names)))
-    if demangle == "none":
-        return column
-    return column._replace(names=demangle_all(column.names, demangle == "short", keep_hashes=not folded))
+def _symbols(column: Column, style: Style, ahead: HeadStart | None) -> Column:
+    if ahead and ahead.style == style and ahead.has_started:
+        return column._replace(names=ahead.finish(column.names))
+    column = column.renamed(column.names) if style.folded else column  # two sides share most names
+    return column._replace(names=style.apply(column.names))
 
 
 def _source_files(parts: list[Column], source: str, folded: bool, notes: list[str]) -> list[Column]:

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.size.core.arrays import (
-    Bools,
     Ints,
-    distinct,
     find,
     firsts,
     following,
@@ -19,9 +17,11 @@ from trimtab.size.core.arrays import (
     widths,
 )
 from trimtab.size.core.image import Image, Symbols
-from trimtab.size.core.layers import INFERRED, KNOWN, Layer, Spans, coded
+from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED, KNOWN, Layer, Spans, coded
 
 LEAF_BYTES = 4096
+
+_LOOSE, _NAMELESS = 4, 8  # flags, above the bits of evidence
 
 # Labels of the assembler and the linker mark a place, and own nothing there.
 _LOCAL_LABEL = re.compile(r"\$[adtx]|\.L|ltmp\d|LBB|Lloh")
@@ -56,27 +56,45 @@ class Bodies(NamedTuple):
 
 
 def find_bodies(image: Image, symbols: Symbols, ground: Ground) -> Bodies:
+    spans, kind, names = _marked_out(image, symbols, ground)
+    # The longest span at each start is a body, and all that start there and are as long are its names.
+    order = order_of(spans.start)
+    if not firsts(spans.start[order]).all():
+        order = order_of(spans.start - spans.end)
+        order = order[order_of(spans.start[order])]
+    spans, kind = spans.where(order), kind[order]
+    new, members = firsts(spans.start, spans.end), spans.value
+    first = which(new)
+    count = widths(first, len(new))
+    _sort_aliases(members, np.cumsum(new), which(np.repeat(count > 1, count)), names)
+    spans, kind = spans.where(new), kind[first]
+    bodies = spans.valued(coded(np.arange(len(first)), kind & EVIDENCE_MASK))
+    firm = Layer.of(bodies.where(kind <= EVIDENCE_MASK)).over(Layer.of(bodies.where(kind & _NAMELESS > 0)))
+    return Bodies(firm, Layer.of(bodies.where(kind & _LOOSE > 0)), bodies.start, first, count, members, names)
+
+
+def _marked_out(image: Image, symbols: Symbols, ground: Ground) -> tuple[Spans, Ints, list[str]]:
+    """Spans of indexes into the names, and each one's evidence and flags."""
     frames = image.functions()
     frames = frames.where(ground.code.at(frames.start) >= 0)
     frames = frames.where(order_of(frames.start))
     frames = frames.where(firsts(frames.start))
 
     index = which(symbols.claims & (symbols.size > 0))
+    index = index[order_of(symbols.start[index])]
     start = symbols.start[index]
     sized = Spans(start, np.minimum(start + symbols.size[index], ground.sections.at(start)), index)
     covered = Layer.of(sized)
     unsized, evidence = _unsized(symbols, ground, covered, frames)
 
-    named = Spans.join([sized, unsized])
-    evidence = joined([np.full(len(index), KNOWN), evidence])
     nameless = frames.where((covered.at(frames.start) < 0) & (find(np.sort(unsized.start), frames.start) < 0))
-    names = symbols.names + [
-        f"[function at {at:#x}]" for at in image.space.addresses(nameless.start).view(np.uint64).tolist()
-    ]
-    every = Spans.join([named, nameless.valued(len(symbols.names) + np.arange(len(nameless.start)))])
-    is_loose = np.zeros(len(every.start), bool)
-    is_loose[len(index) : len(named.start)] = ground.data.at(unsized.start) >= 0
-    return _group(every, joined([evidence, nameless.value]), is_loose, names, len(named.start))
+    addresses = image.space.addresses(nameless.start).view(np.uint64).tolist()
+    loose = evidence + _LOOSE * (ground.data.at(unsized.start) >= 0)
+    return (
+        Spans.join([sized, unsized, nameless.valued(len(symbols.names) + np.arange(len(addresses)))]),
+        joined([np.full(len(index), KNOWN), loose, nameless.value + _NAMELESS]),
+        symbols.names + [f"[function at {address:#x}]" for address in addresses],
+    )
 
 
 def _unsized(symbols: Symbols, ground: Ground, covered: Layer, frames: Spans) -> tuple[Spans, Ints]:
@@ -86,35 +104,19 @@ def _unsized(symbols: Symbols, ground: Ground, covered: Layer, frames: Spans) ->
     section_end = np.maximum(ground.code.at(start), ground.data.at(start))
     index = index[(section_end >= 0) & (covered.at(start) < 0)]
     index = index[np.array([not _LOCAL_LABEL.match(symbols.names[each]) for each in index.tolist()], bool)]
-    stops = distinct(joined([covered.edges, symbols.start[index], frames.start]))
+    labels = np.sort(symbols.start[index])
 
     has_frame = find(frames.start, symbols.start[index]) >= 0
     owns = np.array([not _BOUNDARY.match(symbols.names[each]) for each in index.tolist()], bool)
     index = index[owns | has_frame]
     start = symbols.start[index]
     frame = find(frames.start, start)
-    end = np.minimum(following(stops, start), ground.sections.at(start))
+    stops = [following(each, start) for each in (covered.edges, labels, frames.start)]
+    end = np.minimum.reduce([*stops, ground.sections.at(start)])
     if not symbols.complete:  # megabytes of code with neither names nor unwind entries may follow
         end = np.where((frame < 0) & (ground.code.at(start) >= 0), np.minimum(end, start + LEAF_BYTES), end)
     end = np.where(frame >= 0, np.minimum(end, take(frames.end, frame)), end)
     return Spans(start, end, index), np.where(frame >= 0, take(frames.value, frame), INFERRED)
-
-
-def _group(spans: Spans, evidence: Ints, is_loose: Bools, names: list[str], named: int) -> Bodies:
-    """The longest span at each start is a body, and all that start there and are as long are its names."""
-    order = order_of(spans.start - spans.end)
-    order = order[order_of(spans.start[order])]
-    start, end, members = spans.where(order)
-    new = firsts(start, end)
-    first = which(new)
-    count = widths(first, len(new))
-    _sort_aliases(members, np.cumsum(new), which(np.repeat(count > 1, count)), names)
-    chosen = order[first]
-    bodies = Spans(start[first], end[first], coded(np.arange(len(first)), evidence[chosen]))
-    firm = Layer.of(bodies.where(~is_loose[chosen] & (chosen < named))).over(
-        Layer.of(bodies.where(chosen >= named))
-    )
-    return Bodies(firm, Layer.of(bodies.where(is_loose[chosen])), bodies.start, first, count, members, names)
 
 
 def _sort_aliases(members: Ints, body: Ints, rows: Ints, names: list[str]) -> None:

@@ -21,6 +21,7 @@ class Owners:
     def __init__(self, image: Image, users: bool) -> None:
         self.image = image
         self.symbols = image.symbols()
+        image.context.reading.on_symbols(self.symbols.names)
         self.ground = Ground.of(image)
         self.bodies = find_bodies(image, self.symbols, self.ground)
         referred = follow_references(image, self.ground, self.bodies, self.symbols.complete, users)

@@ -16,12 +16,13 @@ from trimtab.size.core.arrays import (
     firsts,
     following,
     joined,
+    order_of,
     take,
     which,
     widths,
 )
 from trimtab.size.core.image import Image
-from trimtab.size.core.layers import EVIDENCE_BITS, INFERRED, NO_LAYER, Layer, Spans, coded
+from trimtab.size.core.layers import EVIDENCE_BITS, INFERRED, Layer, Spans, coded
 
 _STEPS = 4  # from a symbol to a table with no name, and on to what that points at
 
@@ -32,30 +33,37 @@ class Referred(NamedTuple):
 
 
 def follow_references(image: Image, ground: Ground, bodies: Bodies, complete: bool, users: bool) -> Referred:
-    free = Layer(bodies.firm.edges, np.where(bodies.firm.values >= 0, 0, NONE)).over(ground.data)
-    user, sources, targets = np.full(len(bodies.start), NONE), [], []
-    for source, target in chain(image.pointers(), scan(image)):
-        where = free.at(target)  # 0 in a body, and the section's end in free data
-        sources.append(source[where > 0])
-        targets.append(target[where > 0])
-        if users:
-            source, target = source[where == 0], target[where == 0]
-            user[bodies.firm.at(target) >> EVIDENCE_BITS] = bodies.firm.at(source) >> EVIDENCE_BITS
-    source, target = joined(sources), joined(targets)
+    user = np.full(len(bodies.start) if users else 0, NONE)
+    source, target = _references(image, ground, bodies, user)
     if not len(target):
         return Referred(bodies.loose, user)
+    loose = bodies.loose if complete else _cut_at(bodies.loose, target)
+    items = _items(image, ground, bodies, loose, target[firsts(target)])
+    item = find(items.start, target)
+    pairs = _owners(items, source[item >= 0], item[item >= 0], bodies.firm.over(loose))
+    del source, target, item
+    first = which(firsts(pairs >> 32))
+    pieces = items.where(pairs[first] >> 32).shared(first, widths(first, len(pairs)))
+    return Referred(
+        Layer.of(pieces.valued(coded(pairs[pieces.value] & 0xFFFFFFFF, INFERRED))).over(loose), user
+    )
 
-    start = distinct(target)
-    stops = distinct(joined([start, free.edges, bodies.loose.edges]))
-    extents = measure_extents(image, ground.code, start, following(stops, start))
-    loose = bodies.loose if complete else _cut_at(bodies.loose, start)
-    inside = loose.at(start) >= 0
-    # A string that something points at is no part of the unsized symbol before it.
-    own = ~inside | (extents.whole_string & (find(loose.edges, start) < 0))
-    items = Spans(start, extents.end, np.arange(len(start))).where(own)
-    item = start.searchsorted(target)
-    layer = _share(items, source[own[item]], item[own[item]], bodies.firm.over(loose), len(start))
-    return Referred(layer.over(loose), user)
+
+def _references(image: Image, ground: Ground, bodies: Bodies, user: Ints) -> tuple[Ints, Ints]:
+    """Those to data that no sized symbol covers, by target. The others only fill in `user`."""
+    sources, targets = [], []
+    for source, target in chain(image.pointers(), scan(image)):
+        body = bodies.firm.at(target) >> EVIDENCE_BITS
+        loose = which(body < 0)
+        loose = loose[ground.data.at(target[loose]) >= 0]
+        sources.append(source[loose])
+        targets.append(target[loose])
+        if len(user):
+            used = which(body >= 0)
+            user[body[used]] = source[used]
+    user[:] = bodies.firm.at(user) >> EVIDENCE_BITS
+    order = order_of(target := joined(targets))
+    return joined(sources)[order], target[order]
 
 
 def _cut_at(loose: Layer, references: Ints) -> Layer:
@@ -64,21 +72,26 @@ def _cut_at(loose: Layer, references: Ints) -> Layer:
     return Layer.of(Spans(start, np.minimum(end, following(references, start)), value))
 
 
-def _share(items: Spans, source: Ints, item: Ints, owners: Layer, count: int) -> Layer:
-    """The nearest owners that refer to an item share it evenly."""
-    owner = owners.at(source) >> EVIDENCE_BITS
-    within = Layer.of(items).at(source)
-    item_owner, pairs = np.full(count, NONE), []
-    for _ in range(_STEPS):
-        found = (owner >= 0) & (item_owner[item] < 0)
+def _items(image: Image, ground: Ground, bodies: Bodies, loose: Layer, start: Ints) -> Spans:
+    limit = np.minimum(following(bodies.firm.edges, start), following(bodies.loose.edges, start))
+    extents = measure_extents(image, ground.code, start, np.minimum(limit, ground.data.at(start)))
+    # A string that something points at is no part of the unsized symbol before it.
+    own = which((loose.at(start) < 0) | (extents.whole_string & (find(loose.edges, start) < 0)))
+    return Spans(start[own], extents.end[own], np.arange(len(own)))
+
+
+def _owners(items: Spans, source: Ints, item: Ints, bodies: Layer) -> Ints:
+    """Each item with each of the nearest bodies that refer to it, as one number. They share it evenly."""
+    owner = bodies.at(source) >> EVIDENCE_BITS
+    item_owner, pairs = np.full(len(items.start), NONE), []
+    for step in range(_STEPS):
+        found = which(owner >= 0)
         pairs.append(item[found] << 32 | owner[found])
         item_owner[item[found]] = owner[found]
-        waiting = item_owner[item] < 0
-        item, within = item[waiting], within[waiting]
-        owner = take(item_owner, within)
-    listed = distinct(joined(pairs))
-    if not len(listed):
-        return NO_LAYER
-    first = which(firsts(listed >> 32))
-    pieces = items.where(item_owner[items.value] >= 0).shared(first, widths(first, len(listed)))
-    return Layer.of(pieces.valued(coded(listed[pieces.value] & 0xFFFFFFFF, INFERRED)))
+        waiting = which(item_owner[item] < 0)
+        item, source = item[waiting], source[waiting]
+        if not (len(item) and len(found)):
+            break
+        source = source if step else Layer.of(items).at(source)  # from now on, the item that it lies in
+        owner = take(item_owner, source)
+    return distinct(joined(pairs))

@@ -20,6 +20,9 @@ class Attribution:
         self._image, self._sources = image, sources
         self._whole = {"inputfiles": file, "armembers": member, "archs": image.architecture}
 
+    def all_labels(self) -> dict[str, Labels]:
+        return {source: self.labels(source) for source in self._sources}
+
     def labels(self, source: str) -> Labels:
         image = self._image
         if source in self._whole:

@@ -13,11 +13,12 @@ from trimtab.size.tally import Column, Tally
 Packing = Callable[[Ints], Ints]  # from offsets in some bytes to offsets in the input that holds them
 
 
-def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: Packing) -> Tally:
+def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: Packing | None) -> Tally:
     windows = _windows(list(labels.values()), space, loaded, packing)
+    rows = [0, 1, 2 if packing else 0]
     if len(labels) > 1:
         found = list(windows)
-        sizes = np.array([joined(each[row] for _, each in found) for row in range(3)])
+        sizes = np.array([joined(each[row] for _, each in found) for row in rows])
         codes = [joined(each[column] for each, _ in found) for column in range(len(labels))]
         del found
         columns = {
@@ -27,18 +28,21 @@ def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: 
 
     # With one source, its codes can index the sums, and no window need be kept.
     ((source, (_, names)),) = labels.items()
-    sums = np.zeros((3, len(names) << EVIDENCE_BITS), np.int64)
+    sums = np.zeros((max(rows) + 1, len(names) << EVIDENCE_BITS), np.int64)
     for (code,), parts in windows:
         for total, part in zip(sums, parts, strict=True):
             np.add.at(total, code, part)
-    used = which(sums[0] | sums[1] | sums[2])
-    return Tally({source: Column(used, names).trimmed()}, sums[:, used])
+    used = which(sums[0] | sums[1] | sums[-1])
+    return Tally({source: Column(used, names).trimmed()}, sums[:, used][rows])
 
 
 def _windows(
-    stacks: list[Labels], space: Space, loaded: Layer, packing: Packing
+    stacks: list[Labels], space: Space, loaded: Layer, packing: Packing | None
 ) -> Iterator[tuple[list[Ints], list[Ints]]]:
     for edges, (*codes, in_memory) in sweep([*stacks, Labels.stack([loaded], [])], space.end):
         offsets = np.minimum(edges, space.file_size)
-        file, memory, unpacked = (each[1:] - each[:-1] for each in (packing(offsets), edges, offsets))
-        yield codes, [file, np.where(in_memory >= 0, memory, 0), unpacked]
+        sizes = [offsets[1:] - offsets[:-1], np.where(in_memory >= 0, edges[1:] - edges[:-1], 0)]
+        if packing:
+            offsets = packing(offsets)
+            sizes = [offsets[1:] - offsets[:-1], sizes[1], sizes[0]]
+        yield codes, sizes

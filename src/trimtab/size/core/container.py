@@ -1,7 +1,6 @@
 """What the reader of an archive says of it."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 from trimtab.size.core.arrays import Ints
@@ -21,7 +20,7 @@ class Member(NamedTuple):
     size: int  # unpacked
     head: Callable[[], bytes]  # enough to tell its format by
     unpack: Callable[[], Unpacked]
-    path: Path | None = None  # where it is a file of its own
+    path: str | None = None  # where it is a file of its own
 
     @classmethod
     def stored(cls, name: str, archive: Bytes, start: int, size: int) -> "Member":

@@ -1,6 +1,6 @@
 """What a reader knows beyond the bytes: where they came from, and where to say what it noticed."""
 
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
 from trimtab.errors import some_of
@@ -22,10 +22,11 @@ class Remarks:
 class Reading:
     """What all the files of one report share."""
 
-    def __init__(self, debug_files: list[Path], debug_folders: list[Path]) -> None:
+    def __init__(self, debug_files: list[str], debug_folders: list[str]) -> None:
         self.debug_files = debug_files
         self.debug_folders = debug_folders
-        self.used_debug_files: set[Path] = set()
+        self.on_symbols: Callable[[list[str]], None] = lambda names: None
+        self.used_debug_files: set[str] = set()
         self.warnings = Remarks()
         self.notes = Remarks()
 
@@ -33,7 +34,7 @@ class Reading:
 class Context(NamedTuple):
     reading: Reading
     name: str  # for messages
-    path: Path  # the file, or the archive that holds it
+    path: str  # the file, or the archive that holds it
 
     def warn(self, remark: str) -> None:
         self.reading.warnings.add(self.name, remark)

@@ -8,7 +8,7 @@ import numpy as np
 from trimtab.size.core.arrays import NONE, Ints, distinct, joined, with_last
 from trimtab.size.core.layers import EVIDENCE_BITS, KNOWN, Layer, Spans, align, coded
 
-_WINDOW = 1 << 13  # edges of one layer
+_WINDOW = 1 << 12  # edges of one layer
 
 
 class Labels(NamedTuple):

@@ -21,3 +21,11 @@ def check_unpacked(size: int, what: str) -> None:
 def check_members(count: int) -> None:
     if count > ARCHIVE_MEMBERS:
         raise PastLimit(f"has over {ARCHIVE_MEMBERS:,} members")
+
+
+def check_archive(depth: int, members: int, unpacked: int) -> None:
+    check_members(members)
+    if depth > ARCHIVE_DEPTH:
+        raise PastLimit(f"nests archives more than {ARCHIVE_DEPTH} deep")
+    if unpacked > UNPACKED_BYTES:
+        raise PastLimit(f"unpacks to over {UNPACKED_BYTES >> 30} GiB")

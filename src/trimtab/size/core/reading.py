@@ -6,7 +6,6 @@ import stat
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,9 +48,9 @@ class Bytes:
         self.size = len(buffer) if size is None else size
 
     @classmethod
-    def of_file(cls, path: Path) -> "Bytes":
+    def of_file(cls, path: str) -> "Bytes":
         if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
-            raise OSError(None, "Not a regular file", str(path))
+            raise OSError(None, "Not a regular file", path)
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size < _MAP_FROM:
                 return cls(file.read(_MAP_FROM))

@@ -1,14 +1,15 @@
 """Which unit each byte of the debug sections themselves was written for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from trimtab.size.core.arrays import NONE, Ints, distinct, find, following, ints, joined, take, which
+from trimtab.size.core.arrays import NONE, Ints, distinct, find, following, ints, take, which
 from trimtab.size.core.layers import INFERRED, KNOWN, Spans, coded, recoded
 from trimtab.size.core.reading import Cursor
 from trimtab.size.dwarf import codes
+from trimtab.size.dwarf.link_order import runs_of_lists, runs_of_strings
 from trimtab.size.dwarf.sections import DebugSections
 from trimtab.size.dwarf.units import Unit, read_length
 
@@ -22,10 +23,8 @@ _POINTED_AT = {
 }
 _POINTING_BACK = ("aranges", "pubnames", "pubtypes", "gnu_pubnames", "gnu_pubtypes")
 # An attribute of the form sec_offset, in an abbreviation. The look-behinds rule out a code and a tag.
-_USES_LISTS = {
-    name: re.compile(rb"%b\x17(?<!\0\0..)(?<!\0\0[\x80-\xff]..)" % attribute, re.DOTALL)
-    for name, attribute in (("loclists", rb"[\x02\x40]"), ("rnglists", rb"\x55"))
-}
+_USE = rb"%b\x17(?<!\0\0..)(?<!\0\0[\x80-\xff]..)"
+_USES_LISTS = {"loc": _USE % rb"[\x02\x40]", "rng": _USE % rb"\x55", "ranges": _USE % rb"\x55"}
 
 
 class Costs:
@@ -36,6 +35,9 @@ class Costs:
         self._numbers = coded(np.arange(len(units)), KNOWN)
         self._info = Spans(ints(u.offset for u in units), ints(u.end for u in units), self._numbers)
         self._abbreviations = self._runs("abbrev", ints(unit.abbreviations_at for unit in units))
+        self._abbreviation_ends = dict(
+            zip(self._abbreviations.start.tolist(), self._abbreviations.end.tolist(), strict=True)
+        )
 
     def placed(self, sources: Ints) -> Iterator[Spans]:
         """As positions in the measured file, with the codes in `sources` for the units'."""
@@ -51,12 +53,19 @@ class Costs:
             self._sections.release()
 
     def _within(self, name: str) -> Spans | None:
+        if len(self._units) == 1:
+            return Spans.of([(0, self._sections[name].size, int(self._numbers[0]))])
         if name == "info":
             return self._info
         if name == "abbrev":
             return self._abbreviations
         if name == "str":
-            return Spans.join([self._indexed_strings(), self._strings_in_order()])
+            direct = self._chosen(lambda unit: codes.AT_STR_OFFSETS_BASE not in unit.root.attributes)
+            return Spans.join([self._indexed_strings(), runs_of_strings(self._sections[name], direct)])
+        if name in ("loc", "ranges"):
+            return runs_of_lists(
+                self._sections[name], self._chosen(lambda unit: unit.version < 5 and self._uses(unit, name))
+            )
         if name == "macro":
             return self._runs(name, self._attributes(codes.AT_MACROS, codes.AT_GNU_MACROS))
         if name == "addr" and all(unit.version < 5 for unit in self._units):
@@ -93,17 +102,21 @@ class Costs:
             owner[tables.start.searchsorted(pointer[pointing], "right" if name == "line" else "left") - 1] = (
                 self._numbers[pointing]
             )
-        if name in _USES_LISTS:
+        if name.endswith("lists"):
             # GCC's units don't say which table is theirs, but the linker keeps both in one order.
-            users = [number for number in which(pointer < 0).tolist() if self._uses(number, name)]
+            using = self._chosen(lambda unit: unit.version == 5 and self._uses(unit, name))
+            users = [number for number in using if pointer[number] < 0]
             if len(users) == (owner < 0).sum():
                 owner[owner < 0] = coded(ints(users), INFERRED)
         return tables.valued(owner)
 
-    def _uses(self, number: int, lists: str) -> bool:
-        start, end = int(self._abbreviations.start[number]), int(self._abbreviations.end[number])
-        table = self._sections["abbrev"].view()[start:end]
-        return self._units[number].version == 5 and bool(_USES_LISTS[lists].search(table))
+    def _uses(self, unit: Unit, lists: str) -> bool:
+        start = unit.abbreviations_at
+        table = self._sections["abbrev"].view()[start : self._abbreviation_ends[start]]
+        return unit.version < 4 or bool(re.search(_USES_LISTS[lists.removesuffix("lists")], table, re.DOTALL))
+
+    def _chosen(self, test: Callable[[Unit], bool]) -> dict[int, Unit]:
+        return {number: unit for number, unit in enumerate(self._units) if test(unit)}
 
     def _pointing_back(self, name: str) -> Spans:
         tables, section = self._tables(name), self._sections[name]
@@ -123,27 +136,3 @@ class Costs:
             parts.append(Spans(offsets, offsets, np.full(len(offsets), unit)))
         spans = Spans.join(parts)
         return Spans(spans.start, self._sections["str"].text_ends(spans.start) + 1, spans.value)
-
-    def _strings_in_order(self) -> Spans:
-        """GNU linkers keep strings in the order of first use, so each unit brings one run of new ones.
-
-        The run goes on while the unit's bytes hold the offsets of most of its strings.
-        """
-        strings, found, first = self._sections["str"], [], 0
-        starts = np.concatenate([[0], strings.terminators() + 1])
-        for number, unit in enumerate(self._units):
-            if codes.AT_STR_OFFSETS_BASE in unit.root.attributes or unit.offset_size != 4:
-                continue
-            low, high = starts[[first, min(first + (unit.end - unit.offset) // 4, len(starts) - 1)]].tolist()
-            words = joined(
-                chunk.find_words(self._sections.order, low, high)[1]
-                for _, chunk in unit.contents.chunks(overlap=3)
-            )
-            used = find(starts, distinct(words))
-            used = used[used >= 0]
-            lead = 2 * np.arange(1, len(used) + 1) - (used + 1 - first)  # of used strings over unused ones
-            if len(used) and lead.max() > 0:
-                first = int(used[lead.argmax()]) + 1
-                found.append((low, int(starts[first]), number))
-        spans = Spans.of(found)
-        return spans.valued(coded(spans.value, INFERRED))

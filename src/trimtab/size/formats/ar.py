@@ -1,5 +1,6 @@
 """Static libraries: GNU, BSD and Windows archives, and thin ones."""
 
+import os
 from functools import partial
 
 from trimtab.errors import InputError
@@ -50,7 +51,7 @@ def _member_name(name: bytes, long_names: Bytes) -> str:
 
 
 def _outside(name: str, header: int, context: Context) -> Member:
-    path = context.path.parent / name
+    path = os.path.join(os.path.dirname(context.path), name)
     try:
         size = Bytes.of_file(path).size
     except OSError as error:

@@ -38,6 +38,10 @@ def find_reader(head: bytes) -> Reader | None:
     return reader
 
 
+def is_bitcode(head: bytes) -> bool:
+    return head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+
+
 def module_offset(head: bytes) -> int:
     """IREE's module may be the first member of a zip, which the runtime steps over."""
     if not head.startswith(b"PK\3\4"):

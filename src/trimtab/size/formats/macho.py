@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -153,9 +152,9 @@ class MachOImage(Image):
             self._add_table("Relocations", relocations, 8 * count)
             self._relocations += [(self.sections[-1], address)] if kind != "other" else []
 
-    def _find_debug_file(self, paths: list[Path]) -> "MachOImage | None":
+    def _find_debug_file(self, paths: list[str]) -> "MachOImage | None":
         for path in paths if self.uuid else ():
-            data, context = Bytes.of_file(path), Context(Reading([], []), str(path), path)
+            data, context = Bytes.of_file(path), Context(Reading([], []), path, path)
             try:
                 reader = find_reader(data.read(0, 32))
                 slices = (
@@ -179,7 +178,7 @@ class MachOImage(Image):
     @cached_property
     def _debug_file(self) -> "MachOImage | None":
         path = self.context.path
-        beside = path.parent / f"{path.name}.dSYM/Contents/Resources/DWARF/{path.name}"
+        beside = f"{path}.dSYM/Contents/Resources/DWARF/{os.path.basename(path)}"
         return self._named_debug_file or self._find_debug_file([beside] if os.path.isfile(beside) else [])
 
     def symbols(self) -> Symbols:

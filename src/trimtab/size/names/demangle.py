@@ -24,10 +24,9 @@ def demangle_all(names: list[str], short: bool, keep_hashes: bool = True) -> lis
     found = np.array(names, object)
     # Python spends more time asking what each name is than LLVM does demangling it, so NumPy sorts them.
     letters = np.array(names, "U3").view(np.uint32).reshape(-1, 3)
-    is_msvc, is_itanium, is_rust = (
-        letters[:, 0] == ord("?"),
-        *((letters[:, 0] == ord("_")) & (letters[:, 1] == ord(each)) for each in "ZR"),
-    )
+    is_msvc, is_itanium = letters[:, 0] == ord("?"), (letters[:, 0] == ord("_")) & (letters[:, 1] == ord("Z"))
+    is_rust = (letters[:, 0] == ord("_")) & (letters[:, 1] == ord("R"))
+    is_rust &= np.logical_or.reduce([letters[:, 2] == ord(each) for each in "CMXYNI"])  # how a path starts
     is_special = (letters[:, 2] == ord("T")) | (letters[:, 2] == ord("G"))
     versioned = [index for index, name in enumerate(names) if "@" in name and name[0] not in "?@"]
     found[versioned] = [names[index].partition("@")[0] for index in versioned]
@@ -60,13 +59,7 @@ def _demangle_batch(names: Array, index: Ints, kind: str, short: bool, keep_hash
     for long in which(np.fromiter(map(len, mangled), np.int64) > _SAFE_LENGTH).tolist():
         if _would_explode(mangled[long], read):
             mangled[long] = ""
-    full = np.array(
-        _read_all(
-            mangled,
-            read,
-        ),
-        object,
-    )
+    full = np.array(_read_all(mangled, read), object)
     done = which(full)
     index, full = index[done], full[done]
     if kind == "rust":

@@ -2,17 +2,26 @@
 
 import re
 
-_SUFFIXES = "llvm|lto_priv|part|isra|constprop|cold|warm|localalias|__uniq|specialized|argelim|argprom|org"
-_NUMBERED = re.compile(r"(GCC_except_table|OUTLINED_FUNCTION_|anon\.(?=[0-9a-f]{32}))[0-9a-f]+")
-_SUFFIX = re.compile(rf"{_SUFFIXES}|\d+(?:/\d+)?|(?:cold|warm)/\d+")
+_SUFFIXES = frozenset(
+    {"llvm", "lto_priv", "part", "isra", "constprop", "cold", "warm", "localalias", "org"}
+    | {"__uniq", "specialized", "argelim", "argprom"}
+)
+_NUMBERED = re.compile(r"(GCC_except_table|OUTLINED_FUNCTION(?=_)|anon(?=\.[0-9a-f]{32}))[._]?[0-9a-f]+")
+_NAMELESS = "[function at "
 
 
-def fold(name: str) -> str:
-    if name.startswith("[function at "):
+def fold_all(names: list[str]) -> list[str]:
+    return [
+        _fold(name) if "." in name or name.startswith((_NAMELESS, "GCC_", "OUTLINED_")) else name
+        for name in names
+    ]
+
+
+def _fold(name: str) -> str:
+    if name.startswith(_NAMELESS):
         return "[unnamed functions]"
-    while "." in name:
-        stem, _, suffix = name.rpartition(".")
-        if not (stem and _SUFFIX.fullmatch(suffix)):
-            break
+    stem, _, suffix = name.rpartition(".")
+    while stem and (suffix.isdigit() or suffix in _SUFFIXES) and name[0] != "[":
         name = stem
-    return numbered[1].rstrip("._") if (numbered := _NUMBERED.fullmatch(name)) else name
+        stem, _, suffix = name.rpartition(".")
+    return numbered[1] if name[0] in "GOa" and (numbered := _NUMBERED.fullmatch(name)) else name

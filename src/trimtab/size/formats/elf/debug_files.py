@@ -1,7 +1,7 @@
 """Finds the separate file that holds an ELF file's symbols and debug information."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trimtab.errors import InputError
@@ -11,7 +11,7 @@ from trimtab.size.formats.elf.file import MAGIC, SHF_ALLOC, ElfFile
 
 _SYSTEM_FOLDER = "usr/lib/debug"
 
-Found = tuple[ElfFile, Path]
+Found = tuple[ElfFile, str]
 
 
 def named_debug_file(file: ElfFile, context: Context) -> Found | None:
@@ -33,10 +33,11 @@ def named_debug_file(file: ElfFile, context: Context) -> Found | None:
 
 
 def linked_debug_file(file: ElfFile, context: Context) -> Found | None:
-    path = context.path.resolve()
+    path = Path(context.path).resolve()
     link = file.raw(file.named(".gnu_debuglink"))
     names = [os.path.basename(link.text(0))] if link.size else []
-    places = [path.parent, path.parent / ".debug", context.path.parent, *context.reading.debug_folders]
+    places = [path.parent, path.parent / ".debug", Path(context.path).parent]
+    places += map(Path, context.reading.debug_folders)
     candidates = [place / name for name in names for place in places]
     for root, folder in _debug_folders(path, context):
         candidates += [folder / path.parent.relative_to(root) / name for name in names]
@@ -44,7 +45,7 @@ def linked_debug_file(file: ElfFile, context: Context) -> Found | None:
     if file.build_id:
         candidates.append(path.with_name(f"{path.name}.debug"))
     for candidate, where in open_each(candidates, context):
-        if where.resolve() == path:
+        if os.path.samefile(where, path):
             continue
         if _same_build(file, candidate):
             return candidate, where
@@ -52,20 +53,22 @@ def linked_debug_file(file: ElfFile, context: Context) -> Found | None:
     return None
 
 
-def shared_debug_file(file: ElfFile, path: Path, context: Context) -> ElfFile | None:
+def shared_debug_file(file: ElfFile, location: str, context: Context) -> ElfFile | None:
     """The file into which dwz moved what several files' debug information has in common."""
     link, supplement = file.raw(file.named(".gnu_debugaltlink")), file.raw(file.named(".debug_sup"))
-    if not (link.size or supplement.size):
-        return None
     name = link.text(0) if link.size else supplement.text(3)
     build_id = link.read(link.find(b"\0") + 1, 64).hex() or None
-    path = path.resolve()
+    path = Path(location).resolve()
     candidates = [path.parent / name, path.parent / os.path.basename(name)]
     inner = name.removeprefix(f"/{_SYSTEM_FOLDER}").lstrip("/")
     candidates += [folder / inner for _, folder in _debug_folders(path, context)]
-    candidates += [*_by_build_id(build_id, path, context), *context.reading.debug_files]
-    for candidate, where in open_each(candidates, context):
-        if candidate.build_id == build_id if build_id else candidate.named(".debug_sup") and where != path:
+    candidates += [*_by_build_id(build_id, path, context)]
+    for candidate, where in open_each([*candidates, *context.reading.debug_files], context):
+        if (
+            candidate.build_id == build_id
+            if build_id
+            else candidate.named(".debug_sup") and not os.path.samefile(where, path)
+        ):
             context.reading.used_debug_files.add(where)
             return candidate
     context.warn(
@@ -75,8 +78,8 @@ def shared_debug_file(file: ElfFile, path: Path, context: Context) -> ElfFile | 
     return None
 
 
-def open_each(paths: list[Path], context: Context) -> Iterator[Found]:
-    for path in dict.fromkeys(paths):
+def open_each(paths: Sequence[Path | str], context: Context) -> Iterator[Found]:
+    for path in dict.fromkeys(map(str, paths)):
         try:
             if os.path.isfile(path):
                 yield ElfFile(Bytes.of_file(path)), path
@@ -88,7 +91,7 @@ def open_each(paths: list[Path], context: Context) -> Iterator[Found]:
 
 def _debug_folders(path: Path, context: Context) -> list[tuple[Path, Path]]:
     """Each root with its debug folder. Any parent may be the root of an unpacked package or a sysroot."""
-    folders = [(Path(path.anchor), folder) for folder in context.reading.debug_folders]
+    folders = [(Path(path.anchor), Path(folder)) for folder in context.reading.debug_folders]
     return folders + [(root, root / _SYSTEM_FOLDER) for root in path.parents]
 
 

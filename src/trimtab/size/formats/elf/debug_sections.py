@@ -3,13 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trimtab.size.core.context import Context
 from trimtab.size.dwarf.sections import DebugSections
 from trimtab.size.formats.elf import file as elf
-from trimtab.size.formats.elf.debug_files import open_each, shared_debug_file
 from trimtab.size.formats.elf.file import ElfFile, SectionHeader
 from trimtab.size.formats.elf.relocations import relocated
 
@@ -30,8 +28,10 @@ def find_debug_sections(image: "ElfImage") -> DebugSections | None:
         sections.places = {name: (each.offset, each.size) for name, each in headers.items()}
         if file.type == elf.ET_REL:
             sections.loaders = {name: partial(relocated, image, each) for name, each in headers.items()}
-    if shared := shared_debug_file(holder, path, context):
-        sections.shared = _sections(shared)
+    if holder.named(".gnu_debugaltlink") or holder.named(".debug_sup"):
+        from trimtab.size.formats.elf.debug_files import shared_debug_file
+
+        sections.shared = _sections(shared) if (shared := shared_debug_file(holder, path, context)) else None
     sections.find_split = partial(_split_files, context, lru_cache(8)(partial(_open_split, context)))
     return sections
 
@@ -51,16 +51,18 @@ def _sections(file: ElfFile, split: bool = False) -> DebugSections:
     return DebugSections({name: partial(file.contents, each) for name, each in headers.items()}, file.order)
 
 
-def _open_split(context: Context, path: Path) -> DebugSections | None:
+def _open_split(context: Context, path: str) -> DebugSections | None:
+    from trimtab.size.formats.elf.debug_files import open_each
+
     return next((_sections(file, split=True) for file, _ in open_each([path], context)), None)
 
 
 def _split_files(
-    context: Context, opened: Callable[[Path], DebugSections | None], name: str, folder: str
+    context: Context, opened: Callable[[str], DebugSections | None], name: str, folder: str
 ) -> Iterator[DebugSections]:
     """The package, then the unit's own file: where it was built, or where it moved with the binary."""
-    beside = context.path.parent
+    beside = os.path.dirname(context.path)
     places = [beside, *context.reading.debug_folders]
-    paths = [beside / f"{context.path.name}.dwp", beside / folder / name]
-    paths += [place / each for place in places for each in (name, os.path.basename(name))]
+    paths = [f"{context.path}.dwp", os.path.join(beside, folder, name)]
+    paths += [os.path.join(place, each) for place in places for each in (name, os.path.basename(name))]
     return filter(None, map(opened, paths))

@@ -13,7 +13,6 @@ from trimtab.size.core.labels import NO_LABELS, Labels
 from trimtab.size.core.layers import KNOWN, Spans
 from trimtab.size.core.reading import DAMAGE, Bytes, describe
 from trimtab.size.formats.elf import file as elf
-from trimtab.size.formats.elf.debug_files import Found, linked_debug_file, named_debug_file
 from trimtab.size.formats.elf.file import ElfFile, SectionHeader
 from trimtab.size.formats.elf.relocations import Links, read_links
 from trimtab.size.formats.elf.symbols import read_symbols
@@ -57,7 +56,11 @@ class ElfImage(Image):
         else:
             self._lay_out_linked()
             self.instructions = self.architecture
-        self._named_debug_file = named_debug_file(file, context)
+        self._named_debug_file = None
+        if context.reading.debug_files:
+            from trimtab.size.formats.elf.debug_files import named_debug_file
+
+            self._named_debug_file = named_debug_file(file, context)
 
     def takes_addresses(self, section: SectionHeader) -> bool:
         """.tbss has an address, but shares it with what follows: each thread's copy is elsewhere."""
@@ -119,9 +122,11 @@ class ElfImage(Image):
         self.sections.append(Section(header.name, start, end, kind, address))
 
     @cached_property
-    def found_debug_file(self) -> Found | None:
-        if self.file.type == elf.ET_REL:
+    def found_debug_file(self) -> tuple[ElfFile, str] | None:
+        if self.is_object:
             return None
+        from trimtab.size.formats.elf.debug_files import linked_debug_file
+
         return self._named_debug_file or linked_debug_file(self.file, self.context)
 
     @property
