@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.size.core.arrays import Ints, joined, number_rows, totals
+from trimtab.size.core.arrays import Ints, joined, number_rows, numbered, totals
 from trimtab.size.core.layers import EVIDENCE_BITS, EVIDENCE_MASK
 
 FILE, VM, UNPACKED = range(3)
@@ -45,17 +45,14 @@ class Column(NamedTuple):
         """Without the names that no row uses."""
         used = np.zeros(len(self.names), bool)
         used[self.indexes] = True
-        return self._renumbered(np.cumsum(used) - 1, list(compress(self.names, used.tolist())))
+        return self.renumbered(np.cumsum(used) - 1, list(compress(self.names, used.tolist())))
 
-    def renamed(self, names: Sequence[str]) -> "Column":
+    def renamed(self, names: list[str]) -> "Column":
         """With these names for its own, and those that are the same made one."""
-        numbers = dict(zip(names, range(len(names)), strict=True))
-        if len(numbers) == len(names):
-            return Column(self.codes, list(names))
-        return self._renumbered(np.fromiter(map(numbers.__getitem__, names), np.int64), list(names)).trimmed()
+        return self.renumbered(*numbered(names))
 
-    def _renumbered(self, table: Ints, names: list[str]) -> "Column":
-        return Column(table[self.indexes] << EVIDENCE_BITS | self.codes & EVIDENCE_MASK, names)
+    def renumbered(self, places: Ints, names: list[str]) -> "Column":
+        return Column(places[self.indexes] << EVIDENCE_BITS | self.codes & EVIDENCE_MASK, names)
 
 
 class Tally(NamedTuple):

@@ -77,7 +77,7 @@ def named_columns(
 
 def _symbols(column: Column, style: Style, ahead: HeadStart | None) -> Column:
     if ahead and ahead.style == style and ahead.has_started:
-        return column._replace(names=ahead.finish(column.names))
+        return column.renumbered(*ahead.finish(column.names))
     column = column.renamed(column.names) if style.folded else column  # two sides share most names
     return column._replace(names=style.apply(column.names))
 

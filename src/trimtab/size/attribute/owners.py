@@ -9,7 +9,7 @@ from trimtab.size.attribute.references import follow_references
 from trimtab.size.core.arrays import NONE, Ints, take, which
 from trimtab.size.core.image import Image
 from trimtab.size.core.labels import Labels
-from trimtab.size.core.layers import EVIDENCE_BITS, EVIDENCE_MASK, INFERRED, KNOWN, Layer, Spans, coded
+from trimtab.size.core.layers import EVIDENCE_BITS, EVIDENCE_MASK, INFERRED, Layer, Spans, coded
 
 PADDING = "[padding]"
 NUMBERS = "[numbers in names]"
@@ -42,7 +42,7 @@ class Owners:
                 self._shared_by_aliases(Layer(edges, values), which(take(bodies.aliases, body) > 1))
             )
             layers.append(Layer(edges, take(first_name, body) | values & EVIDENCE_MASK))
-        layers += [Layer.of(each.valued(coded(each.value, KNOWN))) for each in self.symbols.entries]
+        layers += self.symbols.entries
         # Without a row of their own, a symbol would seem to change whenever its number gained a digit.
         numbers = Labels.stack([Layer.of(self.symbols.numbers)], [NUMBERS])
         return numbers.over(Labels.stack(layers, bodies.names)).over(self.padding)

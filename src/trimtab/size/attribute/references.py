@@ -39,9 +39,10 @@ def follow_references(image: Image, ground: Ground, bodies: Bodies, complete: bo
         return Referred(bodies.loose, user)
     loose = bodies.loose if complete else _cut_at(bodies.loose, target)
     items = _items(image, ground, bodies, loose, target[firsts(target)])
-    item = find(items.start, target)
-    pairs = _owners(items, source[item >= 0], item[item >= 0], bodies.firm.over(loose))
-    del source, target, item
+    target = find(items.start, target)
+    source, target = source[target >= 0], target[target >= 0]
+    pairs = _owners(items, source, target, (bodies.firm, loose))
+    del source, target
     first = which(firsts(pairs >> 32))
     pieces = items.where(pairs[first] >> 32).shared(first, widths(first, len(pairs)))
     return Referred(
@@ -80,9 +81,10 @@ def _items(image: Image, ground: Ground, bodies: Bodies, loose: Layer, start: In
     return Spans(start[own], extents.end[own], np.arange(len(own)))
 
 
-def _owners(items: Spans, source: Ints, item: Ints, bodies: Layer) -> Ints:
+def _owners(items: Spans, source: Ints, item: Ints, bodies: tuple[Layer, Layer]) -> Ints:
     """Each item with each of the nearest bodies that refer to it, as one number. They share it evenly."""
-    owner = bodies.at(source) >> EVIDENCE_BITS
+    owner = bodies[0].at(source) >> EVIDENCE_BITS
+    owner[owner < 0] = bodies[1].at(source[owner < 0]) >> EVIDENCE_BITS
     item_owner, pairs = np.full(len(items.start), NONE), []
     for step in range(_STEPS):
         found = which(owner >= 0)

@@ -56,7 +56,7 @@ def _scan_section(image: Image, section: Section, low: int, high: int) -> Iterat
         for at, chunk in contents.chunks(overlap=2 * _LOOK_BACK):
             if machine == "x86_64":
                 yield at, _rip_relative(chunk, signed(section.address + at), low, high)
-            if image.fixed_addresses and 0 < low < high <= 1 << 32:
+            if image.fixed_addresses and low > 0:
                 yield at, _absolute(chunk, low, high)
 
 

@@ -52,7 +52,7 @@ def label_source_files(owners: Owners, sections: DebugSections | None) -> Labels
 
     layers += [Layer(edges, recoded(values, source)).merged() for edges, values in owners.layers]
     listed = take(source, owners.held.at(symbols.start) >> EVIDENCE_BITS)
-    layers += [Layer.of(each.valued(take(listed, each.value))).merged() for each in symbols.entries]
+    layers += [Layer(edges, recoded(codes, listed)).merged() for edges, codes in symbols.entries]
     return Labels.stack(layers, names).over(owners.padding)
 
 

@@ -14,6 +14,7 @@ Packing = Callable[[Ints], Ints]  # from offsets in some bytes to offsets in the
 
 
 def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: Packing | None) -> Tally:
+    """It empties `labels`, to free their memory early."""
     windows = _windows(list(labels.values()), space, loaded, packing)
     rows = [0, 1, 2 if packing else 0]
     if len(labels) > 1:
@@ -28,12 +29,14 @@ def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: 
 
     # With one source, its codes can index the sums, and no window need be kept.
     ((source, (_, names)),) = labels.items()
-    sums = np.zeros((max(rows) + 1, len(names) << EVIDENCE_BITS), np.int64)
+    sums = [np.zeros(len(names) << EVIDENCE_BITS, np.int64) for _ in set(rows)]
     for (code,), parts in windows:
         for total, part in zip(sums, parts, strict=True):
             np.add.at(total, code, part)
-    used = which(sums[0] | sums[1] | sums[-1])
-    return Tally({source: Column(used, names).trimmed()}, sums[:, used][rows])
+    labels.clear()
+    used = which(np.logical_or.reduce([each != 0 for each in sums]))
+    sums = [each[used] for each in sums]
+    return Tally({source: Column(used, names).trimmed()}, np.array([sums[row] for row in rows]))
 
 
 def _windows(

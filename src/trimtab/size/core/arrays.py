@@ -98,6 +98,16 @@ def number_rows(*columns: Ints) -> tuple[Ints, Ints]:
     return numbers, order[first]
 
 
+def numbered(names: list[str]) -> tuple[Ints, list[str]]:
+    """The distinct names, and each name's place among them."""
+    last = dict(zip(names, range(len(names)), strict=True))
+    if len(last) == len(names):
+        return np.arange(len(names)), names
+    places = np.empty(len(names), np.int64)
+    places[np.fromiter(last.values(), np.int64, len(last))] = np.arange(len(last))
+    return places[np.fromiter(map(last.__getitem__, names), np.int64, len(names))], list(last)
+
+
 def expand(counts: Ints) -> tuple[Ints, Ints]:
     """For counts [2, 1], the rows [0, 0, 1] and the steps [0, 1, 0]."""
     rows = np.repeat(np.arange(len(counts)), counts)

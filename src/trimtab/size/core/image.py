@@ -7,7 +7,7 @@ import numpy as np
 
 from trimtab.size.core.arrays import EMPTY, NONE, Bools, Ints, find, joined, order_of, take, which
 from trimtab.size.core.labels import NO_LABELS, Labels
-from trimtab.size.core.layers import NO_SPANS, Spans
+from trimtab.size.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded, recoded
 from trimtab.size.core.reading import Bytes, Malformed
 from trimtab.size.core.space import Space
 
@@ -40,7 +40,7 @@ class Symbols(NamedTuple):
     size: Ints  # 0 where the file doesn't say
     claims: Bools  # False for a mere label, or a second listing of a symbol
     file: Ints  # for a local symbol, the symbol that names its source file
-    entries: list[Spans]  # the bytes that list and name each symbol, with its index
+    entries: list[Layer]  # the bytes that list and name each symbol, with its code
     complete: bool  # False where only exports are named
     numbers: Spans = NO_SPANS  # within the entries, the digits that a compiler added to a name
 
@@ -55,12 +55,14 @@ class Symbols(NamedTuple):
         ]
         number = np.where(same, listed, len(self.names) + np.arange(len(listed)))
         return Symbols(
-            names=self.names + other.names,
+            names=self.names
+            + ["" if is_same else name for is_same, name in zip(same, other.names, strict=True)],
             start=joined([self.start, other.start]),
             size=joined([self.size, other.size]),
             claims=np.concatenate([self.claims, other.claims & (listed < 0)]),
             file=joined([self.file, np.full(len(other.names), NONE)]),
-            entries=self.entries + [each.valued(take(number, each.value)) for each in other.entries],
+            entries=self.entries
+            + [Layer(edges, recoded(codes, coded(number, KNOWN))) for edges, codes in other.entries],
             complete=self.complete,
             numbers=Spans.join([self.numbers, other.numbers]),
         )

@@ -8,7 +8,8 @@ import numpy as np
 from trimtab.size.core.arrays import NONE, Ints, distinct, joined, with_last
 from trimtab.size.core.layers import EVIDENCE_BITS, KNOWN, Layer, Spans, align, coded
 
-_WINDOW = 1 << 12  # edges of one layer
+_WINDOWS = 100
+_LEAST_WINDOW = 1 << 12  # edges of one layer
 
 
 class Labels(NamedTuple):
@@ -66,9 +67,9 @@ def sweep(stacks: Sequence[Labels], end: int) -> Iterator[tuple[Ints, list[Ints]
 
     It goes a window at a time. Few layers have anything in any one window, and the arrays stay small.
     """
-    bounds = distinct(
-        joined([np.array([0, end]), *(layer.edges[::_WINDOW] for each in stacks for layer, _ in each.layers)])
-    )
+    every = [layer.edges for each in stacks for layer, _ in each.layers]
+    step = max(_LEAST_WINDOW, sum(map(len, every)) // _WINDOWS)
+    bounds = distinct(joined([np.array([0, end]), *(edges[::step] for edges in every)]))
     bounds = bounds[bounds <= end]
     cut = [
         [

@@ -104,15 +104,20 @@ class Bytes:
 
     def find_words(self, order: str, low: int, high: int) -> tuple[Ints, Ints]:
         """The offset and value of each four bytes, aligned or not, that are from `low` up to `high`."""
-        data, count = self.array(), (self.size + 3) // 4
-        skewed = np.zeros((4, count), order + "u4")  # four aligned copies are quicker than one unaligned view
-        for skew, row in enumerate(skewed.view(np.uint8)):
-            row[: max(0, self.size - skew)] = data[skew:]
-        words = skewed.reshape(-1)
-        found = which(words - np.uint32(low & 0xFFFFFFFF) < high - low)
-        skews, steps = np.divmod(found, max(count, 1))
-        whole = 4 * steps + skews <= self.size - 4
-        return (4 * steps + skews)[whole], ints(words[found[whole]])
+        data, count = self.array(), max(0, self.size - 3)
+        near = np.full(count, 0 <= low < high <= 1 << 32)
+        for shift in (24, 16):  # the high bytes rule out nearly all, and bytes compare many at a time
+            at, least, span = (
+                shift // 8 if order == "<" else 3 - shift // 8,
+                low >> shift,
+                (high - 1 >> shift) - (low >> shift),
+            )
+            if 0 <= span < 255:
+                near &= data[at : at + count] - np.uint8(least & 255) <= span
+        offsets = which(near)
+        words = ints(self.words(order + "u4")[offsets])
+        found = which((words >= low) & (words < high))
+        return offsets[found], words[found]
 
     def find(self, text: bytes, offset: int = 0, size: int | None = None) -> int:
         end = self.size if size is None else min(self.size, offset + size)

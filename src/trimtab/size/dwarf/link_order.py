@@ -6,7 +6,7 @@ brings one run of them, and the run goes on while the unit's bytes hold the offs
 
 import numpy as np
 
-from trimtab.size.core.arrays import Ints, distinct, ints, joined, which, with_last
+from trimtab.size.core.arrays import Ints, distinct, firsts, ints, joined, which, with_last
 from trimtab.size.core.layers import INFERRED, Spans, coded
 from trimtab.size.core.reading import Bytes
 from trimtab.size.dwarf.units import Unit
@@ -38,8 +38,9 @@ def _runs(earliest: Ints, latest: Ints, units: dict[int, Unit]) -> Spans:
         low, high = int(earliest[first]), int(earliest[last])
         chunks = unit.contents.chunks(overlap=3) if low < high and unit.offset_size == 4 else ()
         words = distinct(joined(chunk.find_words(unit.sections.order, low, high)[1] for _, chunk in chunks))
-        item = earliest.searchsorted(words, "right") - 1
-        used = distinct(item[words <= latest[item]])
+        item = earliest[first : last + 1].searchsorted(words, "right") + (first - 1)
+        used = item[words <= latest[item]]
+        used = used[firsts(used)]
         lead = 2 * np.arange(1, len(used) + 1) - (used + 1 - first)  # of used items over unused ones
         if len(used) and lead.max() > 0:
             first = int(used[lead.argmax()]) + 1

@@ -19,7 +19,7 @@ from trimtab.size.dwarf.units import Unit, read_units
 from trimtab.size.dwarf.variables import pooled_addresses, written_addresses
 from trimtab.size.names.paths import unit_label
 
-_RELEASE_EVERY = 16  # units
+_RELEASE_BITS = 21
 
 
 def warn_of_damage(context: Context, damage: Exception) -> None:
@@ -38,7 +38,7 @@ def whole_units(sections: DebugSections, context: Context) -> list[Unit]:
                     units.append(unit)
             except DAMAGE as damage:
                 warn_of_damage(context, damage)
-            if len(units) % _RELEASE_EVERY == 0:
+            if unit.offset >> _RELEASE_BITS != unit.end >> _RELEASE_BITS:
                 sections["info"].release()
     except DAMAGE as damage:
         warn_of_damage(context, damage)

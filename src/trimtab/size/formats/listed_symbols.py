@@ -2,7 +2,7 @@
 
 from trimtab.size.core.arrays import NONE, ints
 from trimtab.size.core.image import Symbols
-from trimtab.size.core.layers import Spans
+from trimtab.size.core.layers import EVIDENCE_BITS, Layer, Spans
 
 
 class SymbolList:
@@ -18,8 +18,10 @@ class SymbolList:
 
     def charge(self, symbol: int, start: int, end: int) -> None:
         """Gives a symbol the bytes that list or name it."""
-        self._entries.append((start, end, symbol))
+        self._entries.append((start, end, symbol << EVIDENCE_BITS))
 
     def table(self, complete: bool) -> Symbols:
         start, size, file = (ints(row[column] for row in self._rows) for column in range(3))
-        return Symbols(self.names, start, size, start >= 0, file, [Spans.of(self._entries)], complete)
+        return Symbols(
+            self.names, start, size, start >= 0, file, [Layer.of(Spans.of(self._entries))], complete
+        )

@@ -11,7 +11,7 @@ from trimtab.size.core.arrays import NONE, following, ints
 from trimtab.size.core.container import Container, Member
 from trimtab.size.core.context import Context, Reading
 from trimtab.size.core.image import IMPORTS, NO_SYMBOLS, Image, Kind, Region, Section, Symbols
-from trimtab.size.core.layers import KNOWN, NO_SPANS, Layer, Spans
+from trimtab.size.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded
 from trimtab.size.core.reading import DAMAGE, Bytes, Cursor, Malformed, decode, describe
 from trimtab.size.formats.detect import find_reader
 from trimtab.size.formats.string_table import read_names
@@ -207,10 +207,13 @@ class MachOImage(Image):
             for name, is_defined in zip(stored, defined.tolist(), strict=True)
         ]
         start = np.where(defined, self.space.positions(ints(rows["value"])), NONE)
-        owner, entries = np.where(real, np.arange(len(rows)), NONE), []
+        owner, entries = coded(np.where(real, np.arange(len(rows)), NONE), KNOWN), []
         if holder is self:
             naming = naming.valued(owner).moved(offset)
-            entries = [Spans.entries(table.start - self.data.start, rows.itemsize, owner), naming]
+            entries = [
+                Layer.of(Spans.entries(table.start - self.data.start, rows.itemsize, owner)),
+                Layer.of(naming),
+            ]
         complete = self.is_object or bool((defined & (rows["type"] & _N_EXT == 0)).any())
         return Symbols(
             names,

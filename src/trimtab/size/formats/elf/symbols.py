@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.size.core.arrays import NONE, Bools, Ints, ints, which
 from trimtab.size.core.image import IMPORTS, NO_SYMBOLS, Symbols
-from trimtab.size.core.layers import NO_SPANS, Spans
+from trimtab.size.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded
 from trimtab.size.formats.elf import file as elf
 from trimtab.size.formats.elf.file import ElfFile, SectionHeader
 from trimtab.size.formats.string_table import read_names
@@ -48,12 +48,12 @@ def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
     start = np.where(named, _positions(image, file, table), NONE)
     source = np.maximum.accumulate(np.where(kind == _STT_FILE, index, NONE))
     local: Bools = (rows["info"] >> 4 == 0) & has_name[source]
-    owner = np.where(named, index, NONE)
+    owner = coded(np.where(named, index, NONE), KNOWN)
     entries = []
     if file is image.file:
         listing = Spans.entries(table.offset, rows.itemsize, owner)
         naming = naming.valued(owner).moved(strings.offset)
-        entries = [listing, naming, *_parallel_tables(file, table, owner)[:2]]
+        entries = list(map(Layer.of, [listing, naming, *_parallel_tables(file, table, owner)[:2]]))
     size = np.clip(ints(rows["size"]), 0, image.space.end)
     file.raw(table).release()
     return Symbols(
