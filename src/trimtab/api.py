@@ -4,8 +4,8 @@ Each function does what the command of its name does, prints nothing, and return
 attributes are the fields of that command's JSON. Failures are raised as `TrimtabError`.
 """
 
-from collections.abc import Sequence
-from os import PathLike
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
 from pathlib import Path
 
 from trimtab.bench.compare import compare_commands
@@ -16,13 +16,28 @@ from trimtab.evaluate.workflow import evaluate as _evaluate
 from trimtab.model.builds import BuildResult
 from trimtab.model.evaluation import Evaluation
 from trimtab.model.progress import Progress
+from trimtab.model.size import DEFAULT_ROWS, Demangle, SizeReport, SizeRow, SortBy
 from trimtab.model.timing import CompareResult, TimingLimits
 from trimtab.model.workload import DEFAULT_TIMEOUT, Metric
 from trimtab.pipeline.build import build_profiles
 from trimtab.pipeline.project import open_project
 from trimtab.report.files import save_report
 
-__all__ = ["BuildResult", "CompareResult", "Evaluation", "TrimtabError", "build", "compare", "evaluate"]
+__all__ = [
+    "BuildResult",
+    "CompareResult",
+    "Evaluation",
+    "SizeReport",
+    "SizeRow",
+    "TrimtabError",
+    "build",
+    "compare",
+    "evaluate",
+    "size",
+    "size_snapshot",
+]
+
+_Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 def evaluate(
@@ -68,3 +83,47 @@ def compare(
         copies=True,
         progress=Progress(),
     )
+
+
+def size(
+    files: _Paths,
+    *,
+    base: _Paths | None = None,
+    sources: str | Sequence[str] = "sections",
+    rows: int = DEFAULT_ROWS,
+    sort: SortBy = "both",
+    demangle: Demangle = "short",
+    source_filter: str | None = None,
+    groups: Mapping[str, str] | None = None,
+    fold: bool = True,
+    debug_files: _Paths = (),
+    debug_dirs: _Paths = (),
+) -> SizeReport:
+    """Says where the bytes go, or with `base`, what changed. `groups` maps a row's name to a pattern."""
+    from trimtab.size import analyse, view  # they import NumPy, which the other functions do without
+
+    names = sources.split(",") if isinstance(sources, str) else list(sources)
+    chosen = view.View(
+        names, rows, sort, demangle, source_filter, groups=[*(groups or {}).items()], fold=fold
+    )
+    sides = [_listed(each) for each in (files, base) if each is not None]
+    return analyse.report(
+        analyse.measure_sides(sides, [chosen], _listed(debug_files), _listed(debug_dirs)), chosen
+    )
+
+
+def size_snapshot(
+    files: _Paths, *, inlines: bool = False, debug_files: _Paths = (), debug_dirs: _Paths = ()
+) -> bytes:
+    """What `size --save` writes. Saved to a file, it stands in for `files`."""
+    from trimtab.size import analyse, view
+
+    views = [view.View(["inlines"])] if inlines else []
+    (measured,) = analyse.measure_sides(
+        [_listed(files)], views, _listed(debug_files), _listed(debug_dirs), for_snapshot=True
+    )
+    return analyse.snapshot(measured)
+
+
+def _listed(paths: _Paths) -> list[str]:
+    return [fspath(each) for each in ([paths] if isinstance(paths, str | PathLike) else paths)]

@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -228,6 +229,31 @@ def test_reports_hold_the_evidence_and_keep_users_text_as_text(project, tmp_path
     assert r"\<script\>x\</script\> \| \[red\]\*a\*\[/\]" in markdown
     assert "@team" not in markdown
     assert f"{result['profiles'][2]['artifacts'][0]['bytes']:,}" in markdown
+
+
+def test_reports_say_where_each_profiles_bytes_went(project, compiler):
+    project.cmake(TARGETS + 'file(WRITE ${CMAKE_BINARY_DIR}/notes.txt "no binary")')
+    project.config(compiler=compiler, artifacts=["app", "notes.txt"])
+    result = project.evaluate("size")
+    shipped = {name: sum(each["bytes"] for each in result[name]["artifacts"]) for name in ("release", "size")}
+    sections, units, symbols = result["size"]["size_changes"]
+    assert result["release"]["size_changes"] == []
+    assert (sections["base_filesize"], sections["filesize"]) == (
+        shipped["release"],
+        shipped["size"] - shipped["release"],
+    )
+    largest = [min(each["rows"], key=lambda row: row["filesize"]) for each in (sections, units, symbols)]
+    assert [Path(row["name"]).name for row in largest] == [".rodata", "core.c", "unused_table"]
+    assert (largest[2]["filesize"], largest[2]["change"]) == (-40000, "gone")
+    page = Path(result.json["report"])
+    assert re.search(r"unused_table\s+-40,000\s+gone", Page(page.read_text()).text)
+    assert "| unused_table | -40,000 (gone) |" in page.with_name("report.md").read_text()
+
+    project.config(compiler=compiler, debug_info=False)
+    assert [each["sources"] for each in project.evaluate("size")["size"]["size_changes"]] == [
+        ["sections"],
+        ["symbols"],
+    ]
 
 
 def test_the_python_api_returns_what_the_commands_write(project, capfd):

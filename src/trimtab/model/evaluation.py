@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from trimtab.model import FORMAT
 from trimtab.model.builds import ProfileBuild
+from trimtab.model.size import SizeReport
 from trimtab.model.timing import Comparison, Measurement
 
 Decision = Literal["ship", "offer", "document", "defer", "reject"]
@@ -50,6 +51,7 @@ class ProfileVerdict(ProfileBuild, kw_only=True):
     reference: str | None = None  # for BOLT, the profile that it must beat
     reference_comparisons: list[Comparison] = field(default_factory=list)
     size_ratio: float | None = None
+    size_changes: list[SizeReport] = field(default_factory=list)  # against the baseline, one for each source
     decision: Decision | None = None
     why: str = ""
 

@@ -7,6 +7,7 @@ from trimtab.model.evaluation import Evaluation
 from trimtab.process.run import plain_text
 from trimtab.report import plots, words
 from trimtab.report.escape import printable
+from trimtab.report.size import words as size_words
 from trimtab.report.templating import templates
 
 _LOG_END_BYTES = 12 * 1024
@@ -16,7 +17,7 @@ def evaluation_page(evaluation: Evaluation) -> str:
     page = (
         templates()
         .get_template("evaluation.html")
-        .render(evaluation=evaluation, words=words, plots=plots, logs=_logs)
+        .render(evaluation=evaluation, words=words, size_words=size_words, plots=plots, logs=_logs)
     )
     return printable(page)
 

@@ -3,6 +3,7 @@
 from trimtab.model.evaluation import Evaluation
 from trimtab.report import words
 from trimtab.report.escape import markdown_code, markdown_table, markdown_text
+from trimtab.report.size.markdown import rows_table
 
 
 def evaluation_markdown(evaluation: Evaluation) -> str:
@@ -25,6 +26,7 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
     ]
     if warnings := words.all_warnings(evaluation):
         lines += ["Warnings:", "", *(f"- {markdown_text(warning)}" for warning in warnings), ""]
+    lines += _size_changes(evaluation)
     lines += ["<details><summary>Evidence</summary>", ""]
     lines += markdown_table(
         ["Profile", "Against", "Benchmark", "Metric", "Change (interval)", "Rounds", "Outcome"],
@@ -44,6 +46,15 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         version if name == "compiler" else f"{name} {version}" for name, version in evaluation.tools.items()
     )
     return "\n".join([*lines, markdown_text(f"{words.setting(evaluation)}. {tools}."), "", "</details>", ""])
+
+
+def _size_changes(evaluation: Evaluation) -> list[str]:
+    lines = []
+    for profile in evaluation.profiles:
+        if tables := [rows_table(each, "file") for each in profile.size_changes if each.rows]:
+            lines += [f"**{markdown_text(profile.name)}** against {evaluation.baseline}", ""]
+            lines += [line for table in tables for line in table]
+    return ["<details><summary>Where the bytes went</summary>", "", *lines, "</details>", ""] if lines else []
 
 
 def _without_paths(flags: str, evaluation: Evaluation) -> str:

@@ -10,9 +10,9 @@ from trimtab.errors import InputError
 from trimtab.model.size import Coverage, SizeReport
 from trimtab.process.background import has_spare_core
 from trimtab.size import rows
-from trimtab.size.core.arrays import Ints, totals
+from trimtab.size.core.arrays import Ints, distinct, totals
 from trimtab.size.core.context import Reading
-from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED
+from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED, KNOWN
 from trimtab.size.measure import measure, shown_name
 from trimtab.size.names.groups import compile_pattern
 from trimtab.size.names.symbols import HeadStart
@@ -27,6 +27,13 @@ class Measured(NamedTuple):
     warnings: list[str]
     ahead: HeadStart | None = None
 
+    @property
+    def knows_source_files(self) -> bool:
+        """From debug information, and not just by guesses."""
+        units = self.tally.columns["units"]
+        known = distinct(units.indexes[units.codes & EVIDENCE_MASK == KNOWN])
+        return any(not units.names[each].startswith("[") for each in known.tolist())
+
 
 def measure_sides(
     sides: Sequence[Sequence[str]],
@@ -35,6 +42,7 @@ def measure_sides(
     debug_folders: Sequence[str] = (),
     for_snapshot: bool = False,
     may_fork: bool = False,
+    any_format: bool = False,
 ) -> list[Measured]:
     """The new files, and the base's if there are any, with all that these views will need."""
     if not sides or not all(sides):
@@ -53,7 +61,7 @@ def measure_sides(
         reading = Reading(list(debug_files), list(debug_folders))
         if ahead:
             reading.on_symbols = ahead.offer
-        tally = Tally.join([measure(path, sources, reading) for path in paths])
+        tally = Tally.join([measure(path, sources, reading, any_format) for path in paths])
         found.append(
             Measured(
                 list(map(shown_name, paths)), tally, reading.notes.lines(), reading.warnings.lines(), ahead

@@ -4,7 +4,7 @@ import os
 
 from trimtab.errors import InputError
 from trimtab.size.core import limits
-from trimtab.size.core.container import HEAD_BYTES
+from trimtab.size.core.container import HEAD_BYTES, Member
 from trimtab.size.core.context import Context, Reading
 from trimtab.size.core.reading import DAMAGE, Bytes, decode, describe
 from trimtab.size.formats.detect import KNOWN_FORMATS, find_reader, is_bitcode
@@ -18,7 +18,8 @@ def shown_name(path: str) -> str:
     return decode(os.fsencode(path))
 
 
-def measure(path: str, sources: tuple[str, ...], reading: Reading) -> Tally:
+def measure(path: str, sources: tuple[str, ...], reading: Reading, any_format: bool) -> Tally:
+    """With `any_format`, a file that is no binary is counted whole."""
     context = Context(reading, shown_name(path), path)
     try:
         data = Bytes.of_file(path)
@@ -32,10 +33,13 @@ def measure(path: str, sources: tuple[str, ...], reading: Reading) -> Tally:
             from trimtab.size.snapshot import read_snapshot
 
             return read_snapshot(data, sources, context)
-        if not (reader := find_reader(head)):
-            raise InputError(f"{context.name} is {_what(head)}.", f"trimtab size reads {KNOWN_FORMATS}.")
         walk = Walk(sources, context.name)
-        walk.visit(reader, data, Place(context))
+        if reader := find_reader(head):
+            walk.visit(reader, data, Place(context))
+        elif any_format:
+            walk.count_whole(Member.stored(context.name, data, 0, data.size), data.size, Place(context))
+        else:
+            raise InputError(f"{context.name} is {_what(head)}.", f"trimtab size reads {KNOWN_FORMATS}.")
         return walk.tally()
     except DAMAGE as damage:
         raise InputError(

@@ -91,28 +91,33 @@ class Walk:
             )
 
     def _member(self, member: Member, packed: int, outer: Place) -> None:
-        head, (reading, name, path) = member.head(), outer.context
+        reading, name, path = outer.context
         place = Place(
             Context(reading, f"{name}({member.name})", member.path or path), (*outer.path, member.name)
         )
-        if member.size and (reader := find_reader(head)):
-            data, marks = member.unpack()
-            if marks or outer.packing or packed != data.size:
-                marks = marks or (ints([0, data.size]), ints([0, member.end - member.start]))
-                place = place._replace(packing=partial(_packed_offsets, outer.packing, member.start, *marks))
-            images, wholes = len(self._images), len(self._wholes)
-            try:
-                return self.visit(reader, data, place)
-            except DAMAGE as damage:
-                del self._images[images:], self._wholes[wholes:]
-                place.context.warn(f"truncated or corrupt ({describe(damage)}), so it is counted whole.")
-                label, evidence = "[damaged files]", UNKNOWN
-        elif is_bitcode(head):
+        if not (member.size and (reader := find_reader(member.head()))):
+            self.count_whole(member, packed, place)
+            return
+        data, marks = member.unpack()
+        if marks or outer.packing or packed != data.size:
+            marks = marks or (ints([0, data.size]), ints([0, member.end - member.start]))
+            place = place._replace(packing=partial(_packed_offsets, outer.packing, member.start, *marks))
+        images, wholes = len(self._images), len(self._wholes)
+        try:
+            self.visit(reader, data, place)
+        except DAMAGE as damage:
+            del self._images[images:], self._wholes[wholes:]
+            place.context.warn(f"truncated or corrupt ({describe(damage)}), so it is counted whole.")
+            self._wholes.append(
+                _Whole(place.member, "[damaged files]", packed, member.size, evidence=UNKNOWN)
+            )
+
+    def count_whole(self, member: Member, packed: int, place: Place) -> None:
+        suffix = splitext(member.name)[1]
+        label, evidence = f"[{suffix if suffix[1:].isalnum() else 'other'} files]", KNOWN
+        if is_bitcode(member.head()):
             label, evidence = "[LLVM bitcode]", UNKNOWN
-        else:
-            suffix = splitext(member.name)[1]
-            label, evidence = f"[{suffix if suffix[1:].isalnum() else 'other'} files]", KNOWN
-        return self._wholes.append(_Whole(place.member, label, packed, member.size, evidence=evidence))
+        self._wholes.append(_Whole(place.member, label, packed, member.size, evidence=evidence))
 
     def tally(self) -> Tally:
         tallies = self._images + ([self._tally_of(self._wholes)] if self._wholes else [])

@@ -28,9 +28,8 @@ def rows_table(report: SizeReport, domain: str) -> list[str]:
 
     def sizes(row: SizeRow, parent: SizeRow) -> dict[str, str]:
         def cell(size: int, of: int, base: int | None) -> str:
-            percent = words.share(size, of) if base is None else words.growth(size, base).strip("[ ]")
-            marks = {"NEW": "new", "DEL": "gone"}
-            return f"{words.exact(size, is_diff)} ({marks.get(percent, percent)})" if size else "0"
+            percent = words.share(size, of) if base is None else words.growth_in_words(size, base)
+            return f"{words.exact(size, is_diff)} ({percent})" if size else "0"
 
         cells = {}
         if domain != "vm":
@@ -42,7 +41,7 @@ def rows_table(report: SizeReport, domain: str) -> list[str]:
         return cells
 
     totals = sizes(whole, whole)
-    lines = [[markdown_text(" / ".join(report.sources)), *totals], ["---", *("---:" for _ in totals)]]
+    lines = [[markdown_text(words.heading(report)), *totals], ["---", *("---:" for _ in totals)]]
     for row, parent, depth in words.outline(whole, domain):
         name = (
             "&emsp;" * depth + markdown_text(one_line(row.name)) + (" *(inferred)*" if row.inferred else "")

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from trimtab.model.size import SizeReport, SizeRow
 
+_HEADINGS = {"sections": "Section", "compileunits": "Source file", "symbols": "Symbol"}
+
 
 def amount(size: int, signed: bool = False) -> str:
     """Three digits and a binary prefix, as Bloaty prints them: 8.85Mi."""
@@ -36,6 +38,15 @@ def growth(change: int, base: int) -> str:
         mantissa, _, exponent = f"{percent:.1e}".partition("e")
         return f"+{mantissa.replace('.', '')}e{int(exponent) - 1}%"
     return f"{percent:+.{0 if abs(percent) >= 99.95 or percent > 10 else 1}f}%"
+
+
+def growth_in_words(change: int, base: int) -> str:
+    text = growth(change, base)
+    return {"[NEW]": "new", "[DEL]": "gone"}.get(text, text)
+
+
+def heading(report: SizeReport) -> str:
+    return " / ".join(_HEADINGS.get(source, source) for source in report.sources)
 
 
 def title(report: SizeReport) -> str:

@@ -1,0 +1,34 @@
+"""Where each profile's bytes went, against the baseline's."""
+
+from collections.abc import Sequence
+
+from trimtab.errors import TrimtabError
+from trimtab.model.evaluation import ProfileVerdict
+from trimtab.size import analyse
+from trimtab.size.view import View
+
+_ROWS = 10
+_VIEWS = [View([source], _ROWS, sort="file") for source in ("sections", "compileunits", "symbols")]
+
+
+def add_size_changes(baseline: ProfileVerdict, profiles: Sequence[ProfileVerdict]) -> None:
+    """A file that can't be read costs the tables, and not the verdict."""
+    if not profiles or not (base := _measured(baseline)):
+        return
+    for profile in profiles:
+        if new := _measured(profile):
+            profile.size_changes = [
+                analyse.report([new, base], view)
+                for view in _VIEWS
+                if "compileunits" not in view.sources or (new.knows_source_files and base.knows_source_files)
+            ]
+
+
+def _measured(profile: ProfileVerdict) -> analyse.Measured | None:
+    try:
+        (found,) = analyse.measure_sides([[each.path for each in profile.artifacts]], _VIEWS, any_format=True)
+    except TrimtabError as error:
+        profile.warnings.append(f"Its bytes were not broken down: {error.message}")
+        return None
+    profile.warnings += found.warnings
+    return found
