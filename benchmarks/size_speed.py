@@ -142,25 +142,19 @@ def main():
     compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as an install does
 
     folder, both, few = given.folder.resolve(), ("symbols", "compileunits"), max(1, given.rounds // 7)
-    plan = [
-        ("2", "libc.so.6", lambda age: subjects.libc(folder, age), 1 / 1.5, given.rounds, both),
-        (
-            "2",
-            "PyYAML's extension",
-            lambda age: subjects.yaml_extension(folder, age),
-            1 / 1.5,
-            given.rounds,
-            both,
-        ),
-        ("24", "python3.11d", lambda age: subjects.python_debug_build(folder, age), 3, given.rounds, both),
-        ("200", "libLLVM", subjects.rust_llvm, 10, few, ("symbols",)),  # it has no debug information
+    plan = [  # the last two have no debug information
+        ("2", "libc.so.6", subjects.libc, 1 / 1.5, given.rounds, both),
+        ("2", "PyYAML's extension", subjects.yaml_extension, 1 / 1.5, given.rounds, both),
+        ("24", "python3.11d", subjects.python_debug_build, 3, given.rounds, both),
+        ("2", "NumPy's _simd", subjects.simd_extension, 1 / 1.5, given.rounds, ("symbols",)),
+        ("200", "libLLVM", subjects.rust_llvm, 10, few, ("symbols",)),
     ]
     print("Pairs are trimtab / Bloaty.\n")
     print("| File | View | Speed | Wall s | CPU s | Peak MB | Unattributed | Missed |\n" + "|---" * 8 + "|")
     missed = []
     for size, title, subject, *rest in plan:
         if size in (given.only or [size]):
-            missed += compare(given.bloaty, title, subject(0), subject(1), *rest)
+            missed += compare(given.bloaty, title, subject(folder, 0), subject(folder, 1), *rest)
     if "scaling" in (given.only or ["scaling"]):
         missed += scaling(few)
     sys.exit(bool(missed))

@@ -35,14 +35,7 @@ def debian_root(folder, packages, age=0):
 def wheel_member(folder, requirement, pattern):
     root = folder / requirement
     if not root.exists():
-        platform = [
-            "--platform",
-            "manylinux2014_x86_64",
-            "--python-version",
-            "3.11",
-            "--only-binary",
-            ":all:",
-        ]
+        platform = ["--platform=manylinux2014_x86_64", "--python-version=3.11", "--only-binary=:all:"]
         output_of(sys.executable, "-m", "pip", "download", "--no-deps", *platform, "-d", root, requirement)
         zipfile.ZipFile(next(root.glob("*.whl"))).extractall(root)
     return next(root.glob(pattern))
@@ -79,7 +72,11 @@ def yaml_extension(folder, age=0):
     return wheel_member(folder, ("pyyaml==6.0.2", "pyyaml==6.0.1")[age], "yaml/_yaml*.so"), None
 
 
-def rust_llvm(age=0):
+def simd_extension(folder, age=0):
+    return wheel_member(folder, ("numpy==1.26.4", "numpy==1.25.2")[age], "numpy/core/_simd*.so"), None
+
+
+def rust_llvm(folder, age=0):
     """libLLVM of the default Rust toolchain, or with `age`, of another beside it."""
     own = Path(output_of("rustc", "--print", "sysroot").strip())
     roots = [own, *(each for each in sorted(own.parent.iterdir()) if each != own)]

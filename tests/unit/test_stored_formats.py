@@ -3,7 +3,9 @@
 import zipfile
 
 import pytest
+import zstandard
 
+from trimtab import api
 from trimtab.errors import InputError
 from trimtab.pipeline.saved_training import read_manifest, unpack_training
 from trimtab.store.stages import StageCache
@@ -11,6 +13,15 @@ from trimtab.store.workdir import open_workdir
 
 TRAINING_FORMAT_1 = """{"format":1,"project":"p","family":"clang","compiler_version":"19.1.7","small":false,
 "functions":10,"reached":4,"unmatched":["a.c:f"]}"""
+
+SNAPSHOT_FORMAT_1 = rb"""{"packed":false,"filesize":[64,100,30,0],"vmsize":[0,100,30,4096],"unpacked":null,
+"columns":{"inputfiles":{"names":["app"],"steps":[0,0,0,0]},
+"armembers":{"names":["[None]"],"steps":[0,0,0,0]},
+"archs":{"names":["x86_64"],"steps":[0,0,0,0]},
+"segments":{"names":["[Unmapped]","LOAD #0 [RWX]"],"steps":[2,2,0,0]},
+"sections":{"names":["[Unmapped]",".text",".rodata",".bss"],"steps":[2,2,4,4]},
+"units":{"names":["[Unmapped]","a.c\u0000/src"],"steps":[2,2,1,-1]},
+"rawsymbols":{"names":["[Unmapped]","_Z4worki","zeros"],"steps":[2,2,1,3]}},"notes":["app: a note."]}"""
 
 
 def training_file(path, manifest=TRAINING_FORMAT_1, member="counts/merged.profdata"):
@@ -42,6 +53,22 @@ def test_a_training_file_cannot_write_outside_its_folder(tmp_path):
     with pytest.raises(InputError, match="holds the path"):
         unpack_training(training_file(tmp_path / "t.zip", member="../escaped"), tmp_path / "out")
     assert not (tmp_path / "escaped").exists()
+
+
+def test_size_snapshot_format_1_opens_and_a_newer_one_is_refused(tmp_path):
+    path = tmp_path / "app.size"
+    path.write_bytes(b"trimtab size snapshot 1\n" + zstandard.compress(SNAPSHOT_FORMAT_1))
+    report = api.size(path, sources="compileunits,symbols")
+    assert (report.filesize, report.vmsize, report.coverage.unknown) == (194, 4226, 64)
+    assert report.rows[0].name == "a.c"
+    assert [(row.name, row.filesize, row.inferred_filesize) for row in report.rows[0].children] == [
+        ("zeros", 0, 0),
+        ("work()", 130, 30),
+    ]
+    assert api.size(path, sources="directories").rows[0].name == "/src/"
+    path.write_bytes(b"trimtab size snapshot 2\n")
+    with pytest.raises(InputError, match="newer trimtab"):
+        api.size(path)
 
 
 def test_work_folder_format_1_opens_and_a_newer_one_is_refused(tmp_path):

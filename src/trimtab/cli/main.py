@@ -19,9 +19,7 @@ def main() -> None:
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
             signal.signal(number, _stop)
     status = dispatch(sys.argv[1:])
-    if (
-        sys.argv[1:2] == ["size"] and not status
-    ):  # it holds nothing to clean up, and much that is slow to free
+    if sys.argv[1:2] == ["size"] and not status:  # it has nothing to clean up, and much that is slow to free
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

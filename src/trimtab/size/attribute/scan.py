@@ -52,6 +52,7 @@ def _scan_section(image: Image, section: Section, low: int, high: int) -> Iterat
     elif section.kind == "code" and machine == "aarch64":
         for at, chunk in contents.chunks(overlap=_PAGE_LIFETIME):
             yield at, _page_pairs(chunk, signed(section.address + at))
+            yield at, _near_addresses(chunk, signed(section.address + at))
     elif section.kind == "code" and machine in ("x86_64", "x86"):
         for at, chunk in contents.chunks(overlap=2 * _LOOK_BACK):
             if machine == "x86_64":
@@ -118,6 +119,17 @@ def _page_pairs(chunk: Bytes, address: int) -> Mentions:
     page = ints(code[writer])
     paired = (page & 0x9F000000 == 0x90000000) & (last < wanted) & (wanted - last < _PAGE_LIFETIME // 4)
     users, use, writer, page = users[paired], use[paired], writer[paired], page[paired]
-    pages = (((page >> 5 & 0x7FFFF) << 2 | page >> 29 & 3) ^ 0x100000) - 0x100000
+    pages = _distance(page)
     scale = np.where(is_add[users], 0, np.where(use & 0x04800000 == 0x04800000, 4, use >> 30))
     return 4 * users, ((4 * writer + address) & ~0xFFF) + (pages << 12) + ((use >> 10 & 0xFFF) << scale)
+
+
+def _near_addresses(chunk: Bytes, address: int) -> Mentions:
+    """ADR, which lld puts in place of a pair whose target is within a megabyte."""
+    code = chunk.array("<u4")
+    at = which(code & 0x9F000000 == 0x10000000)
+    return 4 * at, 4 * at + address + _distance(ints(code[at]))
+
+
+def _distance(instruction: Ints) -> Ints:
+    return (((instruction >> 5 & 0x7FFFF) << 2 | instruction >> 29 & 3) ^ 0x100000) - 0x100000

@@ -58,9 +58,7 @@ class SourceFiles:
         self._ranges: list[tuple[int, int, int]] = []
         self._variables: list[tuple[int, int]] = []
         self._lto_ranges: list[tuple[int, int, int]] = []
-        self._shares: dict[
-            int, Counter[int]
-        ] = {}  # the bytes of code that each source has in an artificial unit
+        self._shares: dict[int, Counter[int]] = {}  # each source's bytes of code in an artificial unit
         self._origins = Origins(self._units, self._artificial)
         for step in (self._read_root, self._trace_origins):
             for unit in self._units:

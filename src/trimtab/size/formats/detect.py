@@ -49,9 +49,13 @@ def module_offset(head: bytes) -> int:
     return 30 + int.from_bytes(head[26:28], "little") + int.from_bytes(head[28:30], "little")
 
 
-def _reader_name(head: bytes) -> str | None:
+def is_iree_module(head: bytes) -> bool:
     module = module_offset(head)
-    if head[module + 5 : module + 12] == b"\0\0\0IREE" and (not module or head[30:39] == b"module.fb"):
+    return head[module + 5 : module + 12] == b"\0\0\0IREE" and (not module or head[30:39] == b"module.fb")
+
+
+def _reader_name(head: bytes) -> str | None:
+    if is_iree_module(head):
         return "iree.image:IreeImage"
     if head[:4] in (b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf") and int.from_bytes(head[4:8]) <= _MOST_SLICES:
         return "macho:read_fat"

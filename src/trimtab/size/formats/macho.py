@@ -253,12 +253,10 @@ class MachOImage(Image):
 
         if not (holder := self if "__debug_info" in self._debug else self._debug_file):
             return None
-        places = {
-            name.replace("str_offs", "str_offsets"): each for name, each in holder._debug.items()
-        }  # names end at 16 letters
-        if (
-            sections := DebugSections.within(holder.data, places, "__debug_", self.order)
-        ) and holder is not self:
+        # A section's name ends at 16 letters.
+        places = {name.replace("str_offs", "str_offsets"): each for name, each in holder._debug.items()}
+        sections = DebugSections.within(holder.data, places, "__debug_", self.order)
+        if sections and holder is not self:
             sections.places = {}
         return sections
 

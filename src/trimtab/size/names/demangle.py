@@ -1,9 +1,6 @@
 """Symbol names as their authors wrote them, from C++'s (Itanium and MSVC) and Rust's manglings."""
 
-import re
-from collections import Counter
 from collections.abc import Callable
-from math import log2
 
 import numpy as np
 
@@ -12,11 +9,6 @@ from trimtab.size.core.arrays import Array, Ints, which
 Reader = Callable[[str], str | None]
 
 _BATCH = 1000
-_LONGEST = 16384  # LLVM's demangler recurses as deep as a name nests
-_SAFE_LENGTH = 160
-_SUBSTITUTION = r"S([0-9A-Z]{1,3})_"
-_MOST_DOUBLINGS = 16
-_MOST_OUTPUT = 1 << 16
 
 
 def demangle_all(names: list[str], short: bool, keep_hashes: bool = True) -> list[str]:
@@ -47,7 +39,7 @@ def demangle_all(names: list[str], short: bool, keep_hashes: bool = True) -> lis
 def _demangle_batch(names: Array, index: Ints, kind: str, short: bool, keep_hashes: bool) -> None:
     import pycxxfilt
 
-    from trimtab.size.names import rust, shorten
+    from trimtab.size.names import explosions, rust, shorten
 
     read = {"msvc": pycxxfilt.msvc_demangle, "rust": pycxxfilt.rust_demangle}.get(
         kind, pycxxfilt.itanium_demangle
@@ -56,8 +48,8 @@ def _demangle_batch(names: Array, index: Ints, kind: str, short: bool, keep_hash
     text = "".join(mangled)
     if np.frombuffer(text.encode(), np.uint8).min() < ord(" "):
         mangled = [name if name.isprintable() else "" for name in mangled]
-    for long in which(np.fromiter(map(len, mangled), np.int64) > _SAFE_LENGTH).tolist():
-        if _would_explode(mangled[long], read):
+    for long in which(np.fromiter(map(len, mangled), np.int64) > explosions.SAFE_LENGTH).tolist():
+        if explosions.would_explode(mangled[long], lambda name: _read_all([name], read)[0]):
             mangled[long] = ""
     full = np.array(_read_all(mangled, read), object)
     done = which(full)
@@ -82,32 +74,3 @@ def _read_all(names: list[str], read: Reader) -> list[str | None]:
         except ValueError:
             found.append(None)
     return found
-
-
-def _would_explode(name: str, read: Reader) -> bool:
-    """Each reference back to an earlier part can double a name, so 400 bytes can demangle to terabytes.
-
-    So let the references in a few at a time, with the rest pointed at the first part, and watch the size.
-    """
-    if len(name) > _LONGEST:
-        return True
-    if (
-        name.count("_") <= _MOST_DOUBLINGS
-        or len(references := re.findall(_SUBSTITUTION, name)) <= _MOST_DOUBLINGS
-    ):
-        return False
-    counts, doublings = Counter(int(each, 36) for each in references), 0.0
-    for number in sorted(counts):
-        doublings += log2(1 + counts[number])
-        if doublings > _MOST_DOUBLINGS:
-            if len(_read_all([_cut_references(name, number)], read)[0] or "") > _MOST_OUTPUT:
-                return True
-            doublings = log2(1 + counts[number])
-    return False
-
-
-def _cut_references(name: str, first: int) -> str:
-    """Lengths are kept, since what looks like a reference may lie within an identifier."""
-    return re.sub(
-        _SUBSTITUTION, lambda each: each[0] if int(each[1], 36) < first else f"S{'0' * len(each[1])}_", name
-    )

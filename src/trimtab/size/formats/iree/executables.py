@@ -9,11 +9,13 @@ import numpy as np
 
 from trimtab.size.attribute.sources import Attribution
 from trimtab.size.core.arrays import NONE, ints
+from trimtab.size.core.container import HEAD_BYTES
 from trimtab.size.core.context import Context
 from trimtab.size.core.image import Symbols
 from trimtab.size.core.labels import NO_LABELS, Labels
 from trimtab.size.core.layers import KNOWN, Layer, Spans, coded
 from trimtab.size.core.reading import Bytes, decode
+from trimtab.size.formats.detect import is_iree_module, module_offset
 from trimtab.size.formats.elf.file import MAGIC
 from trimtab.size.formats.elf.image import ElfImage
 from trimtab.size.formats.iree.flatbuffer import Table
@@ -97,7 +99,7 @@ class DispatchLibrary(ElfImage):
 
 
 def is_executable(data: Bytes) -> bool:
-    return data.read(0, 4) == MAGIC or data.read(0, 4) in _SCHEMAS or data.read(8, 4) == b"IREE"
+    return data.read(0, 4) == MAGIC or data.read(0, 4) in _SCHEMAS or is_iree_module(data.read(0, HEAD_BYTES))
 
 
 def label_executable(data: Bytes, source: str, context: Context) -> Labels:
@@ -111,11 +113,12 @@ def label_executable(data: Bytes, source: str, context: Context) -> Labels:
         return Labels.of([(_ARCHITECTURES.get(magic, "vmvx"), 0, data.size)])
     if source != "rawsymbols":
         return NO_LABELS
-    if magic not in _SCHEMAS:
+    if magic not in _SCHEMAS:  # VMVX's executable is a module in its turn
+        module = Table(data, module_offset(data.read(0, HEAD_BYTES)) + 4)
         return Labels.of(
             [
                 (name, part.start - data.start, part.start - data.start + part.size)
-                for name, part in bytecode_functions(Table(data, 4))
+                for name, part in bytecode_functions(module)
             ]
         )
     schema, root = _SCHEMAS[magic], Table(data, _FILE_HEADER_BYTES)

@@ -1,0 +1,81 @@
+"""The treemap page, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+from size.samples import HOSTILE, build
+from support import trimtab
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """Opens the page for some arguments. No page may fail, raise a dialog or ask for anything."""
+    faults = []
+    with sync_playwright() as playwright:
+        chromium = shutil.which("chromium")
+        assert chromium, "Install Chromium."
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: request.url.endswith("/size.html") or faults.append(request.url))
+
+        def open_page(*arguments):
+            trimtab("size", "--html", tmp_path / "size.html", *arguments)
+            page.goto((tmp_path / "size.html").as_uri())
+            return page
+
+        yield open_page
+    assert faults == []
+
+
+def listed(page):
+    return page.eval_on_selector_all(
+        "#list td:first-child", "cells => cells.map(each => each.firstChild.textContent)"
+    )
+
+
+def test_the_map_zooms_and_the_search_finds(samples, opened):
+    page = opened(samples.program, "-d", "compileunits,symbols")
+    assert page.inner_text("h1") == f"{samples.program.stat().st_size:,} bytes"
+    largest = listed(page)[0]
+    page.select_option("#measure", "vm")
+    page.click("#canvas", position={"x": 20, "y": 8})
+    assert page.locator("#trail button").all_inner_texts() == ["All", "lib/engine.c"]
+    assert listed(page)[:3] == ["zeros", "lookup", "heavy"]
+    page.hover("#canvas", position={"x": 30, "y": 30})
+    assert page.inner_text("#tip").startswith("zeros\n5,000 bytes")
+    page.keyboard.press("Escape")
+    page.select_option("#measure", "file")
+    assert listed(page)[0] == largest
+    page.fill("#search", "HIDD")
+    assert listed(page) == ["hidden"]
+    page.fill("#search", "no such name")
+    assert page.inner_text("#summary") == "Nothing matches."
+
+
+def test_a_diff_is_filtered_by_kind_of_change(samples, opened):
+    page = opened("-d", "symbols", samples.stripped, "--", samples.program)
+    page.select_option("#change", "gone")
+    assert "hidden" in listed(page)
+    page.select_option("#change", "new")
+    assert "hidden" not in listed(page)
+    assert "[unnamed functions]" in listed(page)
+
+
+def test_names_stay_text(samples, opened):
+    page = opened(samples.hostile, "-d", "symbols")
+    assert {name for name in HOSTILE if name.isprintable()} <= set(listed(page))
+    assert page.locator("img").count() == 0
+
+
+def test_the_work_of_drawing_does_not_grow_with_100000_symbols(tmp_path, opened):
+    assembly = "".join(f"f{n}: .fill {1 + n % 50}\n.size f{n},{1 + n % 50}\n" for n in range(100_000))
+    page = opened(build(tmp_path, "gcc -c a.s", files={"a.s": assembly}) / "a.o", "-d", "symbols")
+    assert page.inner_text("#summary").startswith("100,0")
+    assert page.evaluate("document.querySelectorAll('*').length") < 1000
+    page.fill("#search", "f99999")
+    assert listed(page) == ["f99999"]
