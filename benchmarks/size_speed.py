@@ -145,6 +145,7 @@ def main():
     plan = [  # the last two have no debug information
         ("2", "libc.so.6", subjects.libc, 1 / 1.5, given.rounds, both),
         ("2", "PyYAML's extension", subjects.yaml_extension, 1 / 1.5, given.rounds, both),
+        ("2", "librados", subjects.librados, 1 / 1.5, given.rounds, both),
         ("24", "python3.11d", subjects.python_debug_build, 3, given.rounds, both),
         ("2", "NumPy's _simd", subjects.simd_extension, 1 / 1.5, given.rounds, ("symbols",)),
         ("200", "libLLVM", subjects.rust_llvm, 10, few, ("symbols",)),

@@ -64,8 +64,8 @@ def python_debug_build(folder, age=0):
     return python(folder, age)[0].with_name("python3.11d"), None
 
 
-def librados(folder):
-    return stripped(folder, ["librados2-dbg", "librados2"], "usr/lib/x86_64-linux-gnu/librados.so.2.0.0")
+def librados(folder, age=0):
+    return stripped(folder, ["librados2-dbg", "librados2"], "usr/lib/x86_64-linux-gnu/librados.so.2.0.0", age)
 
 
 def yaml_extension(folder, age=0):
@@ -73,7 +73,7 @@ def yaml_extension(folder, age=0):
 
 
 def simd_extension(folder, age=0):
-    return wheel_member(folder, ("numpy==1.26.4", "numpy==1.25.2")[age], "numpy/core/_simd*.so"), None
+    return wheel_member(folder, ("numpy==1.23.5", "numpy==1.24.4")[age], "numpy/core/_simd*.so"), None
 
 
 def rust_llvm(folder, age=0):
@@ -82,3 +82,8 @@ def rust_llvm(folder, age=0):
     roots = [own, *(each for each in sorted(own.parent.iterdir()) if each != own)]
     found = [path for root in roots for path in root.glob("lib/libLLVM.so.*")]
     return found[min(age, len(found) - 1)], None
+
+
+def aarch64_library(folder, package):
+    """As it ships: for libc6, libc.so.6."""
+    return next(debian_root(folder, [f"{package}-arm64-cross"]).rglob(f"{package[:-1]}.so.{package[-1]}"))

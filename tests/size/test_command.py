@@ -160,4 +160,4 @@ def test_it_starts_without_what_is_slow_to_import(samples):
             )
         )
         assert "numpy._core.multiarray" in imported
-        assert not imported & {"numpy.lib", "numpy.linalg", "cyclopts", "rich", "msgspec", "jinja2"}
+        assert not imported & {"numpy.lib", "numpy.linalg", "cyclopts", "rich", "msgspec", "pathlib"}

@@ -148,10 +148,8 @@ class Bytes:
         # Splitting the whole table is far quicker than slicing each name. Only shared tails need that.
         table = np.array(str(self.view(), "utf-8", "backslashreplace").split("\0"), object)
         found = table[number]
-        found[tail] = [
-            decode(self.read(start, end - start))
-            for start, end in zip(offsets[tail].tolist(), ends[tail].tolist(), strict=True)
-        ]
+        tails = map(slice, (offsets[tail] + self.start).tolist(), (ends[tail] + self.start).tolist())
+        found[tail] = [decode(self.buffer[each]) for each in tails]
         self.release()
         return found.tolist(), ends
 

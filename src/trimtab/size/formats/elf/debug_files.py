@@ -1,8 +1,11 @@
-"""Finds the separate file that holds an ELF file's symbols and debug information."""
+"""Finds the separate file that holds an ELF file's symbols and debug information.
+
+Paths are strings: pathlib would add a twentieth to the time that a small file takes.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from os.path import basename, dirname, join, realpath
 
 from trimtab.errors import InputError
 from trimtab.size.core.context import Context
@@ -33,17 +36,14 @@ def named_debug_file(file: ElfFile, context: Context) -> Found | None:
 
 
 def linked_debug_file(file: ElfFile, context: Context) -> Found | None:
-    path = Path(context.path).resolve()
-    link = file.raw(file.named(".gnu_debuglink"))
-    names = [os.path.basename(link.text(0))] if link.size else []
-    places = [path.parent, path.parent / ".debug", Path(context.path).parent]
-    places += map(Path, context.reading.debug_folders)
-    candidates = [place / name for name in names for place in places]
-    for root, folder in _debug_folders(path, context):
-        candidates += [folder / path.parent.relative_to(root) / name for name in names]
+    path, link = realpath(context.path), file.raw(file.named(".gnu_debuglink"))
+    beside = dirname(path)
+    places = [beside, join(beside, ".debug"), dirname(context.path), *context.reading.debug_folders]
+    places += [join(folder, os.path.relpath(beside, root)) for root, folder in _debug_folders(path, context)]
+    candidates = [join(place, basename(link.text(0))) for place in places if link.size]
     candidates += _by_build_id(file.build_id, path, context)
     if file.build_id:
-        candidates.append(path.with_name(f"{path.name}.debug"))
+        candidates.append(f"{path}.debug")
     for candidate, where in open_each(candidates, context):
         if os.path.samefile(where, path):
             continue
@@ -58,11 +58,11 @@ def shared_debug_file(file: ElfFile, location: str, context: Context) -> ElfFile
     link, supplement = file.raw(file.named(".gnu_debugaltlink")), file.raw(file.named(".debug_sup"))
     name = link.text(0) if link.size else supplement.text(3)
     build_id = link.read(link.find(b"\0") + 1, 64).hex() or None
-    path = Path(location).resolve()
-    candidates = [path.parent / name, path.parent / os.path.basename(name)]
+    path = realpath(location)
+    candidates = [join(dirname(path), name), join(dirname(path), basename(name))]
     inner = name.removeprefix(f"/{_SYSTEM_FOLDER}").lstrip("/")
-    candidates += [folder / inner for _, folder in _debug_folders(path, context)]
-    candidates += [*_by_build_id(build_id, path, context)]
+    candidates += [join(folder, inner) for _, folder in _debug_folders(path, context)]
+    candidates += _by_build_id(build_id, path, context)
     for candidate, where in open_each([*candidates, *context.reading.debug_files], context):
         if (
             candidate.build_id == build_id
@@ -78,8 +78,8 @@ def shared_debug_file(file: ElfFile, location: str, context: Context) -> ElfFile
     return None
 
 
-def open_each(paths: Sequence[Path | str], context: Context) -> Iterator[Found]:
-    for path in dict.fromkeys(map(str, paths)):
+def open_each(paths: Sequence[str], context: Context) -> Iterator[Found]:
+    for path in dict.fromkeys(paths):
         try:
             if os.path.isfile(path):
                 yield ElfFile(Bytes.of_file(path)), path
@@ -89,17 +89,25 @@ def open_each(paths: Sequence[Path | str], context: Context) -> Iterator[Found]:
             context.warn(f"{path} is damaged, and was not used: {describe(damage)}.")
 
 
-def _debug_folders(path: Path, context: Context) -> list[tuple[Path, Path]]:
+def _parents(path: str) -> list[str]:
+    found = [dirname(path)]
+    while dirname(found[-1]) != found[-1]:
+        found.append(dirname(found[-1]))
+    return found
+
+
+def _debug_folders(path: str, context: Context) -> list[tuple[str, str]]:
     """Each root with its debug folder. Any parent may be the root of an unpacked package or a sysroot."""
-    folders = [(Path(path.anchor), Path(folder)) for folder in context.reading.debug_folders]
-    return folders + [(root, root / _SYSTEM_FOLDER) for root in path.parents]
+    roots = _parents(path)
+    folders = [(roots[-1], folder) for folder in context.reading.debug_folders]
+    return folders + [(root, join(root, _SYSTEM_FOLDER)) for root in roots]
 
 
-def _by_build_id(build_id: str | None, path: Path, context: Context) -> list[Path]:
+def _by_build_id(build_id: str | None, path: str, context: Context) -> list[str]:
     if not build_id:
         return []
-    folders = [*(folder for _, folder in _debug_folders(path, context)), *path.parents]
-    return [folder / f".build-id/{build_id[:2]}/{build_id[2:]}.debug" for folder in folders]
+    folders = [*(folder for _, folder in _debug_folders(path, context)), *_parents(path)]
+    return [join(folder, ".build-id", build_id[:2], f"{build_id[2:]}.debug") for folder in folders]
 
 
 def _same_build(file: ElfFile, candidate: ElfFile) -> bool:

@@ -1,0 +1,173 @@
+"""Checks `size` against readelf and pyelftools on Debian's files, and sets it beside Bloaty where that errs.
+
+Targets: every total, section and symbol extent agrees; 99% of functions are in their right source file.
+Exits 1 on a miss. Without Bloaty, its column is left out.
+"""
+
+import argparse
+import csv
+import re
+import shutil
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import size_subjects as subjects
+from elftools.elf.elffile import ELFFile
+from size_speed import TRIMTAB
+from size_subjects import output_of
+
+from trimtab import api
+
+
+def layout_agrees(binary):
+    """The file's size, its size in memory, and each section's."""
+    report, listing = api.size(binary, rows=0), output_of("readelf", "-SlW", binary)
+    rows = {row.name: row.filesize for row in report.rows}
+    sections = re.findall(r"\] (\.\S+) +(\w+) +\w{16} \w+ (\w+)", listing)
+    memory = sum(int(each, 16) for each in re.findall(r"LOAD +(?:\S+ ){4}(\S+)", listing))
+    right = [rows.get(name, 0) == int(size, 16) * (kind != "NOBITS") for name, kind, size in sections]
+    return [*right, report.filesize == binary.stat().st_size, report.vmsize == memory]
+
+
+def bodies(debug):
+    """The names of each sized function and variable, by section, address and size."""
+    found, names = defaultdict(list), [each.name for each in debug.iter_sections()]
+    for symbol in debug.get_section_by_name(".symtab").iter_symbols():
+        if (
+            symbol["st_size"]
+            and isinstance(symbol["st_shndx"], int)
+            and symbol["st_info"]["type"] != "STT_TLS"
+        ):
+            found[names[symbol["st_shndx"]], symbol["st_value"], symbol["st_size"]].append(symbol.name)
+    return found
+
+
+def extents_agree(binary, truth):
+    """By name. Aliases share a body, to within a byte. Symbols that overlap in part have no one answer."""
+    least, most, unclear, reached = Counter(), Counter(), set(), (0, [])
+    for (section, start, size), names in sorted(truth.items(), key=lambda each: each[0][1:]):
+        unclear.update([*names, *reached[1]] if start < reached[0] else [])
+        reached = max(reached, (start + size, names))
+        for name in names:
+            least[section, name] += size // len(names)
+            most[section, name] += -(-size // len(names))
+    report = api.size(binary, sources="sections,rawsymbols", rows=0)
+    found = {
+        (section.name, row.name): row.vmsize - row.inferred_filesize
+        for section in report.rows
+        for row in section.children
+    }
+    return [least[key] <= found.get(key, 0) <= most[key] for key in least if key[1] not in unclear]
+
+
+def unit_finder(dwarf):
+    """From an address to its source file: by .debug_aranges, and under LTO by each function's origin."""
+
+    def name(unit):
+        attribute = unit.get_top_DIE().attributes.get("DW_AT_name")
+        return attribute.value.decode() if attribute else None
+
+    origins, entries = {}, dwarf.get_aranges().entries
+    ranges = [(each.begin_addr, each.begin_addr + each.length, each.info_offset) for each in entries]
+    for unit in (each for each in dwarf.iter_CUs() if name(each) == "<artificial>"):
+        for entry in unit.get_top_DIE().iter_children():
+            if "DW_AT_low_pc" in entry.attributes:
+                address = entry.attributes["DW_AT_low_pc"].value
+                while entry.cu is unit and "DW_AT_abstract_origin" in entry.attributes:
+                    entry = entry.get_DIE_from_attribute("DW_AT_abstract_origin")
+                origins[address] = name(entry.cu)
+
+    def find(address):
+        # Each unit that had a copy of an inline function claims the one that was kept: the first's.
+        offset = min((unit for start, end, unit in ranges if start <= address < end), default=None)
+        found = origins.get(address) or (None if offset is None else name(dwarf.get_CU_at(offset)))
+        return None if found == "<artificial>" else found
+
+    return find
+
+
+def units_agree(binary, truth, dwarf):
+    report, find = api.size(binary, sources="sections,rawsymbols,compileunits", rows=0), unit_finder(dwarf)
+    code = next(each for each in report.rows if each.name == ".text")
+    found = {row.name: {unit.name for unit in row.children} for row in code.children}
+    return [
+        any(unit in found.get(name, ()) for name in names)
+        for (section, start, _), names in truth.items()
+        if section == ".text" and (unit := find(start))
+    ]
+
+
+def check(title, binary, debug):
+    root = next(each for each in debug.parents if (each / "unpacked").exists())
+
+    def load_shared(path):
+        return (root / (path.decode() if isinstance(path, bytes) else path).lstrip("/")).open("rb")
+
+    with debug.open("rb") as file:
+        parsed = ELFFile(file, load_shared)
+        truth = bodies(parsed)
+        results = [layout_agrees(binary), extents_agree(binary, truth)]
+        results.append(units_agree(binary, truth, parsed.get_dwarf_info()))
+    print(f"| {title} |", " | ".join(f"{sum(each):,} of {len(each):,}" for each in results), "|", flush=True)
+    return all(results) and all(results[0] + results[1]) and sum(results[2]) >= 0.99 * len(results[2])
+
+
+def sheet(command, *arguments):
+    header, *lines = csv.reader(
+        output_of(*command, "--csv", "-n", 0, *arguments, errors="replace").splitlines()
+    )
+    return [(*line[: header.index("vmsize")], int(line[header.index("filesize")])) for line in lines]
+
+
+def share(rows, section, is_chosen):
+    sizes = [(name, size) for within, name, size in rows if within == section]
+    return f"{sum(size for name, size in sizes if is_chosen(name)) / sum(size for _, size in sizes):.1%}"
+
+
+def known_faults(command, folder):
+    (new, new_debug), (old, old_debug) = subjects.python(folder), subjects.python(folder, age=1)
+    units = sheet(command, "-d", "sections,compileunits", f"--debug-file={new_debug}", new)
+    data = {
+        name: sheet(command, "-d", "sections,symbols", subjects.aarch64_library(folder, name))
+        for name in ("libasan8", "libc6", "libstdc++6")
+    }
+    churn = sheet(
+        command, "-d", "symbols", *(f"--debug-file={each}" for each in (new_debug, old_debug)), new, "--", old
+    )
+    return {
+        "python3.11's `.text` left in `<artificial>`": share(
+            units, ".text", lambda name: name == "<artificial>"
+        ),
+        **{
+            f"AArch64 {name}'s `.rodata` with no owner": share(
+                rows, ".rodata", lambda row: "[section " in row
+            )
+            for name, rows in data.items()
+        },
+        "Churn between two python3.11 updates": f"{sum(abs(size) for _, size in churn) / 1e3:.0f} KB",
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bloaty", default=shutil.which("bloaty"), help="default: from PATH")
+    parser.add_argument(
+        "--folder", type=Path, default=subjects.DEFAULT_FOLDER, help="where subjects are kept"
+    )
+    given = parser.parse_args()
+    folder = given.folder.resolve()
+    print("| File | Totals and sections | Symbols' extents | Functions' source files |\n" + "|---" * 4 + "|")
+    chosen = {"python3.11": subjects.python, "libc6": subjects.libc, "librados2": subjects.librados}
+    passed = [check(title, *subject(folder)) for title, subject in chosen.items()]
+
+    tools = {"trimtab": TRIMTAB} | ({"Bloaty": [given.bloaty]} if given.bloaty else {})
+    columns = [known_faults(command, folder) for command in tools.values()]
+    print(f"\n| | {' | '.join(tools)} |\n" + "|---" * (1 + len(tools)) + "|")
+    for fault in columns[0]:
+        print(f"| {fault} | {' | '.join(each[fault] for each in columns)} |")
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()
