@@ -11,6 +11,7 @@ import shutil
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import size_subjects as subjects
 from elftools.elf.elffile import ELFFile
@@ -120,33 +121,32 @@ def sheet(command, *arguments):
     return [(*line[: header.index("vmsize")], int(line[header.index("filesize")])) for line in lines]
 
 
-def share(rows, section, is_chosen):
+def share(rows, section, chosen):
     sizes = [(name, size) for within, name, size in rows if within == section]
-    return f"{sum(size for name, size in sizes if is_chosen(name)) / sum(size for _, size in sizes):.1%}"
+    return f"{sum(size for name, size in sizes if name == chosen) / sum(size for _, size in sizes):.1%}"
+
+
+def ownerless_data(command, library):
+    try:
+        rows = sheet(command, "-d", "sections,symbols", library)
+    except CalledProcessError:
+        return "fails"
+    return share(rows, ".rodata", "[section .rodata]")
 
 
 def known_faults(command, folder):
     (new, new_debug), (old, old_debug) = subjects.python(folder), subjects.python(folder, age=1)
     units = sheet(command, "-d", "sections,compileunits", f"--debug-file={new_debug}", new)
-    data = {
-        name: sheet(command, "-d", "sections,symbols", subjects.aarch64_library(folder, name))
-        for name in ("libasan8", "libc6", "libstdc++6")
+    debug_files = [f"--debug-file={each}" for each in (new_debug, old_debug)]
+    churn = sum(abs(size) for _, size in sheet(command, "-d", "symbols", *debug_files, new, "--", old))
+    found = {
+        "python3.11's `.text` left in `<artificial>`": share(units, ".text", "<artificial>"),
+        "Churn by symbol between two python3.11 updates": f"{churn / 1e3:.0f} KB",
     }
-    churn = sheet(
-        command, "-d", "symbols", *(f"--debug-file={each}" for each in (new_debug, old_debug)), new, "--", old
-    )
-    return {
-        "python3.11's `.text` left in `<artificial>`": share(
-            units, ".text", lambda name: name == "<artificial>"
-        ),
-        **{
-            f"AArch64 {name}'s `.rodata` with no owner": share(
-                rows, ".rodata", lambda row: "[section " in row
-            )
-            for name, rows in data.items()
-        },
-        "Churn between two python3.11 updates": f"{sum(abs(size) for _, size in churn) / 1e3:.0f} KB",
-    }
+    for name in ("libasan8", "libc6", "libstdc++6"):
+        library = subjects.aarch64_library(folder, name)
+        found[f"AArch64 {name}: `.rodata` with no owner"] = ownerless_data(command, library)
+    return found
 
 
 def main():

@@ -128,6 +128,27 @@ def scaling(rounds):
     return ["scaling"] * (growth > 12)
 
 
+def page(rounds):
+    """How long the page takes to open, and to redraw for a key typed in its search."""
+    from playwright.sync_api import sync_playwright
+
+    typing = """() => { const box = document.getElementById("search"), start = performance.now();
+        box.value = "method"; box.oninput(); return performance.now() - start; }"""
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        subjects.output_of(*library_of(100_000, Path(folder)), "--html", path := Path(folder, "size.html"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab, opening, searching = browser.new_page(), [], []
+        for _ in range(rounds):
+            started = time.perf_counter()
+            tab.goto(path.as_uri())
+            opening.append(time.perf_counter() - started)
+            searching.append(tab.evaluate(typing) / 1000)
+    opened, searched = map(statistics.median, (opening, searching))
+    print(
+        f"The page of 100,000 symbols opens in {opened:.2f} s, and a search of them takes {searched:.2f} s."
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bloaty", default=shutil.which("bloaty"), help="default: from PATH")
@@ -135,7 +156,9 @@ def main():
         "--folder", type=Path, default=subjects.DEFAULT_FOLDER, help="where subjects are kept"
     )
     parser.add_argument("--rounds", type=int, default=21, help="a seventh as many at 200 MB")
-    parser.add_argument("--only", nargs="+", choices=["2", "24", "200", "scaling"], help="sizes in MB")
+    parser.add_argument(
+        "--only", nargs="+", choices=["2", "24", "200", "scaling", "page"], help="sizes in MB"
+    )
     given = parser.parse_args()
     if not given.bloaty:
         sys.exit("Bloaty is not on PATH: pass --bloaty.")
@@ -158,6 +181,8 @@ def main():
             missed += compare(given.bloaty, title, subject(folder, 0), subject(folder, 1), *rest)
     if "scaling" in (given.only or ["scaling"]):
         missed += scaling(few)
+    if "page" in (given.only or ["page"]):
+        page(few)
     sys.exit(bool(missed))
 
 

@@ -18,7 +18,10 @@ _CHANGES = {None: 0, "changed": 0, "new": 2, "gone": 4}
 def size_page(report: SizeReport, domain: str) -> str:
     pages = templates()
     script = pages.get_template("treemap.js").render() + "\n" + pages.get_template("size.js").render()
-    rows = msgspec.json.encode(_compact(report.rows)).decode()
+    names: dict[str, int] = {}  # a symbol is in many sections, and its name is most of the page
+    rows = msgspec.json.encode(
+        {"rows": _compact(report.rows, names), "names": [*map(one_line, names)]}
+    ).decode()
     page = pages.get_template("size.html").render(
         report=report,
         words=words,
@@ -31,18 +34,18 @@ def size_page(report: SizeReport, domain: str) -> str:
     return printable(page)
 
 
-def _compact(rows: Sequence[SizeRow]) -> list[object]:
+def _compact(rows: Sequence[SizeRow], names: dict[str, int]) -> list[object]:
     """In the order that size.js reads."""
     return [
         [
-            one_line(row.name),
+            names.setdefault(row.name, len(names)),
             row.filesize,
             row.vmsize,
             row.unpacked or 0,
             row.base_filesize or 0,
             row.base_vmsize or 0,
             row.inferred | _CHANGES[row.change],
-            _compact(row.children),
+            _compact(row.children, names),
         ]
         for row in rows
     ]

@@ -4,14 +4,17 @@ const PAGE = 100, INFERRED = 1, NEW = 2, GONE = 4, HUES = [210, 150, 35, 280, 5,
 const element = (id) => document.getElementById(id);
 const isDiff = document.body.dataset.diff === "1", dark = matchMedia("(prefers-color-scheme: dark)");
 
-function read([name, file, vm, unpacked, baseFile, baseVm, flags, children], parent) {
-  const node = { name, lower: name.toLowerCase(), file, vm, unpacked, baseFile, baseVm, flags, parent, size: 0, weight: 0 };
+const data = JSON.parse(element("rows").textContent), lowered = data.names.map((name) => name.toLowerCase());
+
+function read([number, file, vm, unpacked, baseFile, baseVm, flags, children], parent) {
+  const node = { name: data.names[number], lower: lowered[number], file, vm, unpacked, baseFile, baseVm, flags, parent, size: 0, weight: 0 };
   node.inferred = Boolean(flags & INFERRED);
   node.children = children.map((child) => read(child, node));
   return node;
 }
 
-const root = read(["All", 0, 0, 0, 0, 0, 0, JSON.parse(element("rows").textContent)], null);
+const root = { name: "All", parent: null };
+root.children = data.rows.map((row) => read(row, root));
 let current = root, boxes = [], matches = [], listed = PAGE;
 
 const CHANGES = {
@@ -59,8 +62,8 @@ const pathOf = (node) => trail(node.parent).slice(1).map((each) => each.name).jo
 
 function fill(node, branch, depth) {
   const lightness = dark.matches ? 22 + 5 * Math.min(depth, 4) : 88 - 6 * Math.min(depth, 4);
-  const grey = !node || (isDiff ? !node.size : node.name.startsWith("["));
-  const hue = isDiff ? (node?.size > 0 ? 22 : 208) : HUES[branch % HUES.length];
+  const grey = isDiff ? !node.size : node.name.startsWith("[");
+  const hue = isDiff ? (node.size > 0 ? 22 : 208) : HUES[branch % HUES.length];
   return `hsl(${hue} ${grey ? 0 : isDiff ? 75 : 50}% ${lightness}%)`;
 }
 

@@ -7,13 +7,18 @@ function byWeight(nodes) {
   return nodes.filter((node) => node.weight > 0).sort((a, b) => b.weight - a.weight);
 }
 
-// Calls place(node, x, y, w, h). Nodes too small to see share one last rectangle, whose node is null,
+function lumped(nodes) {
+  const name = `${nodes.length.toLocaleString("en-US")} smaller ${nodes.length > 1 ? "rows" : "row"}`;
+  return { name, size: nodes.reduce((sum, node) => sum + node.size, 0), parent: nodes[0].parent, children: [] };
+}
+
+// Calls place(node, x, y, w, h). Nodes too small to see share one last rectangle,
 // so the cost follows the pixels and not the count of rows.
 function squarify(nodes, x, y, w, h, place) {
   let left = nodes.reduce((sum, node) => sum + node.weight, 0);
   for (let first = 0; first < nodes.length && w > 0 && h > 0; ) {
     const scale = (w * h) / left, side = Math.min(w, h), largest = nodes[first].weight * scale;
-    if (largest < LEAST_AREA) return place(null, x, y, w, h);
+    if (largest < LEAST_AREA) return place(lumped(nodes.slice(first)), x, y, w, h);
     let last = first, sum = 0, best = Infinity;
     for (; last < nodes.length; last++) {
       const area = nodes[last].weight * scale, thick = (sum + area) / side;
@@ -41,7 +46,9 @@ function stripes(pen) {
   return pen.createPattern(tile, "repeat");
 }
 
+// The end of a path, or of a qualified name, says the most.
 function fitted(pen, text, width) {
+  if (text.length > width / 4 || pen.measureText(text).width > width) text = text.replace(/^[^[].*(\/|::)(?=.)/, "");
   let kept = Math.min(text.length, Math.floor(width / 4));
   const cut = () => (kept < text.length ? text.slice(0, kept) + "…" : text);
   while (kept > 0 && pen.measureText(cut()).width > width) kept = Math.floor(kept * 0.92);
@@ -58,17 +65,16 @@ function drawTreemap(canvas, root, style) {
   pen.font = "12px system-ui, sans-serif";
 
   function draw(node, branch, depth, x, y, w, h) {
-    const edge = Math.min(w, h) > 4 ? 1 : 0.3, opens = node?.children.length && w > 44 && h > 2.2 * TITLE;
-    for (const fill of [style.fill(node, branch, depth), ...(node?.inferred && !opens ? [hatch] : [])]) {
+    const edge = Math.min(w, h) > 4 ? 1 : 0.3, opens = node.children.length && w > 44 && h > 2.2 * TITLE;
+    for (const fill of [style.fill(node, branch, depth), ...(node.inferred && !opens ? [hatch] : [])]) {
       pen.fillStyle = fill;
       pen.fillRect(x, y, w - edge, h - edge);
     }
-    if (!node) return;
     boxes.push({ node, x, y, w, h });
     if (w > 30 && h > TITLE - 2) {
-      const caption = style.caption(node);
+      const caption = style.caption(node), name = fitted(pen, node.name, w - 8), title = `${name}  ${caption}`;
       pen.fillStyle = style.ink;
-      pen.fillText(fitted(pen, opens ? `${node.name}  ${caption}` : node.name, w - 8), x + 4, y + 13);
+      pen.fillText(opens && pen.measureText(title).width < w - 8 ? title : name, x + 4, y + 13);
       if (!opens && h > 2 * TITLE && pen.measureText(caption).width < w - 8) pen.fillText(caption, x + 4, y + 28);
     }
     if (opens) {
