@@ -157,7 +157,7 @@ def main():
     )
     parser.add_argument("--rounds", type=int, default=21, help="a seventh as many at 200 MB")
     parser.add_argument(
-        "--only", nargs="+", choices=["2", "24", "200", "scaling", "page"], help="sizes in MB"
+        "--only", nargs="+", choices=["2", "24", "200", "archive", "scaling", "page"], help="sizes in MB"
     )
     given = parser.parse_args()
     if not given.bloaty:
@@ -165,13 +165,14 @@ def main():
     compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as an install does
 
     folder, both, few = given.folder.resolve(), ("symbols", "compileunits"), max(1, given.rounds // 7)
-    plan = [  # the last two have no debug information
+    plan = [  # the last three have no debug information
         ("2", "libc.so.6", subjects.libc, 1 / 1.5, given.rounds, both),
         ("2", "PyYAML's extension", subjects.yaml_extension, 1 / 1.5, given.rounds, both),
         ("2", "librados", subjects.librados, 1 / 1.5, given.rounds, both),
         ("24", "python3.11d", subjects.python_debug_build, 3, given.rounds, both),
         ("2", "NumPy's _simd", subjects.simd_extension, 1 / 1.5, given.rounds, ("symbols",)),
         ("200", "libLLVM", subjects.rust_llvm, 10, few, ("symbols",)),
+        ("archive", "libc.a", subjects.static_libc, 0, few, ("symbols",)),  # many small objects; no target
     ]
     print("Pairs are trimtab / Bloaty.\n")
     print("| File | View | Speed | Wall s | CPU s | Peak MB | Unattributed | Missed |\n" + "|---" * 8 + "|")

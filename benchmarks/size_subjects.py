@@ -56,6 +56,10 @@ def libc(folder, age=0):
     return stripped(folder, ["libc6-dbg", "libc6"], "lib/x86_64-linux-gnu/libc.so.6", age)
 
 
+def static_libc(folder, age=0):
+    return debian_root(folder, ["libc6-dev"], age) / "usr/lib/x86_64-linux-gnu/libc.a", None
+
+
 def python(folder, age=0):
     return stripped(folder, ["python3.11-dbg", "python3.11-minimal"], "usr/bin/python3.11", age)
 

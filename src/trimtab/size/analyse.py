@@ -86,7 +86,7 @@ def report(sides: Sequence[Measured], view: View) -> SizeReport:
     tallies, is_diff = [side.tally for side in sides], len(sides) > 1
     notes = list(dict.fromkeys(note for side in sides for note in side.notes))
     columns = named_columns(tallies, view, notes, sides[0].ahead)
-    evidence = np.maximum.reduce([column.codes & EVIDENCE_MASK for column in columns])
+    evidence = np.maximum.reduce([column.codes.astype(np.int8) & EVIDENCE_MASK for column in columns])
     sums = _sums(tallies, evidence)
     before = _totals(sums, is_diff)
     if view.source_filter:
@@ -122,7 +122,7 @@ def _sums(tallies: list[Tally], evidence: Ints) -> Ints:
     count = tallies[0].sizes.shape[1]
     sums = np.zeros((rows.BASE_FILE + 3 * (len(tallies) - 1), len(evidence)), np.int64)
     sums[: rows.INFERRED_FILE, :count] = tallies[0].sizes
-    sums[rows.INFERRED_FILE : rows.BASE_FILE] = sums[: rows.UNPACKED] * (evidence == INFERRED)
+    np.multiply(sums[: rows.UNPACKED], evidence == INFERRED, out=sums[rows.INFERRED_FILE : rows.BASE_FILE])
     for base in tallies[1:]:
         sums[rows.BASE_FILE :, count:] = base.sizes
     return sums

@@ -67,7 +67,7 @@ def _sum_up(tiers: Sequence[Tier], sums: Ints, shape: Shape) -> list[_Nodes]:
     depths, parent = [], np.zeros(sums.shape[1], np.int64)
     for tier in tiers:
         node, rows = number_rows(parent, tier.indexes)
-        summed = np.array([totals(node, each, len(rows)) for each in sums])
+        summed = totals(node, sums, len(rows))
         base = summed[BASE_FILE:] if shape.is_diff else 0
         depths.append(
             _Nodes(parent[rows], tier.indexes[rows], summed, (summed[:INFERRED_FILE] != base).any(axis=0))

@@ -77,6 +77,4 @@ class Tally(NamedTuple):
         columns = {
             name: Column(each.codes[rows], each.names).trimmed() for name, each in self.columns.items()
         }
-        return Tally(
-            columns, np.array([totals(numbers, each, len(rows)) for each in self.sizes]), self.packed
-        )
+        return Tally(columns, totals(numbers, self.sizes, len(rows)), self.packed)

@@ -78,8 +78,7 @@ def named_columns(
 def _symbols(column: Column, style: Style, ahead: HeadStart | None) -> Column:
     if ahead and ahead.style == style and ahead.has_started:
         return column.renumbered(*ahead.finish(column.names))
-    column = column.renamed(column.names) if style.folded else column  # two sides share most names
-    return column._replace(names=style.apply(column.names))
+    return column.renumbered(*style.apply(column.names))
 
 
 def _source_files(parts: list[Column], source: str, folded: bool, notes: list[str]) -> list[Column]:

@@ -133,6 +133,8 @@ def following(ordered: Ints, values: Ints) -> Ints:
 
 
 def totals(groups: Ints, values: Ints, count: int) -> Ints:
-    sums = np.zeros(count, np.int64)
-    np.add.at(sums, groups, values)
+    """The sum of each group, for one row of values or for each of several."""
+    sums = np.zeros((*values.shape[:-1], count), np.int64)
+    for total, row in zip(sums, values, strict=True) if values.ndim > 1 else [(sums, values)]:
+        np.add.at(total, groups, row)
     return sums

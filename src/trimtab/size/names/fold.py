@@ -8,13 +8,11 @@ _SUFFIXES = frozenset(
 )
 _NUMBERED = re.compile(r"(GCC_except_table|OUTLINED_FUNCTION(?=_)|anon(?=\.[0-9a-f]{32}))[._]?[0-9a-f]+")
 _NAMELESS = "[function at "
+_FIRST_LETTERS = frozenset({"GCC_", "OUTL", _NAMELESS[:4]})
 
 
 def fold_all(names: list[str]) -> list[str]:
-    return [
-        _fold(name) if "." in name or name.startswith((_NAMELESS, "GCC_", "OUTLINED_")) else name
-        for name in names
-    ]
+    return [_fold(name) if "." in name or name[:4] in _FIRST_LETTERS else name for name in names]
 
 
 def _fold(name: str) -> str:

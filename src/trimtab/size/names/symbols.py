@@ -7,25 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.process.background import in_background
-from trimtab.size.core.arrays import NONE, Ints, find, numbered, order_of, take, which
+from trimtab.size.core.arrays import NONE, Ints, find, joined, numbered, order_of, take, which
 from trimtab.size.names.demangle import demangle_all
 
 _WORTH_A_FORK = 50_000  # names
-_MOST_FORKS = 4
+_MOST_FORKS = 6
 
 
 class Style(NamedTuple):
     demangle: str
     folded: bool
 
-    def apply(self, names: list[str]) -> list[str]:
-        if self.folded:
+    def apply(self, names: list[str]) -> tuple[Ints, list[str]]:
+        """Each name's place in a list of shown names."""
+        places = np.arange(len(names))
+        if self.folded:  # which makes many names one, to be demangled once
             from trimtab.size.names.fold import fold_all
 
-            names = fold_all(names)
-        if self.demangle == "none":
-            return names
-        return demangle_all(names, short=self.demangle == "short", keep_hashes=not self.folded)
+            places, names = numbered(fold_all(names))
+        if self.demangle != "none":
+            names = demangle_all(names, short=self.demangle == "short", keep_hashes=not self.folded)
+        return places, names
 
 
 class _Job(NamedTuple):
@@ -45,30 +47,40 @@ class HeadStart:
         return bool(self._jobs)
 
     def offer(self, names: list[str]) -> None:
+        """In two halves, so that both cores have work once attribution is done."""
         if len(names) >= _WORTH_A_FORK and len(self._jobs) < _MOST_FORKS:
-            self._jobs.append(_Job(names, cache(in_background(partial(self._work, names)))))
+            for half in (names[: len(names) // 2], names[len(names) // 2 :]):
+                self._jobs.append(_Job(half, cache(in_background(partial(self._work, half)))))
 
     def _work(self, names: list[str]) -> bytes:
-        numbers, shown = numbered(self.style.apply(names))
-        return numbers.tobytes() + "\0".join(shown).encode()
+        places, shown = self.style.apply(names)
+        numbers, shown = numbered(shown)
+        return numbers[places].tobytes() + "\0".join(shown).encode()
 
     def finish(self, names: list[str]) -> tuple[Ints, list[str]]:
-        """Each name's place in a list of shown names.
+        """As `Style.apply`.
 
         These are the very objects that were offered, and finding them by identity saves hashing them all.
         """
         wanted, places, shown = _identities(names), np.full(len(names), NONE), list[str]()
-        for offered, wait in self._jobs:
-            if result := wait():
-                order = order_of(identities := _identities(offered))
-                found = take(
-                    np.frombuffer(result, np.int64, len(offered))[order], find(identities[order], wanted)
-                )
-                places = np.where(found < 0, places, found + len(shown))
-                shown += result[8 * len(offered) :].decode().split("\0")
-        rest = which(places < 0)
-        places[rest] = len(shown) + np.arange(len(rest))
-        return places, shown + self.style.apply([names[each] for each in rest.tolist()])
+        order = order_of(wanted)
+        wanted = wanted[order]
+        asked = [take(order, find(wanted, _identities(job.names))) for job in self._jobs]  # before the wait
+        offered = np.zeros(len(names) + 1, bool)
+        offered[joined(asked)] = True
+        self._add(names, which(~offered[:-1]), places, shown)
+        for job, index in zip(self._jobs, asked, strict=True):
+            if result := job.wait():
+                numbers = np.frombuffer(result, np.int64, len(index))
+                places[index[index >= 0]] = numbers[index >= 0] + len(shown)
+                shown += result[8 * len(index) :].decode().split("\0")
+        self._add(names, which(places < 0), places, shown)  # those of a fork that failed
+        return places, shown
+
+    def _add(self, names: list[str], chosen: Ints, places: Ints, shown: list[str]) -> None:
+        numbers, more = self.style.apply([names[each] for each in chosen.tolist()])
+        places[chosen] = len(shown) + numbers
+        shown += more
 
 
 def _identities(names: list[str]) -> Ints:
