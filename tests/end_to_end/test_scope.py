@@ -81,3 +81,19 @@ def test_a_program_that_a_workload_names_is_built_but_stays_out_of_scope(project
     profile = project.build("pgo").built("pgo")
     assert [artifact["name"] for artifact in profile["artifacts"]] == ["libcore.so"]
     assert "-flto" not in compile_commands(profile)["main.c"]
+
+
+def test_a_target_is_built_though_another_targets_file_has_its_name(project):
+    project.write(
+        {
+            "src/CMakeLists.txt": """
+                add_executable(app_exe ../main.c ../core.c)
+                set_target_properties(app_exe PROPERTIES OUTPUT_NAME app)
+                add_library(app SHARED ../core.c)
+            """
+        }
+    )
+    project.cmake("add_subdirectory(src)")
+    project.config(targets=["app_exe", "app"])
+    artifacts = project.build("release").built("release")["artifacts"]
+    assert [each["name"] for each in artifacts] == ["src/app", "src/libapp.so"]

@@ -92,6 +92,8 @@ class Tree:
             state.targets, state.fingerprint = tuple(targets), None
         try:
             result = self.builder.compile(self.build, targets, log)
+            if result.ok and (shadowed := self._unbuilt_files(targets)):
+                result = self.builder.compile(self.build, shadowed, log)
         finally:
             if state.fingerprint is None:
                 state.seconds += time.perf_counter() - started
@@ -102,6 +104,11 @@ class Tree:
         cached, state.fingerprint = fingerprint == state.fingerprint, fingerprint
         self.stages.save("build", self._key, state)
         return Stage(name, state.seconds, cached, str(log))
+
+    def _unbuilt_files(self, targets: Sequence[str]) -> list[str]:
+        """To Ninja, a target's name can stand for another target's file of that name."""
+        outputs = filter(None, (self.graph.targets[name].output for name in targets))
+        return [os.path.relpath(path, self.build) for path in outputs if not path.exists()]
 
     def linked_files(self, targets: Iterable[str]) -> dict[str, Path]:
         """The programs and shared libraries of `targets` that have been built."""
