@@ -8,7 +8,7 @@ demo: .venv/run.installed
 	$(BIN)/trimtab demo
 
 test: lint
-	@scripts/install-tools ccache chromium dwz make || true
+	@scripts/install-tools ccache chromium dwz gdb lldb-19 make || true
 	$(BIN)/pytest -n auto
 
 lint: dev

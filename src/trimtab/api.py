@@ -18,10 +18,12 @@ from trimtab.model.evaluation import Evaluation
 from trimtab.model.progress import Progress
 from trimtab.model.size import DEFAULT_ROWS, Demangle, SizeReport, SizeRow, SortBy
 from trimtab.model.timing import CompareResult, TimingLimits
+from trimtab.model.triage import Triage
 from trimtab.model.workload import DEFAULT_TIMEOUT, Metric
 from trimtab.pipeline.build import build_profiles
 from trimtab.pipeline.project import open_project
 from trimtab.report.files import save_report
+from trimtab.triage import workflow as _triage
 
 __all__ = [
     "BuildResult",
@@ -29,12 +31,14 @@ __all__ = [
     "Evaluation",
     "SizeReport",
     "SizeRow",
+    "Triage",
     "TrimtabError",
     "build",
     "compare",
     "evaluate",
     "size",
     "size_snapshot",
+    "triage",
 ]
 
 _Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -66,6 +70,22 @@ def build(
     chosen = loaded.select(profiles)
     with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
         return build_profiles(project, chosen)
+
+
+def triage(
+    config: str | PathLike[str] = "trimtab.toml",
+    *,
+    profile: str,
+    bisect: bool = False,
+    write: bool = False,
+    workdir: str | PathLike[str] | None = None,
+) -> Triage:
+    """Gives each failing test its verdict, and diagnoses those that the profile caused."""
+    loaded, wishes = load_config(Path(config)), _triage.Wishes(bisect=bisect, write=write)
+    [chosen] = loaded.select([profile])
+    _triage.check_request(loaded, chosen, wishes)
+    with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
+        return _triage.triage(project, chosen, wishes)[0]
 
 
 def compare(

@@ -48,6 +48,12 @@ class BuildError(TrimtabError):
     exit_status = 3
 
 
+class ProfileError(TrimtabError):
+    """The one profile that a command is about does not build, though the baseline does."""
+
+    exit_status = 1
+
+
 def did_you_mean(word: str, choices: Iterable[str], *, shown: int = 12) -> str:
     """A hint that names the nearest of `choices`, or lists them when none is near."""
     import difflib  # slow to import, and seldom needed

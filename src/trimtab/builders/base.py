@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from trimtab.errors import BuildError
-from trimtab.model.graph import BuildGraph, Scope, Target
+from trimtab.model.graph import BuildGraph, ObjectFile, Scope, Target
 from trimtab.model.profile import Flags
 from trimtab.process.run import UNTRANSLATED, Environment, Finished
 
@@ -57,3 +57,9 @@ class Builder(Protocol):
         """Builds `targets`, or the project's default ones if there are none."""
 
     def link_command(self, build: Path, target: Target) -> LinkCommand: ...
+
+    def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
+        """What each source file compiles to, built or not."""
+
+    def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
+        """What a user would type for `compile`."""

@@ -10,6 +10,7 @@ from trimtab.errors import InputError
 _COMMANDS = {
     "evaluate": "Build, test, weigh and time each profile, and decide which to use.",
     "build": "Build profiles, ready to ship.",
+    "triage": "Tell which test failures a profile caused, and why.",
     "size": "Say where every byte of a binary goes, or what changed.",  # only listed here: see cli/main.py
     "compare": "Time commands against the first one.",
     "doctor": "List the tools found, what each enables, and how to get the rest.",

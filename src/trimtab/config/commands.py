@@ -42,9 +42,10 @@ def parse_commands(
     return [(command if isinstance(command, str) else each.command, each) for command, each in workloads]
 
 
-def check_placeholders(words: tuple[str, ...]) -> None:
+def check_placeholders(words: tuple[str, ...], more: tuple[str, ...] = ()) -> None:
     """Other braces stay as they are, since awk and JSON need them, but a near miss is a typo."""
+    known = (*_PLACEHOLDERS, *more)
     for name in re.findall(r"(?<!\$)\{(\w+)\}", " ".join(words)):
-        near = difflib.get_close_matches(name.lower(), _PLACEHOLDERS, n=1, cutoff=0.7)
-        if near and name not in _PLACEHOLDERS:
+        near = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.7)
+        if near and name not in known:
             raise InputError(f"Unknown placeholder {{{name}}}.", f"Did you mean {{{near[0]}}}?")

@@ -55,8 +55,17 @@ class Config:
         """The profile that BOLT starts from, and is judged against."""
         if not profile.bolt:
             return profile
-        plain = replace(profile, name=f"{profile.name}.nobolt", bolt=False)
+        plain = replace(profile, name=f"{profile.name}.nobolt", bolt=False, bolt_exclude=())
         return next((known for known in self.profiles.values() if known.builds_like(plain)), plain)
+
+    def expectations_for(self, profile: Profile) -> Path | None:
+        """A profile's own file takes the place of the one under [tests]."""
+        shared = self.tests.expectations
+        return profile.expectations or (self.folder / shared if shared else None)
+
+    def with_tests(self, **changes: object) -> "Config":
+        given = {key: value for key, value in changes.items() if value is not None}
+        return replace(self, tests=msgspec.structs.replace(self.tests, **given))
 
     def with_compiler(self, compiler: str | None) -> "Config":
         return (
@@ -87,10 +96,7 @@ def _resolve(file: ConfigFile, folder: Path) -> Config:
     source = (folder / Path(file.project.source).expanduser()).resolve()
     if not source.is_dir():
         raise InputError(f"The source folder {source} does not exist.", "Correct 'source' under [project].")
-    if file.tests.runner not in (None, "ctest", "none"):
-        raise InputError(
-            f"This release can't run '{file.tests.runner}' tests.", 'Set runner = "ctest", or "none".'
-        )
+    _check_tests(file.tests)
     for artifact in file.project.artifacts:
         if not artifact or Path(artifact).is_absolute() or ".." in Path(artifact).parts:
             raise InputError(
@@ -121,12 +127,47 @@ def locate_compiler(compiler: str | None, folder: Path) -> str | None:
     return str(folder / Path(compiler).expanduser()) if compiler and "/" in compiler else compiler
 
 
+def _check_tests(table: SuiteTable) -> None:
+    runner = table.runner
+    if runner in ("meson", "cargo"):
+        raise InputError(
+            f"This release can't run '{runner}' tests.",
+            "Set runner = \"command\", and give the command in 'run'.",
+        )
+    if runner == "command" and not table.run:
+        raise InputError("[tests] names no command.", 'Add one: run = "{build}/my-tests"')
+    for key, runners in {"run": ("command", "pytest"), "rerun": ("command",), "junit": ("command",)}.items():
+        if getattr(table, key) and runner not in (*runners, "none"):
+            raise InputError(f"'{key}' under [tests] is for another runner.", 'Set runner = "command".')
+    if table.rerun and "{test}" not in " ".join(split_command(table.rerun)):
+        raise InputError("'rerun' under [tests] doesn't say which test to run.", "Put {test} in it.")
+    words = [word for command in (table.run, table.rerun) if command for word in split_command(command)]
+    check_placeholders((*words, *table.env.values(), table.junit or ""), ("jobs", "junit", "skip", "test"))
+    _check_variables(table.env)
+    if runner in ("pytest", "command"):  # CTest reads patterns in its own way
+        _check_patterns("pattern", filter(None, (table.include, table.exclude)))
+
+
+def _check_variables(names: Iterable[str]) -> None:
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise InputError(f"'{name}' can't name an environment variable.", "Use letters, digits and '_'.")
+
+
+def _check_patterns(kind: str, patterns: Iterable[str]) -> None:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise InputError(
+                f"The {kind} '{pattern}' is not a regular expression: {error}.", "Escape its special signs."
+            ) from None
+
+
 def _workload(table: RunTable, folder: Path) -> Workload:
     argv = split_command(table.run)
     check_placeholders((*argv, *table.env.values(), table.stdin or ""))
-    for name in table.env:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise InputError(f"'{name}' can't name an environment variable.", "Use letters, digits and '_'.")
+    _check_variables(table.env)
     return Workload(argv, folder, table.env, table.stdin, table.timeout)
 
 
@@ -136,13 +177,7 @@ def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Bench
         name = table.name or f"benchmark-{number}"
         if name in benchmarks:
             raise InputError(f"Two benchmarks are named '{name}'.", "Rename one.")
-        for pattern in table.mask:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise InputError(
-                    f"The mask '{pattern}' is not a regular expression: {error}.", "Escape its special signs."
-                ) from None
+        _check_patterns("mask", table.mask)
         workload = replace(_workload(table, folder), outputs=table.outputs)
         benchmarks[name] = Benchmark(
             name, workload, table.metric, table.format, table.check_output, table.mask
@@ -166,6 +201,4 @@ def _thresholds(table: DecisionTable) -> Thresholds:
 
 def _unused_keys(file: ConfigFile) -> tuple[str, ...]:
     """Keys of the interface that nothing reads yet. The user must not think that they are enforced."""
-    expectations = file.tests.expectations or any(table.expectations for table in file.profile.values())
-    present = {"[[budget]]": file.budget, "'expectations'": expectations}
-    return tuple(f"This release does not act on {key}." for key, value in present.items() if value)
+    return ("This release does not act on [[budget]].",) if file.budget else ()

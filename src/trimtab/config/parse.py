@@ -49,9 +49,10 @@ def parse_config(path: Path) -> ConfigFile:
         raise _explain(path, str(error)) from None
 
 
-def decode_text(data: bytes) -> str:
+def decode_text(data: bytes, errors: str = "strict") -> str:
     """Text as editors and Windows shells save it."""
-    return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    is_wide = data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors)
 
 
 def _check(value: object, kind: inspect.Type, where: str) -> None:

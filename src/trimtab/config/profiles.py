@@ -47,7 +47,8 @@ def resolve_profiles(tables: dict[str, ProfileTable], folder: Path) -> dict[str,
         parent, adds = _BUILT_IN.get(name, (table.extends or BASELINE, {}))
         if parent != BASELINE and parent not in names:
             raise InputError(f"'{name}' extends the unknown profile '{parent}'.", did_you_mean(parent, names))
-        profiles[name] = _extend(replace(resolve(parent, (*chain, name)), name=name, **adds), table, folder)
+        base = replace(resolve(parent, (*chain, name)), name=name, **adds)
+        profiles[name] = extend_profile(base, table, folder)
         return profiles[name]
 
     for name in names:
@@ -59,9 +60,11 @@ def built_in_profiles() -> dict[str, Profile]:
     return resolve_profiles({}, Path())
 
 
-def _extend(base: Profile, table: ProfileTable, folder: Path) -> Profile:
+def extend_profile(base: Profile, table: ProfileTable, folder: Path) -> Profile:
     if table.training and not base.pgo:
         raise InputError(f"'{base.name}' has 'training', but uses no PGO.", 'Add: extends = "pgo"')
+    if (table.bolt or table.bolt_exclude) and not base.bolt:
+        raise InputError(f"'{base.name}' has settings for BOLT, but doesn't use it.", 'Add: extends = "bolt"')
     defines = tuple(define.removeprefix("-D") for define in table.defines)
     for define in defines:
         if not re.fullmatch(r"[A-Za-z_]\w*(\(.*\))?(=.*)?", define):
@@ -73,6 +76,10 @@ def _extend(base: Profile, table: ProfileTable, folder: Path) -> Profile:
         ldflags=base.ldflags + _words(table.ldflags),
         configure=base.configure + table.configure,
         training=folder / table.training if table.training else base.training,
+        exclude=base.exclude + table.exclude,
+        bolt=base.bolt and table.bolt is not False,
+        bolt_exclude=() if table.bolt is False else base.bolt_exclude + table.bolt_exclude,
+        expectations=folder / table.expectations if table.expectations else base.expectations,
     )
 
 

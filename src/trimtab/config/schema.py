@@ -60,6 +60,12 @@ class SuiteTable(Table, frozen=True):
     include: str | None = None
     exclude: str | None = None
     expectations: str | None = None
+    random_addresses: bool = False
+    reruns: Annotated[int, Meta(ge=10, le=10_000)] = 20
+    run: str | tuple[str, ...] | None = None
+    rerun: str | tuple[str, ...] | None = None
+    junit: str | None = None
+    env: dict[str, str] = {}
 
 
 class ProfileTable(Table, frozen=True):
@@ -69,6 +75,9 @@ class ProfileTable(Table, frozen=True):
     ldflags: tuple[str, ...] = ()
     configure: tuple[str, ...] = ()
     training: str | None = None
+    exclude: tuple[str, ...] = ()
+    bolt: bool | None = None
+    bolt_exclude: tuple[str, ...] = ()
     expectations: str | None = None
 
 

@@ -49,6 +49,9 @@ def decide(
     decision, why = max(map(weigh, evidence), key=lambda weighed: _BEST_FIRST.index(weighed[0]))
     if decision == "ship" and caveats:
         decision, why = "offer", f"{why} But {caveats[0]}"
+    if verdict.tests and (masked := verdict.tests.masked):
+        decision = "offer" if decision == "ship" else decision
+        why += f" Its expectations excuse {len(masked)} test(s) that the baseline passes: {some_of(masked)}."
     if verdict.shortfalls and decision == "defer":
         return decision, f"It did not take full effect, so its worth is unknown. {verdict.shortfalls[0]}"
     return decision, f"{why} {verdict.shortfalls[0]}" if verdict.shortfalls else why

@@ -1,143 +1,143 @@
-"""Runs the project's tests against what ships, and finds the ones that a profile breaks."""
+"""Runs the project's tests against what ships, and has triage find the ones that a profile breaks."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
-from trimtab.errors import InputError, some_of
+from trimtab.errors import some_of
 from trimtab.model.builds import Stage
 from trimtab.model.evaluation import SuiteSummary
+from trimtab.model.suite import Outcomes
+from trimtab.model.triage import Finding, Verdict
 from trimtab.pipeline.build import Built
 from trimtab.pipeline.project import Project
-from trimtab.pipeline.targets import named_targets
-from trimtab.process.machine import cores
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
-from trimtab.testing.ctest import CTest, Result
-
-_RETRIES = 3
-# A test that fails only now and then needs more clean runs on the baseline before the profile is blamed.
-_BASELINE_RETRIES = {"steady": 2, "unsteady": 10}
+from trimtab.testing.ctest import has_ctest_suite
+from trimtab.testing.expectations import FAILS_BUILD, FAILS_RUN, Expectations, read_expectations
+from trimtab.triage.diagnose import diagnose
+from trimtab.triage.investigate import Investigation
+from trimtab.triage.suite import Meter, Suite
 
 
 class _Run(msgspec.Struct):
-    results: dict[str, Result]
+    outcomes: Outcomes
     seconds: float
 
 
 class Gate:
     def __init__(self, project: Project, baseline: Built) -> None:
         self._project = project
-        self._baseline = baseline
-        self._expected: dict[str, Result] = {}
+        self._baseline = Suite(project, baseline, Meter(), keep_log=True)
+        self._vouching: set[str] | None = None  # the tests that the baseline passes; None: it has no suite
 
     def check_baseline(self) -> SuiteSummary | None:
         """None if the project has no tests, or the user turned them off."""
-        project, runner = self._project, self._project.config.tests.runner
-        if runner != "none" and self._runner(self._baseline).present:
+        project, suite, runner = self._project, self._baseline, self._project.config.tests.runner
+        expectations = self._expectations(suite)
+        if runner != "none" and (runner or has_ctest_suite(suite.built.tree.build)):
             with project.watching_source("the project's tests"):
-                self._expected = self._run_suite(self._baseline)
-        if not set(self._expected.values()) - {"skipped"}:
-            if runner == "ctest":
-                raise InputError(
-                    "CTest ran no tests.",
-                    "Turn the project's tests on in 'configure', or set runner = \"none\" under [tests].",
-                )
+                self._run(suite, expectations)
+        if not suite.ran_a_test:
+            if runner not in (None, "none"):
+                raise suite.nothing_ran()
             project.warn("No tests were run, so only the benchmarks' output vouches for each profile.")
-            self._expected = {}
             return None
-        failed = _with(self._expected, "failed")
-        failing = self._failures_alone(self._baseline, failed, 1)
-        unsteady = tuple(name for name in failed if not failing[name])
-        self._expected |= dict.fromkeys(unsteady, "passed")
-        if failing:
+        # The file is shared with the profiles, so what it lists and the baseline passes is no surprise.
+        failed = {name for name, each in suite.outcomes.items() if each.failed}
+        failing = {key: expectations[key] & failed for key in (FAILS_BUILD, FAILS_RUN)}
+        summary = self._triage(suite, replace(expectations, lists=expectations.lists | failing))
+        self._vouching = {name for name, each in suite.outcomes.items() if each.result == "passed"}
+        self._vouching.update(summary.unsteady)
+        if summary.preexisting:
+            names = summary.preexisting
             project.warn(
-                f"{len(failing)} test(s) fail on the baseline, and so vouch for nothing: {some_of(failing)}."
+                f"{len(names)} test(s) fail on the baseline, and so vouch for nothing: {some_of(names)}."
             )
-        passed = len(_with(self._expected, "passed"))
-        return SuiteSummary(len(self._expected), passed, preexisting=tuple(failing), unsteady=unsteady)
+        if skipped := sorted(expectations.skipped & suite.outcomes.keys()):
+            project.warn(f"The expectations skip {len(skipped)} test(s): {some_of(skipped, 10)}.")
+        return summary
 
     def check(self, built: Built) -> SuiteSummary | None:
-        if not self._expected:
+        if self._vouching is None:
             return None
-        results = self._run_suite(built)
-        failed = _with(results, "failed")
-        suspects = [name for name in failed if self._expected.get(name) != "failed"]
-        failing = self._failures_alone(built, suspects, _RETRIES)
-        broken = []
-        for kind, retries in _BASELINE_RETRIES.items():
-            names = [name for name, count in failing.items() if (count == _RETRIES) == (kind == "steady")]
-            also_on_baseline = self._failures_alone(self._baseline, names, retries)
-            broken += [name for name in names if name not in also_on_baseline]
-        unsteady = tuple(name for name in suspects if name not in broken)
-        absent = tuple(
-            name for name in _with(self._expected, "passed") if results.get(name, "skipped") == "skipped"
-        )
-        if unsteady:
-            self._warn(
-                built,
-                f"Flaky, or failing only beside other tests, and not held against it: {some_of(unsteady)}.",
-            )
-        if absent:
-            self._warn(
-                built, f"It does not run {len(absent)} test(s) that the baseline passes: {some_of(absent)}."
-            )
-        preexisting = tuple(name for name in failed if name not in suspects)
-        passed = len(_with(results, "passed")) + len(unsteady)
-        return SuiteSummary(len(results), passed, tuple(broken), preexisting, unsteady, absent)
+        suite = Suite(self._project, built, self._baseline.meter, keep_log=True)
+        expectations = self._expectations(suite)
+        self._run(suite, expectations)
+        summary = self._triage(suite, expectations)
+        ran = {name for name, each in suite.outcomes.items() if each.result != "skipped"}
+        unrun = [name for name in self._baseline.outcomes if name in self._vouching and name not in ran]
+        expected = [each for each in summary.findings if each.verdict == "expected"]
+        for finding in expected:
+            finding.baseline_passes = self._baseline_passes(finding)
+        masked = [each.name for each in expected if each.baseline_passes]
+        masked += [name for name in unrun if name in expectations.skipped]
+        absent = [name for name in unrun if name not in masked]
+        notes = {
+            "Flaky, or failing only beside other tests, and not held against it": summary.unsteady,
+            "Marked in its expectations, though the baseline passes them": masked,
+            "Listed as failing, but passing": _named(summary.findings, "unexpected-pass"),
+            f"It does not run {len(absent)} test(s) that the baseline passes": absent,
+        }
+        for note, names in notes.items():
+            if names:
+                self._warn(built, f"{note}: {some_of(names)}.")
+        return msgspec.structs.replace(summary, absent=tuple(absent), masked=tuple(masked))
 
-    def _run_suite(self, built: Built) -> dict[str, Result]:
-        """Only a run with no failure is remembered."""
-        project, tree, table = self._project, built.tree, self._project.config.tests
-        with project.progress.step(f"{built.profile.name}: test") as step:
-            self._build_tests(built)
+    def _baseline_passes(self, finding: Finding) -> bool:
+        if finding.name in self._baseline.outcomes:
+            return finding.name in (self._vouching or ())
+        return finding.step == "build"  # a failed build step can have a name that no test has
+
+    def _expectations(self, suite: Suite) -> Expectations:
+        return read_expectations(self._project.config.expectations_for(suite.built.profile))
+
+    def _run(self, suite: Suite, expectations: Expectations) -> None:
+        """Only a run of CTest's with no failure is remembered: another runner's tests may lie anywhere."""
+        project, tree, table = self._project, suite.built.tree, self._project.config.tests
+        with project.progress.step(f"{suite.name}: test") as step:
+            suite.build_tests()
+            binaries = tree.digest_outputs(tree.graph.targets)
             key = digest(
-                tree.digest_outputs(tree.graph.targets), tree.build, project.sources.full_digest, table
+                binaries, tree.build, project.sources.full_digest, table, sorted(expectations.skipped)
             )
             run = tree.stages.load("test", key, _Run)
             cached = run is not None
             if run is None:
                 started = child_seconds()
-                results = self._runner(built).run_all(table.jobs or cores(), tree.new_log("test"))
-                run = _Run(results, child_seconds() - started)
-                if results and not _with(results, "failed"):
+                run = _Run(suite.run_all(expectations), child_seconds() - started)
+                is_green = run.outcomes and not any(each.failed for each in run.outcomes.values())
+                if is_green and table.runner in (None, "ctest"):
                     tree.stages.save("test", key, run)
-            built.result.stages.append(Stage("test", run.seconds, cached, str(tree.log("test"))))
-            step.outcome = (
-                "cached" if cached else f"{len(_with(run.results, 'passed'))} of {len(run.results)} passed"
-            )
-        return run.results
+            suite.outcomes = run.outcomes
+            suite.built.result.stages.append(Stage("test", run.seconds, cached, str(suite.log)))
+            step.outcome = "cached" if cached else suite.score
+        if warning := suite.unexplained_build_error(expectations):
+            self._warn(suite.built, warning)
+        if warning := suite.stale_expectations(expectations):
+            project.warn(warning)
 
-    def _build_tests(self, built: Built) -> None:
-        """CTest builds nothing, and expects the project's default targets to be there."""
-        targets = self._project.config.tests.targets
-        if not (targets or named_targets(self._project.config)):
-            return
-        self._project.progress.update("building the tests")
-        log = built.tree.new_log("test-build")
-        result = built.tree.builder.compile(built.tree.build, targets, log, keep_going=True)
-        built.tree.substitute(built.shipped)  # in case that linked an artifact again
-        if not result.ok:
-            self._warn(built, f"Not all that the tests need was built: {result.complaint} (see {log})")
-
-    def _failures_alone(self, built: Built, names: Sequence[str], times: int) -> Counter[str]:
-        failures: Counter[str] = Counter()
-        if names:
-            with self._project.progress.step(f"{built.profile.name}: retry {len(names)} test(s) alone"):
-                for _ in range(times):
-                    results = self._runner(built).run_alone(names, built.tree.log("test"))
-                    failures.update(name for name in names if results.get(name) == "failed")
-        return failures
-
-    def _runner(self, built: Built) -> CTest:
-        table = self._project.config.tests
-        return CTest(built.tree.build, table.timeout, table.include, table.exclude)
+    def _triage(self, suite: Suite, expectations: Expectations) -> SuiteSummary:
+        investigation = Investigation(suite, lambda: self._baseline, expectations, whole_suite=False)
+        findings = investigation.findings()
+        diagnose(suite, lambda: self._baseline, investigation, findings, rebuild=False)
+        unsteady = _named(findings, "flaky", "parallel")
+        passed = {name for name, each in suite.outcomes.items() if each.result == "passed"}.union(unsteady)
+        return SuiteSummary(
+            total=len(suite.outcomes),
+            passed=len(passed),
+            broken=_named(findings, "caused"),
+            preexisting=_named(findings, "preexisting"),
+            unsteady=unsteady,
+            findings=tuple(findings),
+            job_limit=investigation.job_limit,
+        )
 
     def _warn(self, built: Built, message: str) -> None:
         built.result.warnings.append(message)
         self._project.progress.warn(f"{built.profile.name}: {message}")
 
 
-def _with(results: dict[str, Result], wanted: Result) -> list[str]:
-    return [name for name, result in results.items() if result == wanted]
+def _named(findings: Sequence[Finding], *verdicts: Verdict) -> tuple[str, ...]:
+    return tuple(each.name for each in findings if each.verdict in verdicts)

@@ -21,6 +21,7 @@ from trimtab.pipeline.project import Project
 from trimtab.pipeline.workloads import warn_of_training_on_benchmarks
 from trimtab.process.machine import describe_machine
 from trimtab.process.supervise import child_seconds
+from trimtab.testing.expectations import read_expectations
 from trimtab.toolchain.compiler import version_of, which
 
 
@@ -33,6 +34,8 @@ class _Entry:
 
 def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
     check_saved_training(profiles)
+    for profile in (project.config.profiles[BASELINE], *profiles):  # a malformed file must stop it at once
+        read_expectations(project.config.expectations_for(profile))
     entries = _build_and_test(project, profiles)
     timings = _time(project, entries)
     verdicts = {name: _gather(entry, timings) for name, entry in entries.items()}

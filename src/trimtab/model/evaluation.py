@@ -9,6 +9,7 @@ from trimtab.model import FORMAT
 from trimtab.model.builds import ProfileBuild
 from trimtab.model.size import SizeReport
 from trimtab.model.timing import Comparison, Measurement
+from trimtab.model.triage import Finding, JobLimit
 
 Decision = Literal["ship", "offer", "document", "defer", "reject"]
 
@@ -35,6 +36,9 @@ class SuiteSummary(Struct, frozen=True):
     preexisting: tuple[str, ...] = ()
     unsteady: tuple[str, ...] = ()  # flaky, or failing only beside other tests
     absent: tuple[str, ...] = ()  # the baseline passes them, and this build doesn't run them
+    masked: tuple[str, ...] = ()  # the baseline passes them, and this profile's expectations excuse them
+    findings: tuple[Finding, ...] = ()
+    job_limit: JobLimit | None = None
 
 
 class OutputCheck(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """A configured build, as its build system describes it."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,6 +28,10 @@ class Target:
     link_arguments: tuple[str, ...]
 
     @property
+    def sources(self) -> list[str]:
+        return [file for group in self.compiles for file in group.sources]
+
+    @property
     def is_linked(self) -> bool:
         return self.kind in ("executable", "shared")
 
@@ -36,6 +41,15 @@ class BuildGraph:
     targets: dict[str, Target]
     compilers: tuple[Path, ...]  # the C compiler first, if the project has one
     generated: frozenset[Path]  # source files that the build writes
+    source: Path
+    build: Path
+
+    def file_name(self, path: str) -> str:
+        """A source file's name in every build folder: relative to the source, or under {build}."""
+        whole = Path(os.path.normpath(self.source / path))
+        if whole.is_relative_to(self.build):
+            return f"{{build}}/{whole.relative_to(self.build)}"
+        return str(whole.relative_to(self.source) if whole.is_relative_to(self.source) else whole)
 
     def closure(self, roots: Iterable[str]) -> set[str]:
         """The roots and everything that they link."""
@@ -75,3 +89,12 @@ class Scope:
 
     inside: tuple[str, ...] = ()
     outside_linkers: tuple[str, ...] = ()  # not in scope, but they link objects that are
+    excluded: tuple[str, ...] = ()  # source files that keep the baseline's flags
+    partial: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each target with such a file, and its other files
+
+
+@dataclass(frozen=True)
+class ObjectFile:
+    target: str
+    source: str  # as `BuildGraph.file_name` gives it
+    path: Path

@@ -1,6 +1,6 @@
 """A profile says what a build wants. A toolchain turns it into flags."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +8,7 @@ BASELINE = "release"
 DEFAULT_PROFILES = ("lto", "size", "pgo", "bolt")
 
 Lto = Literal["full", "thin", "off"]
+Sanitizer = Literal["address", "undefined"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Profile:
     ldflags: tuple[str, ...] = ()
     configure: tuple[str, ...] = ()
     training: Path | None = None  # saved training to use in place of running the workloads
+    exclude: tuple[str, ...] = ()  # source files that keep the baseline's flags
+    bolt_exclude: tuple[str, ...] = ()  # functions that BOLT leaves where they are
+    sanitizer: Sanitizer | None = None
+    expectations: Path | None = field(default=None, compare=False)  # it changes no build
 
     @property
     def uses_lto(self) -> bool:
@@ -40,5 +45,6 @@ class Flags:
     link: tuple[str, ...] = ()
     # For a target outside the scope that links scoped objects: only what that link can't do without.
     outside_link: tuple[str, ...] = ()
+    excluded_compile: tuple[str, ...] = ()  # for a file that the profile leaves out
     archiver: str | None = None
     ranlib: str | None = None

@@ -40,6 +40,7 @@ class BoltJob:
     inputs: dict[Path, Path]  # by the path in the build folder, the linked file to rewrite
     folder: Path
     log: Path
+    exclude: tuple[str, ...] = ()  # functions
 
     def name(self, place: Path) -> str:
         return str(place.relative_to(self.tree.build))
@@ -49,11 +50,13 @@ class BoltJob:
 
 
 def bolt_stage(
-    project: Project, tree: Tree, bolt: Bolt, files: list[Path], saved: Path | None
+    project: Project, tree: Tree, bolt: Bolt, files: list[Path], saved: Path | None, exclude: tuple[str, ...]
 ) -> tuple[Bolted, Stage]:
     def key() -> str:
         names = [str(file) for file in files]
-        return digest(tree.fingerprint, names, stamp(bolt.tool), saved or training_key(project, tree))
+        return digest(
+            tree.fingerprint, names, exclude, stamp(bolt.tool), saved or training_key(project, tree)
+        )
 
     bolted = tree.stages.load("bolt", key(), Bolted)
     cached = bolted is not None and all(path.exists() for path in bolted.outputs(tree).values())
@@ -63,7 +66,8 @@ def bolt_stage(
         inputs = {file: folder / "in" / file.relative_to(tree.build) for file in files}
         for file, copy in inputs.items():
             fresh_copy(file, copy)
-        bolted = apply_bolt(BoltJob(project, tree, bolt, inputs, folder, tree.new_log("bolt")), saved)
+        job = BoltJob(project, tree, bolt, inputs, folder, tree.new_log("bolt"), exclude)
+        bolted = apply_bolt(job, saved)
         tree.stages.save("bolt", key(), bolted)
     return bolted, Stage("bolt", bolted.seconds, cached, str(tree.log("bolt")))
 
@@ -92,7 +96,7 @@ def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
     for place, linked in job.inputs.items():
         samples, output, name = job.file("samples", place), job.file("out", place), job.name(place)
         rewrite = samples.exists() and job.bolt.optimise(
-            linked, output, samples, job.log, skipped.get(place, ())
+            linked, output, samples, job.log, (*job.exclude, *skipped.get(place, ()))
         )
         if not (rewrite and rewrite.profiled):
             warnings.append(f"Training wrote no BOLT profile for {name}, so it ships as it was linked.")
@@ -101,9 +105,8 @@ def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
             raise BuildError(f"It did not take effect: {name} bears no mark of BOLT.", log=job.log)
         if not rewrite.kept_debug_info:
             warnings.append(f"BOLT could not update the debug information of {name}; its symbols are kept.")
-        files.append(
-            BoltedFile(name, sampling, rewrite.functions, rewrite.profiled, rewrite.stale, rewrite.skipped)
-        )
+        unasked = tuple(each for each in rewrite.skipped if each not in job.exclude)
+        files.append(BoltedFile(name, sampling, rewrite.functions, rewrite.profiled, rewrite.stale, unasked))
     if not files:
         hint = "Training must run an artifact that is in scope, and let it exit normally."
         raise BuildError("Training wrote no BOLT profile for any artifact.", hint, job.log)

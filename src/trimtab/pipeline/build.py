@@ -161,7 +161,7 @@ def _bolt(
     if not (saved or project.config.training):
         raise ToolMissingError("The saved training has no BOLT samples.", "Save one from the bolt profile.")
     with project.progress.step(f"{built.profile.name}: train and rewrite") as step:
-        bolted, stage = bolt_stage(project, tree, bolt, files, saved)
+        bolted, stage = bolt_stage(project, tree, bolt, files, saved, built.profile.bolt_exclude)
         step.outcome = "cached" if stage.cached else ""
     result.stages.append(stage)
     result.bolt = bolted.files

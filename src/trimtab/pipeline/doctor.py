@@ -13,6 +13,7 @@ from trimtab.store.files import cache_scratch, empty_folder
 from trimtab.toolchain.base import Habits, Toolchain
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import FAMILIES, find_compilers, version_of, versions_on_path, which
+from trimtab.toolchain.debugger import find_debugger
 from trimtab.toolchain.families import toolchain_for
 from trimtab.toolchain.probe import check_bolt, working_linker
 
@@ -26,6 +27,7 @@ def check_machine(progress: Progress, compiler: str | None = None) -> Checkup:
         ninja,
         make,
         _tool("perf", "BOLT from branch records, on processors that keep them", which("perf"), "linux-perf"),
+        _debugger(),
     ]
     toolchains = [toolchain_for(find_compilers(compiler)[0])] if compiler else find_toolchains()
     compilers = []
@@ -109,6 +111,13 @@ def _cmake() -> ToolStatus:
     except ToolMissingError as error:
         return ToolStatus("cmake", enables, None, install=str(error))
     return ToolStatus("cmake", enables, str(path), version)
+
+
+def _debugger() -> ToolStatus:
+    found = None
+    with suppress(ToolMissingError):
+        found = find_debugger().tool
+    return _tool(found.name if found else "gdb", "triage's backtraces", found, "gdb")
 
 
 def _tool(name: str, enables: str, path: Path | None, package: str) -> ToolStatus:

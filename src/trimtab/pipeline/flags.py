@@ -1,5 +1,6 @@
 """A profile's flags for one project: what its compiler can do, allowing for what its own build does."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from trimtab.config.load import Config
@@ -34,9 +35,8 @@ class Outfitter:
     def flags(self, profile: Profile, stage: PgoStage = None) -> Flags:
         if profile.name == BASELINE:
             return self._symbols
-        return combine(
-            self._symbols, self._toolchain.flags(profile, self._habits, self._linker(profile), stage)
-        )
+        own = self._toolchain.flags(profile, self._habits, self._linker(profile), stage)
+        return replace(combine(self._symbols, own), excluded_compile=self._symbols.compile)
 
     def other_linker(self, flags: Flags) -> str | None:
         """The linker that `flags` choose, if it isn't the baseline's."""

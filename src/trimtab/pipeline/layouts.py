@@ -43,7 +43,8 @@ def make_layout(project: Project, built: Built, targets: Collection[str], seed: 
         )
     if built.bolt:
         inputs = {tree.build / file.name: layout[tree.build / file.name] for file in built.result.bolt}
-        layout |= apply_bolt(BoltJob(project, tree, built.bolt, inputs, folder, log)).outputs(tree)
+        job = BoltJob(project, tree, built.bolt, inputs, folder, log, built.profile.bolt_exclude)
+        layout |= apply_bolt(job).outputs(tree)
     stripped = {place: folder / "stripped" / place.relative_to(tree.build) for place in layout}
     for place, linked in layout.items():
         built.stripper(project).ship(linked, stripped[place], log, strip=project.config.project.strip)

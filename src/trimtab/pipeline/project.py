@@ -108,7 +108,7 @@ class Project:
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
         request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard)
         try:
-            cached = tree.configure(request, self._inputs, partial(find_scope, self.config))
+            cached = tree.configure(request, self._inputs, partial(find_scope, self.config, profile))
             if guard:
                 _check_source_is_only_read(tree, source)
         except SourceWriteError as error:

@@ -25,6 +25,8 @@ def prove(toolchain: Toolchain, profile: Profile, flags: Flags, tree: Tree) -> P
     proof = Proof()
     _check_commands(flags, tree, proof)
     _check_binaries(toolchain, profile, flags, tree, proof)
+    if profile.exclude:
+        proof.evidence.append(f"It leaves out {some_of(profile.exclude, 10)}.")
     return proof
 
 
@@ -32,7 +34,7 @@ def _check_commands(flags: Flags, tree: Tree, proof: Proof) -> None:
     targets = [tree.graph.targets[name] for name in tree.scope.inside]
     compiles = [(group.sources, group.arguments) for group in tree.scoped_compiles]
     links = [((target.name,), target.link_arguments) for target in targets if target.is_linked]
-    if not compiles:
+    if not (compiles or tree.scope.excluded):
         raise BuildError("Its scope holds no C or C++ file.", "Check 'scope' and 'targets' under [project].")
     for what, wanted, commands in (("compile", flags.compile, compiles), ("link", flags.link, links)):
         total = sum(len(names) for names, _ in commands)
@@ -67,7 +69,7 @@ def _check_binaries(toolchain: Toolchain, profile: Profile, flags: Flags, tree: 
         claims["the trained profile"] = lambda line: (
             settings(line.split()).get("profile-use", "").startswith("-fprofile")
         )
-    if not claims:
+    if not (claims and tree.scoped_compiles):
         return
     files = tree.linked_files(tree.scope.inside).values()
     recorded = {path.name: lines for path in filter(is_elf, files) if (lines := recorded_switches(path))}

@@ -1,10 +1,13 @@
 """Which of a project's targets are built, and which a profile touches."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 from trimtab.config.load import Config
 from trimtab.errors import InputError, did_you_mean
 from trimtab.model.graph import BuildGraph, Scope
+from trimtab.model.profile import Profile
 
 _EVERYTHING = "all"
 
@@ -22,7 +25,7 @@ def targets_to_build(config: Config, graph: BuildGraph, build: Path) -> tuple[st
     return tuple(dict.fromkeys([*named, *run])) if named else ()
 
 
-def find_scope(config: Config, graph: BuildGraph) -> Scope:
+def find_scope(config: Config, profile: Profile, graph: BuildGraph) -> Scope:
     """Refuses a target that the project doesn't have."""
     table = config.project
     named = {"targets": table.targets, "scope": table.scope, "tests.targets": config.tests.targets}
@@ -33,7 +36,25 @@ def find_scope(config: Config, graph: BuildGraph) -> Scope:
                     f"The project has no target '{name}', which '{key}' names.", _hint(name, graph)
                 )
     roots = table.scope or table.targets
-    return graph.scope(roots if roots and _EVERYTHING not in roots else graph.targets)
+    scope = graph.scope(roots if roots and _EVERYTHING not in roots else graph.targets)
+    return _without_files(scope, profile, graph) if profile.exclude else scope
+
+
+def _without_files(scope: Scope, profile: Profile, graph: BuildGraph) -> Scope:
+    names = {file: graph.file_name(file) for name in scope.inside for file in graph.targets[name].sources}
+    wanted = set(map(os.path.normpath, profile.exclude))
+    if unknown := sorted(wanted - set(names.values())):
+        raise InputError(
+            f"'{profile.name}' excludes '{unknown[0]}', which is no source file in scope.",
+            did_you_mean(unknown[0], set(names.values())),
+        )
+    excluded = {file for file, name in names.items() if name in wanted}
+    partial = tuple(
+        (target.name, tuple(file for file in target.sources if file not in excluded))
+        for target in map(graph.targets.__getitem__, scope.inside)
+        if excluded.intersection(target.sources)
+    )
+    return replace(scope, excluded=tuple(sorted(excluded)), partial=partial)
 
 
 def _hint(name: str, graph: BuildGraph) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,7 +52,9 @@ class Tree:
 
     @property
     def scoped_compiles(self) -> list[CompileGroup]:
-        return [group for name in self.scope.inside for group in self.graph.targets[name].compiles]
+        """Without the files that the profile excludes."""
+        groups = (group for name in self.scope.inside for group in self.graph.targets[name].compiles)
+        return [group for group in groups if not set(group.sources) <= set(self.scope.excluded)]
 
     def log(self, stage: str) -> Path:
         return self.folder / "logs" / f"{stage}.log"
@@ -110,6 +113,13 @@ class Tree:
         outputs = filter(None, (self.graph.targets[name].output for name in targets))
         return [os.path.relpath(path, self.build) for path in outputs if not path.exists()]
 
+    @contextmanager
+    def tampering(self) -> Iterator[None]:
+        """For changes that the build system can't see. If they are cut off, the next run starts afresh."""
+        self.stages.forget("build")
+        yield
+        self.stages.save("build", self._key, self._state)
+
     def linked_files(self, targets: Iterable[str]) -> dict[str, Path]:
         """The programs and shared libraries of `targets` that have been built."""
         found = (self.graph.targets[name] for name in sorted(targets))
@@ -134,6 +144,11 @@ class Tree:
                 path.replace(original)
             fresh_copy(replacement, path)
             os.utime(path, ns=(original.stat().st_atime_ns, original.stat().st_mtime_ns))
+
+    def as_linked(self, path: Path) -> Path:
+        """The linked file, wherever `substitute` has put it."""
+        original = self._set_aside / path.relative_to(self.build) if path.is_relative_to(self.build) else path
+        return original if original.exists() else path
 
     def restore(self) -> None:
         """Puts the linked files back."""

@@ -21,6 +21,16 @@ def child_seconds() -> float:
     return _child_seconds
 
 
+def marked_processes(name: str, value: str) -> list[int]:
+    """The descendants that have this variable in their environment, the oldest first."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if process.environ().get(name) == value:
+                found.append((process.create_time(), process.pid))
+    return [pid for _, pid in sorted(found)]
+
+
 class Family:
     """The processes that descend from one command.
 

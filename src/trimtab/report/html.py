@@ -9,6 +9,7 @@ from trimtab.report import plots, words
 from trimtab.report.escape import printable
 from trimtab.report.size import words as size_words
 from trimtab.report.templating import templates
+from trimtab.report.triage import words as triage_words
 
 _LOG_END_BYTES = 12 * 1024
 
@@ -17,7 +18,14 @@ def evaluation_page(evaluation: Evaluation) -> str:
     page = (
         templates()
         .get_template("evaluation.html")
-        .render(evaluation=evaluation, words=words, size_words=size_words, plots=plots, logs=_logs)
+        .render(
+            evaluation=evaluation,
+            words=words,
+            size_words=size_words,
+            triage_words=triage_words,
+            plots=plots,
+            logs=_logs,
+        )
     )
     return printable(page)
 

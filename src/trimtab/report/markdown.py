@@ -4,6 +4,9 @@ from trimtab.model.evaluation import Evaluation
 from trimtab.report import words
 from trimtab.report.escape import markdown_code, markdown_table, markdown_text
 from trimtab.report.size.markdown import rows_table
+from trimtab.report.triage import words as triage_words
+
+_FAILURES_SHOWN = 20
 
 
 def evaluation_markdown(evaluation: Evaluation) -> str:
@@ -26,7 +29,7 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
     ]
     if warnings := words.all_warnings(evaluation):
         lines += ["Warnings:", "", *(f"- {markdown_text(warning)}" for warning in warnings), ""]
-    lines += _size_changes(evaluation)
+    lines += _test_failures(evaluation) + _size_changes(evaluation)
     lines += ["<details><summary>Evidence</summary>", ""]
     lines += markdown_table(
         ["Profile", "Against", "Benchmark", "Metric", "Change (interval)", "Rounds", "Outcome"],
@@ -46,6 +49,18 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         version if name == "compiler" else f"{name} {version}" for name, version in evaluation.tools.items()
     )
     return "\n".join([*lines, markdown_text(f"{words.setting(evaluation)}. {tools}."), "", "</details>", ""])
+
+
+def _test_failures(evaluation: Evaluation) -> list[str]:
+    """In brief: the evidence names local folders, and a comment's length is limited."""
+    rows = [
+        [profile.name, *triage_words.row(finding)]
+        for profile in triage_words.with_findings(evaluation)
+        if profile.tests
+        for finding in triage_words.worst_first(profile.tests.findings)[:_FAILURES_SHOWN]
+    ]
+    table = markdown_table(["Profile", *triage_words.HEADER], rows)
+    return ["<details><summary>Test failures</summary>", "", *table, "</details>", ""] if table else []
 
 
 def _size_changes(evaluation: Evaluation) -> list[str]:

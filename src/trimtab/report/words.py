@@ -59,7 +59,8 @@ def tests(profile: ProfileVerdict) -> str:
     if not profile.tests:
         return NOTHING
     broken = f", {len(profile.tests.broken)} broken" if profile.tests.broken else ""
-    return f"{profile.tests.passed}/{profile.tests.total}{broken}"
+    masked = f", {len(profile.tests.masked)} excused" if profile.tests.masked else ""
+    return f"{profile.tests.passed}/{profile.tests.total}{broken}{masked}"
 
 
 def build_time(profile: ProfileBuild) -> str:

@@ -1,1 +1,1 @@
-"""Runs a project's own tests."""
+"""Runs a project's tests, says how they died, and keeps the list of those expected to fail."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from trimtab.errors import BuildError, ToolMissingError
-from trimtab.model.profile import Flags, Profile
+from trimtab.model.profile import Flags, Profile, Sanitizer
 from trimtab.process.run import Environment, run
 from trimtab.toolchain.compiler import TOOL_TIMEOUT, Compiler, first_found
 
@@ -87,6 +87,17 @@ class Toolchain(ABC):
     def bolt_compile_flags(self) -> tuple[str, ...]:
         return ()
 
+    def sanitizer_link_flags(self, sanitizer: Sanitizer) -> tuple[str, ...]:
+        """The runtime must be a shared library, since a program that is built without it may load ours."""
+        return ()
+
+    @abstractmethod
+    def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None: ...
+
+    def symbolizer(self) -> Path | None:
+        """What a sanitizer needs to name functions, where it can't by itself."""
+        return None
+
     @abstractmethod
     def install_hint(self, profile: Profile) -> str: ...
 
@@ -141,6 +152,10 @@ class Toolchain(ABC):
             parts.append(Flags(compile=self.bolt_compile_flags(), link=("-Wl,--emit-relocs", *keep)))
         if profile.asserts:
             parts.append(Flags(compile=("-UNDEBUG", "-D_GLIBCXX_ASSERTIONS")))
+        if profile.sanitizer:
+            wanted = f"-fsanitize={profile.sanitizer}"
+            link = (wanted, *self.sanitizer_link_flags(profile.sanitizer))
+            parts.append(Flags((wanted, "-fno-omit-frame-pointer", "-Wno-error"), link, link))
         parts.append(Flags(compile=(*_define_flags(profile, habits), *profile.cflags), link=profile.ldflags))
         flags = combine(*parts)
         ar, ranlib = (self.companions()[role].path for role in ("ar", "ranlib"))

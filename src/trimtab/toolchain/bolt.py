@@ -25,9 +25,16 @@ INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
 _DEBUG_INFO = "-update-debug-sections"
 _BRANCH_RECORDS = ("record", "--quiet", "--no-buildid-cache", "-e", "cycles:u", "-j", "any,u")
 _MOST_ATTEMPTS = 40
+_SAMPLED = re.compile(r"[12] ((?:\\ |\S)+) ")
 _CULPRIT = re.compile(
     r"^BOLT-ERROR:.* in (?:function )?([^\s(]+?)(?:\(\*\d+\))?(?:[.:,]?\s|\.?$)", re.MULTILINE
 )
+
+
+def sampled_functions(samples: Path) -> set[str]:
+    """By BOLT's own names. A record starts with 1 where a symbol follows, or 2 for a local one."""
+    with samples.open(errors="replace") as records:
+        return {found[1].replace("\\ ", " ") for line in records if (found := _SAMPLED.match(line))}
 
 
 @dataclass(frozen=True)
@@ -124,6 +131,10 @@ class Bolt:
         for _ in range(_MOST_ATTEMPTS):
             start = log.stat().st_size if log.exists() else 0
             skipping = [f"-skip-funcs={','.join(map(re.escape, skipped))}"] if skipped else []
+            if len(skipped) > _MOST_ATTEMPTS:  # one argument can't hold them all
+                listing = output.with_name(f"{output.name}.skipped")
+                listing.write_text("".join(f"{re.escape(name)}\n" for name in skipped))
+                skipping = [f"-skip-funcs-file={listing}"]
             result = run([self.tool, linked, *options, *skipping, "-o", output], log=log)
             with log.open("rb") as file:  # its summary comes first, so the end of its output won't do
                 file.seek(start)

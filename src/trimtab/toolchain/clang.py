@@ -1,12 +1,13 @@
 """Clang, with LLVM's tools of the same version."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from trimtab.errors import BuildError
-from trimtab.model.profile import Flags, Profile
+from trimtab.model.profile import Flags, Profile, Sanitizer
 from trimtab.process.run import run
 from trimtab.toolchain.arguments import settings
 from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, Toolchain, UseCounts
@@ -74,9 +75,21 @@ class Clang(Toolchain):
         )
         return Flags(compile=(f"-fprofile-use={stage.counts / _PROFDATA}", *portable_names, *report_stale))
 
+    def sanitizer_link_flags(self, sanitizer: Sanitizer) -> tuple[str, ...]:
+        runtime = self.sanitizer_runtime(sanitizer)
+        return ("-shared-libsan", *([f"-Wl,-rpath,{runtime.parent}"] if runtime else []))
+
+    def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None:
+        link = [f"-fsanitize={sanitizer}", "-shared-libsan", "-###", "-x", "c", os.devnull]
+        found = re.search(r'"([^"]*libclang_rt\.[^"]*\.so)"', run([self.compiler.path, *link]).output)
+        return Path(found[1]) if found and os.path.isfile(found[1]) else None
+
+    def symbolizer(self) -> Path | None:
+        return self.llvm_tool("llvm-symbolizer")
+
     def install_hint(self, profile: Profile) -> str:
         major = self.compiler.major
-        runtime = f" libclang-rt-{major}-dev" if profile.pgo else ""
+        runtime = f" libclang-rt-{major}-dev" if profile.pgo or profile.sanitizer else ""
         return f"apt install lld-{major} llvm-{major}{runtime}"
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:

@@ -52,6 +52,17 @@ def recorded_switches(path: Path) -> list[str]:
     return [line.decode(errors="replace") for line in data.split(b"\0") if line]
 
 
+def function_extents(path: Path) -> dict[str, tuple[int, int]]:
+    """By name, the address and size of each function in the symbol table."""
+    with _opened(path) as elf:
+        return {
+            symbol.name: (symbol["st_value"], symbol["st_size"])
+            for table in elf.iter_sections("SHT_SYMTAB")
+            for symbol in table.iter_symbols()
+            if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_shndx"] != "SHN_UNDEF"
+        }
+
+
 def loaded_digest(path: Path) -> str:
     """A digest of the code and data as the loader would map them: by segment, not by section offset."""
     digest = hashlib.sha256()

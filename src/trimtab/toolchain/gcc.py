@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from trimtab.errors import BuildError
-from trimtab.model.profile import Flags, Profile
+from trimtab.model.profile import Flags, Profile, Sanitizer
 from trimtab.process.run import run
 from trimtab.toolchain.base import (
     RECORD_SWITCHES,
@@ -84,6 +84,11 @@ class Gcc(Toolchain):
 
     def bolt_compile_flags(self) -> tuple[str, ...]:
         return ("-fno-reorder-blocks-and-partition",)  # BOLT can't follow functions that GCC has split
+
+    def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None:
+        name = "libasan.so" if sanitizer == "address" else "libubsan.so"
+        path = Path(run([self.compiler.path, f"-print-file-name={name}"]).output.strip())
+        return path.resolve() if path.is_absolute() and path.is_file() else None
 
     def install_hint(self, profile: Profile) -> str:
         if profile.lto == "thin":

@@ -4,13 +4,16 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+
+import msgspec
 
 from trimtab.builders.base import BUILD_ENVIRONMENT, BuildRequest, LinkCommand, SourceWriteError
 from trimtab.builders.cmake import file_api
 from trimtab.builders.cmake.inject import injection
 from trimtab.errors import BuildError, InputError, ToolMissingError
-from trimtab.model.graph import BuildGraph, Target
+from trimtab.model.graph import BuildGraph, ObjectFile, Target
 from trimtab.process.run import Finished, run
 from trimtab.toolchain.compiler import version_of, which
 
@@ -99,12 +102,26 @@ class CMake:
     def compile(
         self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
     ) -> Finished:
-        command: list[str | Path] = [self._cmake, "--build", build, "--parallel", str(self._jobs)]
-        if targets:
-            command += ["--target", *targets]
+        command = [*self.build_command(build, targets), "--parallel", str(self._jobs)]
         if keep_going:
             command += ["--", "-k", "0"] if file_api.uses_ninja(build) else ["--", "-k"]
         return run(command, cwd=build, env=BUILD_ENVIRONMENT, log=log)
+
+    def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
+        return [str(self._cmake), "--build", str(build), *(["--target", *targets] if targets else [])]
+
+    def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
+        entries = msgspec.json.decode(
+            (build / "compile_commands.json").read_bytes(), type=list[dict[str, str]]
+        )
+        found = []
+        for entry in entries:
+            words = file_api.split_generated(entry["command"])
+            output = next((after for word, after in pairwise(words) if word == "-o"), "")
+            if target := re.search(r"CMakeFiles/([^/]+)\.dir/.*\.o$", output):
+                path = Path(entry["directory"], output)
+                found.append(ObjectFile(target[1], graph.file_name(entry["file"]), path))
+        return found
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
         assert target.output is not None

@@ -164,6 +164,8 @@ def read_graph(build: Path) -> BuildGraph:
         targets,
         tuple(Path(compilers[language]) for language in _LANGUAGES if language in used),
         frozenset(map(Path, generated)),
+        source,
+        build,
     )
 
 

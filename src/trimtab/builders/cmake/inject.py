@@ -17,6 +17,11 @@ def injection(flags: Flags, scope: Scope) -> str:
         "COMPILE": _option_group(flags.compile),
         "LINK": _option_group(flags.link),
         "OUTSIDE_LINK": _option_group(flags.outside_link),
+        "EXCLUDED": ";".join(scope.excluded),
+        "PARTIAL": ";".join(target for target, _ in scope.partial),
+        "PARTIAL_COMPILE": _option_group(flags.excluded_compile),
+        "FILE_COMPILE": ";".join(flag.replace(";", "\\;") for flag in flags.compile),
+        **{f"FILES_{number}": ";".join(files) for number, (_, files) in enumerate(scope.partial)},
     }
     lines = [f"set(TRIMTAB_{name} {_literal(value)})\n" for name, value in variables.items()]
     return "".join(lines) + _LOGIC.read_text()

@@ -1,0 +1,1 @@
+"""Triage's result: for a terminal, a pull request and a CI service."""

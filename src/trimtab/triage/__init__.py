@@ -1,0 +1,1 @@
+"""Tells which test failures a profile caused, and why."""
