@@ -163,3 +163,10 @@ def test_a_diff_matches_source_files_across_two_checkouts(tmp_path):
     assert {row.change for row in report.rows} == {"changed"}
     assert by_name(report.rows)[str(tmp_path / "new/lib/engine.c")].vmsize == 1024
     assert "are matched" in report.notes[0]
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_the_linkers_own_symbols_belong_to_no_source_file(tmp_path, linker):
+    app = build(tmp_path, f"clang-19 -O1 -fuse-ld={linker} SOURCES -o app") / "app"
+    assert list(within(app, ".dynamic", "compileunits")) == ["[section .dynamic]"]
+    assert within(app, ".text", "compileunits")["light.c"] == symbol_sizes(app)["hidden"]

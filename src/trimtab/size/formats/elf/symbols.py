@@ -47,7 +47,8 @@ def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
 
     start = np.where(named, _positions(image, file, table), NONE)
     source = np.maximum.accumulate(np.where(kind == _STT_FILE, index, NONE))
-    local: Bools = (rows["info"] >> 4 == 0) & has_name[source]
+    # gold makes hidden symbols local too, and lists them after the last file's.
+    local: Bools = (rows["info"] >> 4 == 0) & (rows["other"] & 3 == 0) & has_name[source]
     owner = coded(np.where(named, index, NONE), KNOWN)
     entries = []
     if file is image.file:
