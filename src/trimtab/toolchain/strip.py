@@ -8,6 +8,7 @@ from trimtab.errors import BuildError, ToolMissingError
 from trimtab.process.run import run
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.bolt import MARK_SECTION
+from trimtab.toolchain.compiler import which
 from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, loaded_digest, read_facts
 
 _OURS = f"--remove-section={SWITCHES_SECTION}"
@@ -59,6 +60,9 @@ class Stripper:
 
 
 def _run(command: list[str | Path], log: Path) -> None:
-    result = run(command, log=log)
+    """LLVM 19's tools refuse a static program from GNU ld, so GNU's get a second try."""
+    result, name = run(command, log=log), Path(command[0]).name
+    if not result.ok and name.startswith("llvm-") and (gnu := which(name.split("-")[1])):
+        result = run([gnu, *command[1:]], log=log)
     if not result.ok:
-        raise BuildError(f"{Path(command[0]).name} failed: {result.complaint}", log=log)
+        raise BuildError(f"{name} failed: {result.complaint}", log=log)
