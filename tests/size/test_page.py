@@ -1,27 +1,14 @@
 """The treemap page, in Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import watched_page
 from size.samples import HOSTILE, build
 from support import trimtab
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture
 def opened(tmp_path):
-    """Opens the page for some arguments. No page may fail, raise a dialog or ask for anything."""
-    faults = []
-    with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        assert chromium, "Install Chromium."
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url.endswith("/size.html") or faults.append(request.url))
+    with watched_page() as page:
 
         def open_page(*arguments):
             trimtab("size", "--html", tmp_path / "size.html", *arguments)
@@ -29,7 +16,6 @@ def opened(tmp_path):
             return page
 
         yield open_page
-    assert faults == []
 
 
 def listed(page):

@@ -55,7 +55,7 @@ def test_every_published_key_loads_however_it_was_saved(load, tmp_path, encoding
     assert bound.argv == (f"{tmp_path}/b {{source}}/tinyvm", f"{tmp_path}/bench.vm")
     tiny = config.profiles["tiny"]
     assert (tiny.lto, tiny.small, tiny.defines) == ("full", True, ("NO_LOGGING=1",))
-    assert any("[[budget]]" in warning for warning in config.warnings)
+    assert config.budgets[0].max == "700 KiB"
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ class BuildRequest:
     flags: Flags = field(default_factory=Flags)
     scope: Scope = field(default_factory=Scope)
     guard_source: bool = True  # raise SourceWriteError rather than let the project write there
+    portable: bool = False  # programs find the build's libraries by relative paths
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Builder(Protocol):
 
     def configure(self, request: BuildRequest, log: Path) -> float:
         """Sets up `request.build` so that the scope gets the flags. Returns the seconds taken."""
+
+    def forget_configuration(self, build: Path) -> None:
+        """Keeps what was compiled, but no option's value, so that `configure` takes new defaults."""
 
     def graph(self, build: Path) -> BuildGraph: ...
 

@@ -13,8 +13,11 @@ from trimtab.config.parse import parse_config
 from trimtab.config.profiles import resolve_profiles
 from trimtab.config.schema import (
     BenchmarkTable,
+    BudgetTable,
     ConfigFile,
     DecisionTable,
+    HistoryTable,
+    MetricTable,
     ProjectTable,
     RunTable,
     SuiteTable,
@@ -23,7 +26,7 @@ from trimtab.errors import InputError, did_you_mean
 from trimtab.model.evaluation import Thresholds
 from trimtab.model.profile import Profile
 from trimtab.model.timing import TimingLimits
-from trimtab.model.workload import Benchmark, Workload
+from trimtab.model.workload import Benchmark, Script, Workload
 
 FILE_NAME = "trimtab.toml"
 
@@ -31,6 +34,7 @@ FILE_NAME = "trimtab.toml"
 @dataclass(frozen=True)
 class Config:
     name: str
+    path: Path
     folder: Path
     source: Path
     project: ProjectTable
@@ -42,7 +46,11 @@ class Config:
     default_profiles: tuple[str, ...]
     limits: TimingLimits
     thresholds: Thresholds
-    warnings: tuple[str, ...]
+    scripts: tuple[Script, ...]
+    history: HistoryTable
+    max_slowdown: float
+    budgets: tuple[BudgetTable, ...]
+    footprint: dict[str, Any]
 
     def select(self, names: Iterable[str]) -> list[Profile]:
         chosen = list(dict.fromkeys(names))
@@ -87,12 +95,18 @@ def load_config(path: Path | None) -> Config:
     path = (path / FILE_NAME if path.is_dir() else path).absolute()
     file = parse_config(path)
     try:
-        return _resolve(file, path.parent.resolve())
+        return _resolve(file, path)
     except InputError as error:
         raise InputError(f"{path}: {error.message}", error.hint) from None
 
 
-def _resolve(file: ConfigFile, folder: Path) -> Config:
+def default_config() -> Config:
+    """For commands that build nothing, where there is no file."""
+    return _resolve(ConfigFile(), Path(FILE_NAME).absolute())
+
+
+def _resolve(file: ConfigFile, path: Path) -> Config:
+    folder = path.parent.resolve()
     source = (folder / Path(file.project.source).expanduser()).resolve()
     if not source.is_dir():
         raise InputError(f"The source folder {source} does not exist.", "Correct 'source' under [project].")
@@ -105,6 +119,7 @@ def _resolve(file: ConfigFile, folder: Path) -> Config:
     compiler = file.project.compiler
     config = Config(
         name=file.project.name or source.name,
+        path=path,
         folder=folder,
         source=source,
         project=file.project,
@@ -116,9 +131,13 @@ def _resolve(file: ConfigFile, folder: Path) -> Config:
         default_profiles=file.evaluate.profiles,
         limits=TimingLimits(file.timing.max_rounds, file.timing.max_seconds),
         thresholds=_thresholds(file.decision),
-        warnings=_unused_keys(file),
+        scripts=_scripts(file.metric, folder),
+        history=file.history,
+        max_slowdown=_fraction("history.max_slowdown", file.history.max_slowdown),
+        budgets=file.budget,
+        footprint=file.footprint,
     )
-    config.select(config.default_profiles)
+    config.select([*config.default_profiles, *config.history.profiles])
     return config.with_compiler(locate_compiler(compiler, folder))
 
 
@@ -185,20 +204,27 @@ def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Bench
     return tuple(benchmarks.values())
 
 
+def _scripts(tables: tuple[MetricTable, ...], folder: Path) -> tuple[Script, ...]:
+    scripts: dict[str, Script] = {}
+    for number, table in enumerate(tables, 1):
+        name = table.name or f"metric-{number}"
+        if name in scripts or "/" in name:
+            raise InputError(f"The metric '{name}' needs a name of its own, with no '/'.", "Rename it.")
+        _check_patterns("pattern", filter(None, [table.pattern]))
+        scripts[name] = Script(name, _workload(table, folder), table.unit, table.exact, table.pattern)
+    return tuple(scripts.values())
+
+
 def _thresholds(table: DecisionTable) -> Thresholds:
-    given: dict[str, Any] = {}
-    for key, text in msgspec.structs.asdict(table).items():
-        if text is None:
-            continue
-        if key == "prefer":
-            given[key] = text
-        elif number := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", text):
-            given[key] = float(number[1]) / 100
-        else:
-            raise InputError(f"'decision.{key}' is '{text}', which is not a percentage.", 'Write it as "5%".')
+    given: dict[str, Any] = {
+        key: text if key == "prefer" else _fraction(f"decision.{key}", text)
+        for key, text in msgspec.structs.asdict(table).items()
+        if text is not None
+    }
     return Thresholds(**given)
 
 
-def _unused_keys(file: ConfigFile) -> tuple[str, ...]:
-    """Keys of the interface that nothing reads yet. The user must not think that they are enforced."""
-    return ("This release does not act on [[budget]].",) if file.budget else ()
+def _fraction(key: str, text: str) -> float:
+    if not (number := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", text)):
+        raise InputError(f"'{key}' is '{text}', which is not a percentage.", 'Write it as "5%".')
+    return float(number[1]) / 100

@@ -5,12 +5,15 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec import inspect
 
 from trimtab.config.schema import ConfigFile
 from trimtab.errors import InputError, did_you_mean
+
+T = TypeVar("T")
 
 _STARTER = """Write one, or name it with --config. It can be as short as:
 
@@ -40,13 +43,17 @@ def parse_config(path: Path) -> ConfigFile:
         raise InputError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.", "See docs/config.md for its form.") from None
+    return parse_table(path, "", table, ConfigFile)
+
+
+def parse_table(path: Path, name: str, table: object, kind: type[T]) -> T:
     try:
-        _check(table, inspect.type_info(ConfigFile), "")
-        return msgspec.convert(table, ConfigFile)
+        _check(table, inspect.type_info(kind), name)
+        return msgspec.convert(table, kind)
     except InputError as error:
         raise InputError(f"{path}: {error.message}", error.hint) from None
     except msgspec.ValidationError as error:
-        raise _explain(path, str(error)) from None
+        raise _explain(path, name, str(error)) from None
 
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
@@ -90,9 +97,9 @@ def _key_hint(key: str, known: list[str]) -> str:
     return did_you_mean(key, known)
 
 
-def _explain(path: Path, message: str) -> InputError:
+def _explain(path: Path, table: str, message: str) -> InputError:
     problem, _, where = message.partition(" - at `$.")
-    where = where.rstrip("`").replace("[...]", ".*")
+    where = ".".join(filter(None, [table, where.rstrip("`").replace("[...]", ".*")]))
     for theirs, ours in (("array", "a list"), ("str", "text"), ("object", "a table"), (" | null", "")):
         problem = re.sub(rf"(?<=[`| ]){theirs}\b" if ours else re.escape(theirs), ours, problem)
     problem = problem.replace("`", "").replace("Object missing required field", "It lacks the key")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from trimtab.model.profile import DEFAULT_PROFILES
+from trimtab.model.profile import BASELINE, DEFAULT_PROFILES
 from trimtab.model.timing import MIN_ROUNDS, MOST_ROUNDS, TimingLimits
 from trimtab.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
 
@@ -103,9 +103,30 @@ class DecisionTable(Table, frozen=True):
 
 
 class BudgetTable(Table, frozen=True):
-    artifact: str
+    artifact: str | None = None
+    profile: str | None = None
+    metric: str | None = None
     max: str | int | None = None
-    max_growth: Percent = None
+    max_growth: str | int | None = None
+
+
+class MetricTable(RunTable, frozen=True):
+    unit: str = ""
+    exact: bool | None = None
+    pattern: str | None = None
+
+
+class HistoryTable(Table, frozen=True):
+    profiles: Annotated[tuple[str, ...], Meta(min_length=1)] = (BASELINE,)
+    files: tuple[str, ...] = ()
+    benchmarks: bool = True
+    footprint: bool = True
+    runs: Count = 10
+    max_slowdown: str = "5%"
+    keep: Annotated[int, Meta(ge=0)] = 100
+    keep_debug: bool = False
+    store: str | None = None
+    branch: str = "trimtab-history"
 
 
 class ConfigFile(Table, frozen=True):
@@ -118,4 +139,6 @@ class ConfigFile(Table, frozen=True):
     timing: TimingTable = TimingTable()
     decision: DecisionTable = DecisionTable()
     budget: tuple[BudgetTable, ...] = ()
-    footprint: dict[str, Any] = {}
+    metric: tuple[MetricTable, ...] = ()
+    history: HistoryTable = HistoryTable()
+    footprint: dict[str, Any] = {}  # config/footprint.py has its form

@@ -30,6 +30,9 @@ endif()
 add_executable(tinyvm src/main.c)
 target_link_libraries(tinyvm PRIVATE runtime)
 
+add_executable(minimal EXCLUDE_FROM_ALL src/minimal.c)
+target_link_libraries(minimal PRIVATE runtime)
+
 enable_testing()
 add_executable(test_kernels tests/test_kernels.c)
 target_link_libraries(test_kernels PRIVATE runtime)

@@ -43,7 +43,7 @@ def try_benchmarks(project: Project, baseline: Built) -> None:
             Stopwatch(project.workdir.scratch("timing")) as stopwatch,
             project.progress.step(f"{BASELINE}: try {benchmark.name}"),
         ):
-            contender = _contender(project, baseline, benchmark)
+            contender = contender_for(project, baseline, benchmark)
             Rounds(stopwatch, benchmark.format).warm_up(contender, must_pass=False)
             if contender.failure:
                 raise _on_baseline(benchmark, contender.failure)
@@ -57,7 +57,7 @@ def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[P
         scratch = project.workdir.scratch("timing")
         checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
         ledger = OutputLedger(benchmark.name, BASELINE, benchmark.mask, scratch) if checked else None
-        contenders = [_contender(project, built, benchmark) for built in builds]
+        contenders = [contender_for(project, built, benchmark) for built in builds]
         race = Race(benchmark.name, benchmark.metric, contenders, pairs, len(benchmarks), boundaries)
         with Stopwatch(scratch) as stopwatch, project.progress.step(f"time {benchmark.name}") as step:
             try:
@@ -124,7 +124,7 @@ def _time_layouts(
             }
             built.tree.substitute(make_layout(project, built, targets, seed))
         for benchmark in benchmarks:
-            contenders = [_contender(project, built, benchmark) for built in pair]
+            contenders = [contender_for(project, built, benchmark) for built in pair]
             with Stopwatch(project.workdir.scratch("timing")) as stopwatch:
                 rounds = Rounds(stopwatch, benchmark.format)
                 for _ in range(count):
@@ -139,7 +139,7 @@ def _time_layouts(
     return ratios
 
 
-def _contender(project: Project, built: Built, benchmark: Benchmark) -> Contender:
+def contender_for(project: Project, built: Built, benchmark: Benchmark) -> Contender:
     workload = project.bind(benchmark.workload, built.tree)
     programs = programs_of(built, workload).values()
 

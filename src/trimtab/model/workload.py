@@ -1,4 +1,4 @@
-"""The user's commands: training runs and benchmarks."""
+"""The user's commands: training runs, benchmarks and scripts."""
 
 import shlex
 from dataclasses import dataclass, field, replace
@@ -58,3 +58,18 @@ class Benchmark:
     format: ResultFormat | None = None  # set when it reports its own times
     check_output: bool = True
     mask: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Script:
+    """A command that prints numbers for history to keep."""
+
+    name: str
+    workload: Workload
+    unit: str
+    exact: bool | None  # None leaves it to the unit and the numbers
+    pattern: str | None
+
+    @property
+    def needs_build(self) -> bool:
+        return "{build}" in f"{self.workload.text} {self.workload.stdin}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trimtab.errors import DiskFullError, ToolMissingError, TrimtabError, some_of
+from trimtab.errors import BuildError, DiskFullError, ToolMissingError, TrimtabError, some_of
 from trimtab.model.builds import AddedFlags, BuildResult, ProfileBuild
 from trimtab.model.profile import BASELINE, Flags, Profile
 from trimtab.pipeline import pgo
@@ -93,6 +93,17 @@ def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | Non
     ending = [f"{result.status}. {result.reason}"] if result.reason else []
     for message in (*ending, *result.shortfalls, *result.warnings):
         project.progress.warn(f"{profile.name}: {message}")
+    return built
+
+
+def build_or_raise(project: Project, profile: Profile) -> Built:
+    """For callers to whom no profile is the baseline."""
+    built = build_profile(project, profile)
+    if not built.ok:
+        kind = ToolMissingError if built.result.status == "skipped" else BuildError
+        raise kind(
+            f"{profile.name}: {built.result.reason}", log=Path(built.result.log) if built.result.log else None
+        )
     return built
 
 

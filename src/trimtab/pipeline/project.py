@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from trimtab.builders.base import BuildRequest, SourceWriteError
 from trimtab.builders.detect import builder_for
@@ -24,7 +25,7 @@ from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
 from trimtab.store.sources import scan_sources, sync_copy
 from trimtab.store.workdir import Workdir, open_workdir
-from trimtab.toolchain.base import Toolchain
+from trimtab.toolchain.base import Toolchain, combine, path_flags
 from trimtab.toolchain.compiler import (
     find_compilers,
     first_found,
@@ -40,8 +41,18 @@ _BUILD_VARIABLES = (
 )
 
 
+class Manner(NamedTuple):
+    portable: bool = False  # no folder's path goes into the files, so their size is the same anywhere
+    incremental: bool = False  # a change of code keeps the objects that it doesn't touch
+
+
+AS_RELEASED = Manner()
+
+
 class Project:
-    def __init__(self, config: Config, workdir: Workdir, progress: Progress) -> None:
+    def __init__(
+        self, config: Config, workdir: Workdir, progress: Progress, manner: Manner = AS_RELEASED
+    ) -> None:
         self.opened_at, self.child_seconds_before = time.perf_counter(), child_seconds()
         self.config = config
         self.workdir = workdir
@@ -51,8 +62,8 @@ class Project:
         self.builder = builder_for(table.system, config.source, config.folder, table.jobs or cores())
         self.sources = scan_sources(config.source, workdir)
         self._compilers = _choose_compilers(config)
-        self._inputs = digest(
-            self.sources.code_digest,
+        self._manner = manner
+        self._tools = digest(
             self.builder.versions(),
             {
                 name: value
@@ -61,11 +72,17 @@ class Project:
             },
             [stamp(first_found([name])) for name in ("cc", "c++", "ld")],
         )
-        known_to_write = workdir.stages.load("writes-source", self._inputs, bool)
+        self._inputs = digest(
+            self.sources.full_digest if manner.incremental else self.sources.code_digest, self._tools
+        )
+        known_to_write = workdir.stages.load("writes-source", self._writes_key, bool)
         self._copy_source = bool(known_to_write) if table.copy_source is None else table.copy_source
-        for warning in config.warnings:
-            self.warn(warning)
         self.baseline = self._configure_baseline()
+
+    @property
+    def _writes_key(self) -> str:
+        """Finding out again for each revision would empty the build folder each time."""
+        return self._tools if self._manner.incremental else self._inputs
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -106,9 +123,12 @@ class Project:
             source = sync_copy(self.sources, self.workdir.source_copy(digest(options)[:12]))
         guard = self.config.project.copy_source is None and not self._copy_source
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
-        request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard)
+        portable, incremental = self._manner
+        flags = combine(flags, path_flags(source, tree.build)) if portable else flags
+        request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard, portable)
+        tools = self._tools if incremental and not profile.pgo else None  # new counts change every object
         try:
-            cached = tree.configure(request, self._inputs, partial(find_scope, self.config, profile))
+            cached = tree.configure(request, self._inputs, partial(find_scope, self.config, profile), tools)
             if guard:
                 _check_source_is_only_read(tree, source)
         except SourceWriteError as error:
@@ -151,7 +171,7 @@ class Project:
                     )
                     return tree
                 self._copy_source = True
-                self.workdir.stages.save("writes-source", self._inputs, True)
+                self.workdir.stages.save("writes-source", self._writes_key, True)
             self.configure(tree, profile, baseline_flags(self.config))
             step.outcome = "in a copy of the source"
         return tree
@@ -159,12 +179,17 @@ class Project:
 
 @contextmanager
 def open_project(
-    config: Config, workdir: Path | None, progress: Progress, *, fresh: bool = False
+    config: Config,
+    workdir: Path | None,
+    progress: Progress,
+    *,
+    fresh: bool = False,
+    manner: Manner = AS_RELEASED,
 ) -> Iterator[Project]:
     with open_workdir(workdir or config.folder / ".trimtab") as opened:
         if fresh:
             opened.forget_stages()
-        yield Project(config, opened, progress)
+        yield Project(config, opened, progress, manner)
 
 
 def _check_source_is_only_read(tree: Tree, source: Path) -> None:

@@ -24,6 +24,13 @@ class _State(msgspec.Struct):
     seconds: float
     targets: tuple[str, ...] = ()
     fingerprint: str | None = None  # of the linked files, once a build has finished
+    whole: bool = True  # False if it started from another revision's objects
+
+
+class _Lineage(msgspec.Struct):
+    compilers: dict[str, str]
+    scope: Scope
+    outputs: list[str]
 
 
 class Tree:
@@ -51,6 +58,10 @@ class Tree:
         return self._state.fingerprint
 
     @property
+    def is_whole(self) -> bool:
+        return self._state.whole
+
+    @property
     def scoped_compiles(self) -> list[CompileGroup]:
         """Without the files that the profile excludes."""
         groups = (group for name in self.scope.inside for group in self.graph.targets[name].compiles)
@@ -64,9 +75,16 @@ class Tree:
         return self.log(stage)
 
     def configure(
-        self, request: BuildRequest, inputs: str, find_scope: Callable[[BuildGraph], Scope]
+        self,
+        request: BuildRequest,
+        inputs: str,
+        find_scope: Callable[[BuildGraph], Scope],
+        tools: str | None = None,
     ) -> bool:
-        """`request.scope` is a guess: the real one is known only once configured. Returns True if cached."""
+        """`request.scope` is a guess: the real one is known only once configured. Returns True if cached.
+
+        With `tools`, a key for all the inputs but the code, a change of code alone keeps the objects.
+        """
         self._key = digest(replace(request, scope=Scope()), inputs)
         state = self.stages.load("build", self._key, _State)
         if state and self.build.is_dir() and state.compilers == _stamps(map(Path, state.compilers)):
@@ -74,8 +92,9 @@ class Tree:
             if find_scope(self.graph) == state.scope:
                 return True
         self.stages.forget("build")
-        remove_folder(self.build)
-        remove_folder(self._set_aside)
+        lineage = digest(replace(request, scope=Scope()), tools)
+        kept = self._clear(lineage if tools else None)
+        request = replace(request, scope=kept.scope) if kept else request
         log = self.new_log("build")
         seconds = self.builder.configure(request, log)
         self.graph = self.builder.graph(self.build)
@@ -83,9 +102,27 @@ class Tree:
         if scope != request.scope:
             self.builder.configure(replace(request, scope=scope), log)
             self.graph = self.builder.graph(self.build)
-        self._state = _State(_stamps(self.graph.compilers), scope, seconds)
+        self._state = _State(_stamps(self.graph.compilers), scope, seconds, whole=not kept)
+        if tools:
+            outputs = [str(each.output) for each in self.graph.targets.values() if each.output]
+            for lost in map(Path, set(kept.outputs if kept else ()) - set(outputs)):
+                if lost.is_relative_to(self.build):  # or it would pass for this revision's
+                    lost.unlink(missing_ok=True)
+            self.stages.save("lineage", lineage, _Lineage(self._state.compilers, scope, outputs))
         self.stages.save("build", self._key, self._state)
         return False
+
+    def _clear(self, lineage: str | None) -> _Lineage | None:
+        """Gives the earlier build, if its objects stay."""
+        kept = self.stages.load("lineage", lineage, _Lineage) if lineage else None
+        if kept and self.build.is_dir() and kept.compilers == _stamps(map(Path, kept.compilers)):
+            self.restore()
+            self.builder.forget_configuration(self.build)
+            return kept
+        self.stages.forget("lineage")
+        remove_folder(self.build)
+        remove_folder(self._set_aside)
+        return None
 
     def compile(self, targets: Sequence[str], name: str) -> Stage:
         """An interrupted build carries on from the objects that it finished."""

@@ -11,9 +11,10 @@ from trimtab.model.size import Coverage, SizeReport
 from trimtab.process.background import has_spare_core
 from trimtab.size import rows
 from trimtab.size.core.arrays import Ints, distinct, totals
-from trimtab.size.core.context import Reading
+from trimtab.size.core.context import Context, Reading
 from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED, KNOWN
-from trimtab.size.measure import measure, shown_name
+from trimtab.size.core.reading import Bytes
+from trimtab.size.measure import measure, measure_bytes, shown_name
 from trimtab.size.names.groups import compile_pattern
 from trimtab.size.names.symbols import HeadStart
 from trimtab.size.tally import STORED_SOURCES, Column, Tally
@@ -80,6 +81,21 @@ def snapshot(measured: Measured) -> bytes:
     from trimtab.size.snapshot import snapshot_bytes
 
     return snapshot_bytes(measured.tally, [*measured.warnings, *measured.notes])
+
+
+def portable_snapshot(paths: Sequence[str]) -> bytes:
+    """It names no folder, so the same files give the same bytes wherever they lie."""
+    (measured,) = measure_sides([paths], [], for_snapshot=True, any_format=True)
+    columns = measured.tally.columns
+    columns["inputfiles"] = columns["inputfiles"].renamed(
+        list(map(os.path.basename, columns["inputfiles"].names))
+    )
+    return snapshot(measured._replace(notes=[], warnings=[]))
+
+
+def from_snapshot(name: str, data: bytes, views: Sequence[View]) -> Measured:
+    sources = tuple(dict.fromkeys(source for view in views for source in view.stored_sources()))
+    return Measured([name], measure_bytes(Bytes(data), sources, Context(Reading([], []), name, name)), [], [])
 
 
 def report(sides: Sequence[Measured], view: View) -> SizeReport:

@@ -27,6 +27,10 @@ def measure(path: str, sources: tuple[str, ...], reading: Reading, any_format: b
         raise InputError(
             f"Can't read {context.name}: {error.strerror}.", "Name a binary, an archive or a snapshot."
         ) from None
+    return measure_bytes(data, sources, context, any_format)
+
+
+def measure_bytes(data: Bytes, sources: tuple[str, ...], context: Context, any_format: bool = False) -> Tally:
     head = data.read(0, HEAD_BYTES)
     try:
         if head.startswith(SNAPSHOT_MAGIC):

@@ -55,10 +55,14 @@ def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.json.encode(values, enc_hook=os.fspath, order="deterministic")).hexdigest()
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trimtab"
+
+
 @contextmanager
 def cache_scratch() -> Iterator[Path]:
     """A temporary folder for commands with no project. /tmp often forbids running programs."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trimtab"
+    cache = cache_folder()
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache if os.access(cache, os.W_OK) else None) as folder:

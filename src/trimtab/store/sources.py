@@ -31,7 +31,7 @@ class SourceTree:
     @cached_property
     def code_digest(self) -> str:
         """Changes with the code and the build scripts, but not with reports, docs or data."""
-        return digest({name: value for name, value in self.printable_files.items() if _is_code(name)})
+        return digest({name: value for name, value in self.printable_files.items() if is_code(name)})
 
     @cached_property
     def full_digest(self) -> str:
@@ -112,7 +112,7 @@ def sync_copy(sources: SourceTree, copy: Path) -> Path:
     return target
 
 
-def _is_code(name: str) -> bool:
+def is_code(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _CODE_SUFFIXES or os.path.basename(name) in _CODE_NAMES
 
 

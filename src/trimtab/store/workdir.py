@@ -56,8 +56,7 @@ class Workdir:
 
 @contextmanager
 def open_workdir(root: Path) -> Iterator[Workdir]:
-    workdir = Workdir(root.resolve())
-    _claim(workdir)
+    workdir = claim_workdir(root)
     with (workdir.root / MARKER).open("r+b") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -69,6 +68,12 @@ def open_workdir(root: Path) -> Iterator[Workdir]:
             yield workdir
         finally:
             remove_folder(workdir.root / "scratch")
+
+
+def claim_workdir(root: Path) -> Workdir:
+    """Without its lock, for what keeps a folder of its own in there."""
+    _claim(workdir := Workdir(root.resolve()))
+    return workdir
 
 
 def _claim(workdir: Workdir) -> None:

@@ -66,6 +66,12 @@ def symbol_flags(debug_info: bool) -> Flags:
     return Flags(compile=("-g",) if debug_info else (), link=("-Wl,--build-id",))
 
 
+def path_flags(source: Path, build: Path) -> Flags:
+    """Keeps the two folders out of __FILE__ and debug information. The later one wins where they nest."""
+    flags = (f"-ffile-prefix-map={source}=.", f"-ffile-prefix-map={build}=./build")
+    return Flags(compile=flags, link=flags)
+
+
 class Toolchain(ABC):
     def __init__(self, compiler: Compiler) -> None:
         self.compiler = compiler

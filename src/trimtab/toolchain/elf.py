@@ -27,6 +27,12 @@ class ElfFacts:
     hardening: frozenset[str]
 
 
+@dataclass(frozen=True)
+class Needs:
+    libraries: list[str]
+    folders: list[str]  # where it says to look for them
+
+
 def is_elf(path: Path) -> bool:
     return _magic(path).startswith(b"\x7fELF")
 
@@ -42,6 +48,16 @@ def read_facts(path: Path) -> ElfFacts:
         build_id = next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
         sections = frozenset(section.name for section in elf.iter_sections())
         return ElfFacts(build_id, sections, frozenset(_hardening(elf)))
+
+
+def read_needs(path: Path) -> Needs:
+    with _opened(path) as elf:
+        tags = [tag for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()]
+    paths = [getattr(tag, "runpath", "") or getattr(tag, "rpath", "") for tag in tags]
+    return Needs(
+        [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"],
+        [folder for each in paths for folder in each.split(":") if folder],
+    )
 
 
 def recorded_switches(path: Path) -> list[str]:

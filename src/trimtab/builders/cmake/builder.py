@@ -89,12 +89,16 @@ class CMake:
             _INCLUDES: ";".join([*theirs[-1:], str(include)]),
             "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
             "CMAKE_DISABLE_SOURCE_CHANGES": "ON" if request.guard_source else "OFF",
+            "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON" if request.portable else None,
             "CMAKE_C_COMPILER": request.c_compiler,
             "CMAKE_CXX_COMPILER": request.cxx_compiler,
             "CMAKE_AR": request.flags.archiver,
             "CMAKE_RANLIB": request.flags.ranlib,
         }
         return [*options, *given, *(f"-D{name}={value}" for name, value in settings.items() if value)]
+
+    def forget_configuration(self, build: Path) -> None:
+        (build / "CMakeCache.txt").unlink(missing_ok=True)
 
     def graph(self, build: Path) -> BuildGraph:
         return file_api.read_graph(build)

@@ -1,0 +1,49 @@
+"""The options that every history command takes."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from trimtab.cli import options, outputs
+from trimtab.config.load import FILE_NAME, default_config
+from trimtab.history.context import History, open_history
+from trimtab.report.history.terminal import HistoryTerminal
+from trimtab.report.progress import TerminalProgress
+
+Metrics = Annotated[list[str] | None, Parameter(help="Only metrics with this name. * matches anything.")]
+Last = Annotated[
+    int | None, Parameter(help="Only this many of the latest.", validator=validators.Number(gte=1))
+]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    config: options.ConfigFile = None
+    workdir: options.Workdir = None
+    store: Annotated[
+        Path | None, Parameter(help="The store. Default: history/history.db in the work folder.")
+    ] = None
+    json: options.Json = None
+
+    def opened(
+        self, *others: str | None, compiler: str | None = None, builds: bool = False, create: bool = False
+    ) -> AbstractContextManager[History]:
+        """`others` are the command's further outputs. Only one that builds needs a config file."""
+        outputs.check_outputs(self.json, *others)
+        has_config = builds or self.config or Path(FILE_NAME).exists()
+        config = options.read_config(self.config, compiler) if has_config else default_config()
+        return open_history(config, self.workdir, self.store, TerminalProgress(), create=create or builds)
+
+    def finish(self, result: object, *others: str | None) -> HistoryTerminal:
+        outputs.write_json(self.json, result)
+        return self.terminal(*others)
+
+    def terminal(self, *others: str | None) -> HistoryTerminal:
+        return HistoryTerminal(stderr=outputs.STDOUT in (self.json, *others))
+
+
+DEFAULTS = Common()

@@ -1,0 +1,89 @@
+"""The history commands that move or trim the store."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from trimtab.cli import outputs
+from trimtab.cli.history.common import DEFAULTS, Common
+from trimtab.history.binaries import collect_garbage
+from trimtab.history.context import History
+from trimtab.history.git.branch import Branch
+from trimtab.history.store import transfer
+from trimtab.model.history import Upkeep
+
+Remote = Annotated[
+    str | None,
+    Parameter(help="A remote or a URL, or . for this repository. Default: origin, if there is one."),
+]
+BranchName = Annotated[str | None, Parameter(help="Default: the one under \\[history], or trimtab-history.")]
+
+
+def export(
+    file: Path,
+    /,
+    *,
+    no_binaries: Annotated[bool, Parameter(help="Only numbers and snapshots.", show_default=False)] = False,
+    common: Common = DEFAULTS,
+) -> None:
+    outputs.check_outputs(str(file))
+    with common.opened() as history:
+        result = transfer.export(history.store, file, binaries=not no_binaries)
+    _tell(common, "Exported", result)
+
+
+def import_files(file: Path, /, *more: Path, common: Common = DEFAULTS) -> None:
+    with common.opened(create=True) as history, history.store.transaction():
+        added = [transfer.import_file(history.store, each) for each in (file, *more)]
+    totals = {key: sum(getattr(each, key) for each in added) for key in ("records", "blobs", "bytes")}
+    _tell(common, "Imported", Upkeep(records=totals["records"], blobs=totals["blobs"], bytes=totals["bytes"]))
+
+
+def push(
+    *,
+    remote: Remote = None,
+    branch: BranchName = None,
+    binaries: Annotated[
+        bool, Parameter(help="The kept binaries too. Git never lets them go.", show_default=False)
+    ] = False,
+    common: Common = DEFAULTS,
+) -> None:
+    with common.opened() as history:
+        result = _branch(history, remote, branch).push(history.store, binaries=binaries)
+    _tell(common, "Pushed", result)
+
+
+def pull(*, remote: Remote = None, branch: BranchName = None, common: Common = DEFAULTS) -> None:
+    with common.opened(create=True) as history:
+        result = _branch(history, remote, branch).pull(history.store)
+        for warning in result.warnings:
+            history.warn(warning)
+    _tell(common, "Pulled", result)
+
+
+def gc(
+    *,
+    keep: Annotated[
+        int | None,
+        Parameter(help="How many of the latest revisions keep theirs.", validator=validators.Number(gte=0)),
+    ] = None,
+    dry_run: Annotated[bool, Parameter(help="Only say what would go.", show_default=False)] = False,
+    common: Common = DEFAULTS,
+) -> None:
+    with common.opened() as history:
+        result = collect_garbage(
+            history, history.config.history.keep if keep is None else keep, dry_run=dry_run
+        )
+    verb = "Would remove" if dry_run else "Removed"
+    common.finish(result).say(f"{verb} {result.blobs:,} stored files, of {result.bytes:,} bytes.")
+
+
+def _branch(history: History, remote: str | None, name: str | None) -> Branch:
+    return Branch.of(history.repository.root, remote, name or history.config.history.branch)
+
+
+def _tell(common: Common, verb: str, result: Upkeep) -> None:
+    common.finish(result).say(
+        f"{verb} {result.records:,} records, and {result.blobs:,} stored files of {result.bytes:,} bytes."
+    )

@@ -1,0 +1,1 @@
+"""What a runtime adds to an app. Start at `workflow.py`."""

@@ -1,0 +1,67 @@
+"""Weighs each cell of the matrix, and says what each option costs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from trimtab.config.budgets import matches
+from trimtab.config.footprint import CellPlan, footprint_table, plan_cells
+from trimtab.config.load import Config
+from trimtab.errors import BuildError, InputError, did_you_mean
+from trimtab.footprint.cell import cell_config, cell_folder, empty_cell, weigh_cell
+from trimtab.footprint.costs import option_costs
+from trimtab.model.footprint import Cell, Footprint
+from trimtab.model.progress import Prefixed, Progress
+from trimtab.pipeline.build import build_or_raise
+from trimtab.pipeline.project import Manner, open_project
+from trimtab.store.workdir import claim_workdir
+
+
+def footprint(
+    config: Config,
+    workdir: Path | None,
+    progress: Progress,
+    patterns: Sequence[str] = (),
+    fresh: bool = False,
+) -> Footprint:
+    """A cell that doesn't build says so. If none does, that is raised."""
+    table, plans = footprint_table(config), _chosen(plan_cells(config), patterns)
+    root = claim_workdir(workdir or config.folder / ".trimtab").root / "footprint"
+    cells: list[Cell] = []
+    warnings: list[str] = []
+    errors, cleared = [], set()
+    for number, plan in enumerate(plans, 1):
+        folder, steps = (
+            root / cell_folder(plan),
+            Prefixed(progress, f"[{number}/{len(plans)}] {plan.variant}"),
+        )
+        anew = fresh and folder not in cleared
+        cleared.add(folder)
+        try:
+            with open_project(
+                cell_config(config, plan), folder, steps, fresh=anew, manner=Manner(portable=True)
+            ) as project:
+                built = build_or_raise(project, config.profiles[plan.profile])
+                cells.append(weigh_cell(project, built, plan).cell)
+                warnings += project.warnings
+        except BuildError as error:
+            errors.append(error)
+            cells.append(cell := empty_cell(plan))
+            cell.status, cell.reason, cell.log = "failed", str(error), str(error.log) if error.log else None
+    if len(errors) == len(plans):
+        raise errors[0]
+    return Footprint(
+        project=config.name,
+        app=table.app,
+        baseline=table.baseline,
+        cells=cells,
+        options=option_costs(plans, cells),
+        warnings=list(dict.fromkeys(warnings)),
+    )
+
+
+def _chosen(plans: list[CellPlan], patterns: Sequence[str]) -> list[CellPlan]:
+    names = [plan.name for plan in plans]
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in names):
+            raise InputError(f"No cell matches '{pattern}'.", did_you_mean(pattern, names))
+    return [plan for plan in plans if not patterns or any(matches(plan.name, each) for each in patterns)]

@@ -1,0 +1,1 @@
+"""Sizes and times, commit by commit. `parts.py` says what is measured, and `store/` keeps it."""

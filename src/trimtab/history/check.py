@@ -1,0 +1,189 @@
+"""The CI gate: budgets, growth against the base, and a paired timing of the two builds."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+
+from trimtab.config.budgets import Budget, read_budgets
+from trimtab.errors import BuildError, InputError, did_you_mean
+from trimtab.history.context import History
+from trimtab.history.explain import explain
+from trimtab.history.measure.pairing import BaseFails, runs_the_same_code, time_pair
+from trimtab.history.measure.parts import Part, plan_parts
+from trimtab.history.measure.site import Site
+from trimtab.history.measure.take import Taken, take_part, take_parts
+from trimtab.history.measure.workshop import Workshop
+from trimtab.history.sites import BASE, current_commit, private_tree, users_tree
+from trimtab.model.history import Check, Commit, Record, SizeCheck, TimeCheck
+from trimtab.model.progress import Prefixed
+from trimtab.model.workload import Benchmark
+
+
+class _Base:
+    """Its stored records where they can be compared, and otherwise a build of it."""
+
+    def __init__(self, history: History, commit: Commit, stack: ExitStack) -> None:
+        self.commit, self._history, self._stack = commit, history, stack
+        self._shops: dict[str, Workshop] = {}
+        self._blobs: dict[str, bytes] = {}
+
+    @cached_property
+    def _site(self) -> Site:
+        return self._stack.enter_context(private_tree(self._history, BASE)).at(self.commit.revision)
+
+    def shop(self, part: Part) -> Workshop:
+        if part.folder not in self._shops:
+            progress = Prefixed(self._history.progress, f"base {self.commit.short}")
+            self._shops[part.folder] = self._stack.enter_context(Workshop(self._site, part, progress))
+        return self._shops[part.folder]
+
+    def like(self, part: Part, head: Record) -> Record:
+        store = self._history.store
+        old = store.record(self.commit.revision, part.name)
+        if old and old.plan == part.plan and not old.gap and old.setting.builds_like(head.setting):
+            return old
+        taken = take_part(self.shop(part), self.commit, part)
+        self._blobs |= {name: taken.blobs[name] for name in taken.record.snapshots.values()}
+        if not (old and old.values):
+            store.add(taken.record, taken.blobs)
+        return taken.record
+
+    def blob(self, name: str) -> bytes | None:
+        return self._blobs.get(name) or self._history.store.blob(name)
+
+
+def check(history: History, base_name: str | None, profiles: Sequence[str], *, times: bool) -> Check:
+    config, budgets = history.config, read_budgets(history.config)
+    named = [each.profile for each in config.budgets if each.profile]
+    parts = plan_parts(config, profiles or [*config.history.profiles, *named], times=times)
+    timed = [part for part in parts if isinstance(part.subject, Benchmark)]
+    weighed = [part for part in parts if part not in timed and _is_gated(part, budgets)]
+    notes: list[str] = []
+    with ExitStack() as stack:
+        site, head = stack.enter_context(users_tree(history)), current_commit(history)
+        found = history.repository.base_for(head, base_name)
+        base = _Base(history, history.repository.commits([found])[0], stack) if found else None
+        if not base:
+            notes.append("This is the first commit, so only the limits on size were checked.")
+        taken = []
+        for each in take_parts(site, head, weighed, history.progress):
+            if each.error:
+                raise each.error
+            taken.append(each)
+        _check_budgets_apply(history, budgets, taken, whole=not profiles)
+        sizes = [
+            row
+            for part, each in zip(weighed, taken, strict=True)
+            for row in _sizes(history, part, each, base, budgets)
+        ]
+        speeds = list(_times(history, site, base, timed, notes)) if base else []
+    if not (budgets or timed):
+        history.warn("With no [[budget]] and no benchmark, nothing can fail this check.")
+    failures = [failure for each in sizes for failure in each.failures] + [
+        f for each in speeds for f in each.failures
+    ]
+    return Check(
+        project=config.name,
+        passed=not failures,
+        revision=head.revision,
+        base=found,
+        failures=failures,
+        sizes=sizes,
+        times=speeds,
+        notes=notes,
+        warnings=history.warnings,
+    )
+
+
+def _is_gated(part: Part, budgets: Sequence[Budget]) -> bool:
+    """Cells and scripts take time, so they are measured only where a budget asks."""
+    return part.subject is None or any(part.may_hold(each.pattern) for each in budgets)
+
+
+def _check_budgets_apply(
+    history: History, budgets: Sequence[Budget], taken: Sequence[Taken], whole: bool
+) -> None:
+    """A misspelt budget must not pass for one that is met."""
+    names = [metric.name for each in taken for metric in each.record.metrics if metric.exact]
+    for budget in budgets:
+        if not any(map(budget.covers, names)):
+            if whole:
+                raise InputError(
+                    f"The budget for '{budget.pattern}' matches no size.", did_you_mean(budget.pattern, names)
+                )
+            history.warn(f"The budget for '{budget.pattern}' matches no size of these profiles.")
+
+
+def _sizes(
+    history: History, part: Part, head: Taken, base: _Base | None, budgets: Sequence[Budget]
+) -> Iterator[SizeCheck]:
+    new, old = head.record, base.like(part, head.record) if base else None
+    if old and old.gap:
+        history.warn(f"Growth was not checked for {part.name}, since the base fails. {old.gap}")
+    for metric, value in zip(new.metrics, new.values, strict=True):
+        if not metric.exact:
+            continue
+        name, size, earlier = metric.name, round(value), old.value(metric.name) if old else None
+        before, own = (
+            None if earlier is None else round(earlier),
+            [each for each in budgets if each.covers(name)],
+        )
+        most = min((each.most for each in own if each.most is not None), default=None)
+        allowed = (each.most_growth(before) for each in own) if before is not None else ()
+        growth = min((each for each in allowed if each is not None), default=None)
+        failures = []
+        if most is not None and size > most:
+            failures.append(f"{name} is {size:,} bytes, {size - most:,} over its budget of {most:,}.")
+        if before is not None and growth is not None and size - before > growth:
+            failures.append(f"{name} grew by {size - before:,} bytes, and may grow by {growth:,}.")
+        theirs = base.blob(old.snapshots.get(name, "")) if base and old and size != before else None
+        yield SizeCheck(
+            metric=name,
+            bytes=size,
+            base_bytes=before,
+            max_bytes=most,
+            max_growth_bytes=growth,
+            failures=failures,
+            explanation=explain(head.blobs[new.snapshots[name]], theirs)
+            if theirs and name in new.snapshots
+            else None,
+        )
+
+
+def _times(
+    history: History, site: Site, base: _Base, parts: Sequence[Part], notes: list[str]
+) -> Iterator[TimeCheck]:
+    limit = 1 + history.config.max_slowdown
+    with ExitStack() as stack:
+        head = stack.enter_context(Workshop(site, parts[0], history.progress)) if parts else None
+        for part in parts:
+            assert head is not None
+            assert part.profile is not None
+            assert isinstance(part.subject, Benchmark)
+            try:
+                base.shop(part).built(part.profile)
+            except (BuildError, InputError) as error:
+                history.warn(f"{part.name} was not checked, since the base fails. {error.message}")
+                continue
+            if runs_the_same_code(head, base.shop(part), part.profile, part.subject):
+                notes.append(f"{part.name} was not timed: its code and data are the base's, byte for byte.")
+                continue
+            try:
+                found = time_pair(head, base.shop(part), part.profile, part.subject, len(parts), limit)
+            except BaseFails as error:
+                history.warn(f"{part.name} was not checked, since the base fails. {error.message}")
+                continue
+            except InputError as error:
+                yield TimeCheck(
+                    metric=part.name, comparison=None, failures=[f"{part.name} fails: {error.message}"]
+                )
+                continue
+            for each in found:
+                name, failures = f"time/{part.profile}/{each.name}", []
+                if each.outcome == "slower" and each.ratio > limit:
+                    failures.append(
+                        f"{name} takes {each.ratio - 1:.1%} more time, and may take {limit - 1:.1%} more."
+                    )
+                elif each.high > limit:
+                    notes.append(f"For {name}, a slowdown of {each.high - 1:.1%} is not ruled out.")
+                yield TimeCheck(metric=name, comparison=each, failures=failures)

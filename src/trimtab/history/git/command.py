@@ -1,0 +1,42 @@
+"""Runs git."""
+
+import os
+import shutil
+from pathlib import Path
+
+from trimtab.errors import DiskFullError, InputError, ToolMissingError
+from trimtab.process.query import Answer, query
+
+# A hook sets the first few, and they would send a command meant for a private tree to the user's own.
+_ENVIRONMENT = {
+    **dict.fromkeys(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]),
+    "GIT_OPTIONAL_LOCKS": "0",  # or 'status' would rewrite the user's index
+    "LANGUAGE": "C",
+}
+
+
+class GitError(InputError):
+    pass
+
+
+def try_git(folder: Path, *arguments: str | Path, given: bytes | Path = b"") -> Answer:
+    if not shutil.which("git"):
+        raise ToolMissingError("git was not found.", "Install it: apt install git")
+    result = query(["git", *arguments], folder, _ENVIRONMENT, given)
+    if result.status and ("No space left on device" in result.errors or "quota exceeded" in result.errors):
+        raise DiskFullError(folder)
+    return result
+
+
+def git(folder: Path, *arguments: str | Path, given: bytes | Path = b"") -> bytes:
+    result = try_git(folder, *arguments, given=given)
+    if result.status:
+        reason = " ".join(result.errors.split())[:400].removeprefix("fatal: ").rstrip(".")
+        raise GitError(f"git {arguments[0]} failed: {reason}.", f"Check the repository at {folder}.")
+    return result.output
+
+
+def git_line(folder: Path, *arguments: str | Path) -> str | None:
+    """None if git has no answer."""
+    result = try_git(folder, *arguments)
+    return None if result.status else os.fsdecode(result.output).removesuffix("\n")

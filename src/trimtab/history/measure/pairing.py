@@ -1,0 +1,62 @@
+"""Times two builds against each other, now. Times from different days can't be compared."""
+
+from trimtab.bench.race import Race, run_race
+from trimtab.bench.rounds import Rounds
+from trimtab.errors import InputError
+from trimtab.evaluate.timing import contender_for
+from trimtab.history.measure.workshop import Workshop
+from trimtab.model.timing import Comparison
+from trimtab.model.workload import Benchmark
+from trimtab.pipeline.build import Built
+from trimtab.pipeline.layouts import programs_of
+from trimtab.process.stopwatch import Stopwatch
+from trimtab.toolchain.elf import loaded_digest
+
+_NEW, _BASE = "new", "base"
+
+
+class BaseFails(InputError):
+    """The base can't run the benchmark, which may be newer than it."""
+
+
+def time_pair(
+    new: Workshop,
+    base: Workshop,
+    profile: str,
+    benchmark: Benchmark,
+    races: int = 1,
+    limit: float | None = None,
+) -> list[Comparison]:
+    """Both run in the new side's folder, on its inputs. It tries to settle on one side of `limit`."""
+    project, benchmark = new.project, new.here(benchmark)
+    contenders = [contender_for(project, shop.built(profile), benchmark) for shop in (base, new)]
+    contenders[0].name, contenders[1].name = _BASE, _NEW
+    race = Race(
+        benchmark.name, benchmark.metric, contenders, [(_NEW, _BASE)], races, [limit] if limit else []
+    )
+    with (
+        Stopwatch(project.workdir.scratch("timing")) as stopwatch,
+        new.progress.step(f"{profile}: time {benchmark.name}"),
+    ):
+        try:
+            found = run_race(race, Rounds(stopwatch, benchmark.format), project.config.limits, new.progress)
+        except InputError as error:
+            raise BaseFails(error.message, error.hint) from None
+    contenders[1].raise_failure()
+    return found[_NEW, _BASE]
+
+
+def runs_the_same_code(new: Workshop, base: Workshop, profile: str, benchmark: Benchmark) -> bool:
+    """Only where the benchmark starts a program of the build, since a script could load anything."""
+
+    def code(built: Built) -> dict[str, str] | None:
+        workload = new.project.bind(benchmark.workload, built.tree)
+        if not built.tree.graph.named_in(workload.argv[0]) or "{build}" in " ".join(
+            benchmark.workload.argv[1:]
+        ):
+            return None
+        programs = built.tree.linked_files(built.tree.graph.targets) | programs_of(built, workload)
+        return {name: loaded_digest(path) for name, path in programs.items()}
+
+    ours = code(new.built(profile))
+    return ours is not None and ours == code(base.built(profile))

@@ -1,0 +1,44 @@
+"""The three places where history builds. A run waits for one that another run is using."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from trimtab.history.context import History
+from trimtab.history.git.trees import local_supply
+from trimtab.history.measure.site import PastTree, Site, files_to_lend
+from trimtab.model.history import Commit
+from trimtab.store.locks import locked
+from trimtab.store.sources import is_code, walk_files
+
+# All as long as each other, for projects that compile their build folder's path in. Take them in this order.
+HEAD, PAST, BASE = "head", "past", "base"
+
+
+@contextmanager
+def users_tree(history: History) -> Iterator[Site]:
+    with _holding(history, HEAD):
+        yield Site(history.config, history.folder / HEAD / "work")
+
+
+@contextmanager
+def private_tree(history: History, place: str, *, incremental: bool = True) -> Iterator[PastTree]:
+    config, repository = history.config, history.repository
+    with _holding(history, place):
+        lent = files_to_lend(config, repository.root)
+        yield PastTree(
+            config, repository.root, local_supply(repository), history.folder / place, lent, incremental
+        )
+
+
+def current_commit(history: History) -> Commit:
+    files = walk_files(history.config.source, skip=[history.workdir])
+    return history.repository.current({path for path in files if is_code(path.name)})
+
+
+@contextmanager
+def _holding(history: History, place: str) -> Iterator[None]:
+    with locked(
+        history.folder / f"{place}.lock",
+        lambda: history.progress.warn("Waiting for another run to finish its build."),
+    ):
+        yield

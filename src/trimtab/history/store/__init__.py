@@ -1,0 +1,1 @@
+"""The history store, and the ways in and out of it."""

@@ -1,0 +1,1 @@
+"""History, in each of its forms."""

@@ -1,0 +1,101 @@
+"""History as a static site. Its data are scripts, which a page may load from a folder with no server."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+import msgspec
+import numpy as np
+
+from trimtab import __version__
+from trimtab.config.budgets import Budget
+from trimtab.history.changes import Steps, find_marks
+from trimtab.history.explain import Explained
+from trimtab.history.timeline import Series, Timeline
+from trimtab.report.escape import one_line, printable
+from trimtab.report.history import words
+from trimtab.report.templating import templates
+
+FORMAT = 1
+GENERATOR = "trimtab dashboard"
+
+_REVISIONS_A_FILE = 100
+
+
+def dashboard_files(
+    project: str,
+    timeline: Timeline,
+    steps: Sequence[Steps],
+    budgets: Sequence[Budget],
+    diffs: Iterable[Explained],
+) -> Iterator[tuple[str, bytes]]:
+    """By path, with the page last. `diffs` come in order of place."""
+    shards = []
+    for shard, group in groupby(diffs, lambda each: each.place // _REVISIONS_A_FILE):
+        shards.append(shard)
+        rows = [(each.place, each.series, msgspec.Raw(each.json)) for each in group]
+        yield f"diffs/{shard}.js", _script("receiveDiffs", rows)
+    places = {each.revision: at for at, each in enumerate(timeline.revisions)}
+    data = {
+        "revisions": [
+            (each.revision, each.time, one_line(each.title), one_line(each.author), depth)
+            for each, depth in zip(timeline.revisions, timeline.depths, strict=True)
+        ],
+        "series": [_series(each, own, budgets) for each, own in zip(timeline.series, steps, strict=True)],
+        "marks": [
+            (places[each.revision], one_line(words.mark(each)), list(map(one_line, each.metrics)))
+            for each in find_marks(timeline)
+        ],
+        "gaps": [
+            (places[each.revision], one_line(each.reason), list(map(one_line, each.parts)))
+            for each in timeline.gaps
+        ],
+        "shards": shards,
+        "shardSize": _REVISIONS_A_FILE,
+    }
+    pages = templates()
+    yield "data.js", _script("receiveHistory", data)
+    yield (
+        "dashboard.js",
+        "\n".join(pages.get_template(each).render() for each in ("chart.js", "dashboard.js")).encode(),
+    )
+    page = pages.get_template("dashboard.html").render(
+        project=project,
+        revisions=timeline.revisions,
+        generator=f"{GENERATOR} format {FORMAT}, version {__version__}",
+    )
+    yield "index.html", printable(page).encode()
+
+
+def _script(receiver: str, data: object) -> bytes:
+    """As a string to parse, so that nothing stored can be run. Browsers read that faster, too."""
+    return b"%b(JSON.parse(%b));\n" % (
+        receiver.encode(),
+        msgspec.json.encode(msgspec.json.encode(data).decode(errors="replace")),
+    )
+
+
+def _series(series: Series, steps: Steps, budgets: Sequence[Budget]) -> dict[str, object]:
+    name = series.metric.name
+    kind, profile, rest = [*name.split("/", 2), "", ""][:3]
+    is_profiled = kind in ("size", "time", "build", "footprint") or (kind == "metric" and bool(rest))
+    values = series.values if series.metric.exact else _rounded(series.values)
+    return {
+        "name": one_line(name),
+        "unit": one_line(series.metric.unit),
+        "exact": series.metric.exact,
+        "profile": one_line(profile) if is_profiled else None,
+        "cell": one_line(rest) if kind == "footprint" else None,
+        "budget": min(
+            (each.most for each in budgets if each.most is not None and each.covers(name)), default=None
+        ),
+        "places": series.places.tolist(),
+        "values": series.listed(values),
+        "steps": [steps.places.tolist(), series.listed(steps.before), series.listed(steps.after)],
+    }
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """To five digits, which halves the data."""
+    scale = 10.0 ** np.clip(4 - np.floor(np.log10(np.abs(values) + 1e-300)), 0, 22)
+    rounded: np.ndarray = np.rint(values * scale) / scale
+    return rounded

@@ -1,0 +1,125 @@
+"""The dashboard in Chromium, and users' text in every form of history."""
+
+import re
+
+from browser import watched_page
+from history.records import made, store_with
+from history.repositories import SIZE
+from playwright.sync_api import expect
+from support import trimtab
+
+HOSTILE = "</script><img src=x onerror=alert(1)> [red]*a*[/] | @team \x1b[2J"
+
+
+def shown(page):
+    return page.locator("figure:visible b").all_inner_texts()
+
+
+def click(page, metric, share):
+    """At a share of the way from the first revision to the last."""
+    canvas = page.get_by_role("img", name=metric, exact=True)
+    canvas.scroll_into_view_if_needed()
+    page.wait_for_function("canvas => canvas.chart.placeAt", arg=canvas.element_handle())
+    canvas.click(position={"x": 68 + share * (canvas.bounding_box()["width"] - 86), "y": 60})
+    return page.locator("#point")
+
+
+def has_colour(page, metric, name):
+    return page.get_by_role("img", name=metric, exact=True).evaluate(
+        """(canvas, name) => {
+          const pen = canvas.getContext("2d"), { data } = pen.getImageData(0, 0, canvas.width, canvas.height);
+          const wanted = getComputedStyle(canvas).getPropertyValue(name).match(/\\w\\w/g);
+          const near = (at) => wanted.every((each, part) => Math.abs(data[at + part] - `0x${each}`) < 6);
+          return data.some((_, at) => at % 4 === 0 && data[at + 3] > 100 && near(at));
+        }""",
+        name,
+    )
+
+
+def test_a_point_gives_its_commit_and_its_size_diff(repo, tmp_path):
+    repo.config("""
+        [history]
+        profiles = ["release", "size"]
+        [[budget]]
+        artifact = "app"
+        profile = "release"
+        max = "70 KiB"
+        [footprint]
+        app = "app"
+        build_types = ["Release", "MinSizeRel"]
+    """)
+    revisions = [*repo.commits(4, "oops", 4), repo.commit(HOSTILE, kib=68)]
+    repo.history("backfill", "HEAD")
+    repo.history("dashboard", "--output", tmp_path / "built")
+    site = (tmp_path / "built").rename(tmp_path / "moved")
+    with watched_page() as page:
+        page.goto((site / "index.html").as_uri())
+        point = click(page, SIZE, 1)
+        expect(point.locator("td")).to_have_text(["table.c", "+65,536", "table", "+65,536"])
+        for text in (revisions[3], "<img src=x onerror=alert(1)>", "over its budget"):
+            expect(point).to_contain_text(text)
+        assert page.locator("img").count() == 0
+        assert [has_colour(page, SIZE, each) for each in ("--warn", "--reject", "--ship")] == [
+            True,
+            True,
+            False,
+        ]
+        page.keyboard.press("ArrowLeft")
+        expect(point).to_contain_text(f"No change since {revisions[0][:10]}, 2 commits before")
+        page.keyboard.press("ArrowLeft")
+        expect(point).to_contain_text("A gap. It does not build")
+
+        page.select_option("#profile", "size")
+        assert shown(page) == ["size/size/app", "build/size"]
+        page.select_option("#profile", "")
+        page.select_option("#cell", "MinSizeRel")
+        assert shown(page) == ["footprint/release/MinSizeRel"]
+        expect(click(page, "footprint/release/MinSizeRel", 1)).to_contain_text("table.c")
+
+    (site / "index.html").write_text("the user's own")
+    assert "overwritten" in repo.history("dashboard", "--output", site, status=2).stderr
+
+
+def test_a_long_history_zooms_and_a_click_finds_the_step(tmp_path):
+    records = [
+        made(n, {SIZE: 1000 + 500 * (n >= 2001), HOSTILE: 1}, title=f"Commit {n}") for n in range(4000)
+    ]
+    trimtab(
+        "history",
+        "dashboard",
+        "--store",
+        store_with(tmp_path / "h.db", records),
+        "--output",
+        tmp_path,
+        cwd=tmp_path,
+    )
+    with watched_page() as page:
+        page.goto((tmp_path / "index.html").as_uri())
+        assert shown(page)[1].startswith("</script><img")
+        expect(click(page, SIZE, 0.503).locator("h2")).to_have_text("Commit 2001")
+        box = page.get_by_role("img", name=SIZE).bounding_box()
+        page.mouse.move(box["x"] + 68, box["y"] + 50)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 68 + (box["width"] - 86) / 10, box["y"] + 50)
+        page.mouse.up()
+        expect(click(page, SIZE, 1).locator("h2")).to_have_text(re.compile(r"Commit (39|40)\d"))
+        page.select_option("#span", "100")
+        expect(click(page, SIZE, 0).locator("h2")).to_have_text("Commit 3900")
+
+
+def test_titles_and_names_stay_text_in_the_terminal_and_in_markdown(repo):
+    repo.config('[history]\nfiles = ["*.bin"]\n[[budget]]\nmetric = "file/*"\nmax_growth = "1%"')
+    name = HOSTILE.replace("/", "") + "'; DROP TABLE commits; --.bin"
+    for size in (10, 20):
+        repo.write({name: "x" * size})
+        repo.commit(HOSTILE)
+        repo.history("record")
+    assert list(repo.series(f"file/{name}").values()) == [10, 20]
+    table = repo.run("history", "show").stdout
+    assert "[red]*a*[/]" in table
+    assert "\x1b" not in table
+    for arguments, status in ((["check"], 1), (["diff", "HEAD~1"], 0)):
+        done = repo.run("history", *arguments, "--markdown", "-", status=status)
+        assert "DROP TABLE" in done.stdout
+        assert not re.search(r"(?<!\\)<|@team|\x1b", done.stdout)
+        assert "\x1b" not in done.stderr
