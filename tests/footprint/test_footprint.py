@@ -80,6 +80,7 @@ def test_the_matrix_gives_each_cell_and_what_each_option_costs(runtime, compiler
     gpu, *others = result["options"]
     assert (gpu["axis"], gpu["value"], gpu["against"], gpu["pairs"]) == ("drivers", "gpu", "cpu", 3)
     assert 81920 - 4096 <= gpu["low"] <= gpu["high"] <= 81920 + 4096
+    assert 81920 <= gpu["unpadded_low"] <= gpu["unpadded_high"] < 81920 + 200
     assert [(each["value"], each["pairs"]) for each in others] == [("MinSizeRel", 2), ("size", 2)]
     assert f"| gpu/Release | {cells['gpu/Release']['added_bytes']:,} |" in (tmp_path / "f.md").read_text()
 

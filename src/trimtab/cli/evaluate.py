@@ -4,7 +4,8 @@ from trimtab.cli import options, outputs
 from trimtab.config.load import Config
 from trimtab.evaluate import workflow
 from trimtab.pipeline.project import open_project
-from trimtab.report.files import markdown_path, save_report
+from trimtab.report.files import save_report
+from trimtab.report.markdown import markdown_path
 from trimtab.report.progress import TerminalProgress
 
 

@@ -11,6 +11,7 @@ from trimtab.errors import DiskFullError, InputError, TrimtabError
 
 INTERRUPTED = 130
 
+_MOSTLY_START_UP = [("history", each) for each in ("show", "check", "diff", "dashboard")]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -32,6 +33,10 @@ def dispatch(arguments: Sequence[str]) -> int:
             from trimtab.cli.size import size
 
             return size(arguments[1:])
+        if tuple(arguments[:2]) in _MOSTLY_START_UP:
+            from trimtab.cli.startup import start_quickly
+
+            start_quickly()
         from trimtab.cli.app import run_command
 
         return run_command(arguments)

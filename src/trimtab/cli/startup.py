@@ -8,14 +8,18 @@ from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
+_THREADS = "OPENBLAS_NUM_THREADS"
 _ONLY_DOCSTRINGS = ("numpy._core._add_newdocs", "numpy._core._add_newdocs_scalars")
 
 
 def start_quickly() -> None:
     gc.disable()  # it would walk every name many times over, and find nothing
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses BLAS, whose threads start slowly
     if sys.platform == "linux" and "numpy" not in sys.modules:  # elsewhere, its __init__ finds its libraries
+        given = _THREADS in os.environ
+        os.environ.setdefault(_THREADS, "1")  # nothing here uses BLAS, whose threads start slowly
         _import_numpy_core()
+        if not given:  # the user's workloads must not inherit it
+            del os.environ[_THREADS]
 
 
 def _import_numpy_core() -> None:

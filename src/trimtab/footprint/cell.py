@@ -19,6 +19,7 @@ from trimtab.model.graph import Target
 from trimtab.pipeline.build import Built
 from trimtab.pipeline.project import Project
 from trimtab.size import analyse
+from trimtab.size.attribute.sources import UNMAPPED
 from trimtab.size.view import View
 from trimtab.store.files import digest
 
@@ -70,6 +71,7 @@ def weigh_cell(project: Project, built: Built, plan: CellPlan) -> Weighed:
         app_bytes=app_bytes,
         baseline_bytes=baseline_bytes,
         added_bytes=app_bytes - baseline_bytes,
+        unpadded_bytes=sum(each.bytes for each in files if each.name != UNMAPPED),
         app_path=str(own[0]),
         baseline_path=str(baseline),
         libraries=libraries,

@@ -8,22 +8,23 @@ from trimtab.model.footprint import Cell, OptionCost
 
 def option_costs(plans: Sequence[CellPlan], cells: Sequence[Cell]) -> list[OptionCost]:
     """Each value of an axis is set against the first."""
-    added = {
-        tuple(plan.coordinates.values()): cell.added_bytes
+    sizes = {
+        tuple(plan.coordinates.values()): (cell.added_bytes, cell.unpadded_bytes)
         for plan, cell in zip(plans, cells, strict=True)
-        if cell.added_bytes is not None
+        if cell.added_bytes is not None and cell.unpadded_bytes is not None
     }
     costs = []
     for number, axis in enumerate(plans[0].coordinates):
         first, *others = dict.fromkeys(plan.coordinates[axis] for plan in plans)
         for value in others:
-            differences = [
-                size - added[twin]
-                for key, size in added.items()
-                if key[number] == value and (twin := (*key[:number], first, *key[number + 1 :])) in added
+            pairs = [
+                (own, sizes[twin])
+                for key, own in sizes.items()
+                if key[number] == value and (twin := (*key[:number], first, *key[number + 1 :])) in sizes
             ]
-            if differences:
+            if pairs:
+                added, unpadded = (sorted(own[each] - other[each] for own, other in pairs) for each in (0, 1))
                 costs.append(
-                    OptionCost(axis, value, first, min(differences), max(differences), len(differences))
+                    OptionCost(axis, value, first, added[0], added[-1], unpadded[0], unpadded[-1], len(pairs))
                 )
     return costs

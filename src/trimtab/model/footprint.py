@@ -30,6 +30,7 @@ class Cell(Struct, kw_only=True):
     app_bytes: int | None = None  # with the libraries that are counted
     baseline_bytes: int | None = None
     added_bytes: int | None = None
+    unpadded_bytes: int | None = None  # `added_bytes`, less the padding up to whole pages
     app_path: str | None = None
     baseline_path: str | None = None
     libraries: list[Library] = []  # those that only the app needs
@@ -44,6 +45,8 @@ class OptionCost(Struct, frozen=True):
     against: str
     low: int
     high: int
+    unpadded_low: int
+    unpadded_high: int
     pairs: int
 
 

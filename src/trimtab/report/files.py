@@ -5,12 +5,8 @@ from pathlib import Path
 from trimtab.model.evaluation import Evaluation
 from trimtab.report.html import evaluation_page
 from trimtab.report.json import as_json
-from trimtab.report.markdown import evaluation_markdown
+from trimtab.report.markdown import evaluation_markdown, markdown_path
 from trimtab.store.files import write_atomically
-
-
-def markdown_path(evaluation: Evaluation) -> Path:
-    return Path(evaluation.report).with_name("report.md")
 
 
 def save_report(evaluation: Evaluation) -> None:

@@ -7,8 +7,8 @@ from trimtab.report.size.words import exact
 from trimtab.report.terminal import Terminal
 
 _MOST_FILES = 12
-_CELLS = ["Cell", "Added bytes", "App", "Baseline"]
-_OPTIONS = ["Axis", "Value", "Against", "Costs, in bytes"]
+_CELLS = ["Cell", "Added bytes", "Less padding", "App", "Baseline"]
+_OPTIONS = ["Axis", "Value", "Against", "Costs, in bytes", "Less padding"]
 
 
 class FootprintTerminal(Terminal):
@@ -16,7 +16,9 @@ class FootprintTerminal(Terminal):
         self._line("", f"\n{_title(result)}")
         self._table([_CELLS[0], *(f">{each}" for each in _CELLS[1:])], map(_cell_row, result.cells))
         if result.options:
-            self._table([*_OPTIONS[:-1], f">{_OPTIONS[-1]}"], map(_option_row, result.options))
+            self._table(
+                [*_OPTIONS[:3], *(f">{each}" for each in _OPTIONS[3:])], map(_option_row, result.options)
+            )
         first = next(each for each in result.cells if each.status == "built")
         self._table([f"In {first.name}", ">Added bytes"], _file_rows(first))
         for remark in _remarks(result):
@@ -45,19 +47,15 @@ def _title(result: Footprint) -> str:
 
 
 def _cell_row(cell: Cell) -> list[str]:
-    sizes = (cell.added_bytes, cell.app_bytes, cell.baseline_bytes)
-    return [
-        one_line(cell.name),
-        *(
-            f"{each:,}" if each is not None else cell.status if not at else words.NOTHING
-            for at, each in enumerate(sizes)
-        ),
-    ]
+    sizes = (cell.added_bytes, cell.unpadded_bytes, cell.app_bytes, cell.baseline_bytes)
+    shown = [f"{each:,}" for each in sizes] if cell.status == "built" else ["failed", *[words.NOTHING] * 3]
+    return [one_line(cell.name), *shown]
 
 
 def _option_row(cost: OptionCost) -> list[str]:
-    span = " to ".join(dict.fromkeys(exact(each, signed=True) for each in (cost.low, cost.high)))
-    return [*map(one_line, (cost.axis, cost.value, cost.against)), span]
+    spans = [(cost.low, cost.high), (cost.unpadded_low, cost.unpadded_high)]
+    shown = [" to ".join(dict.fromkeys(exact(each, signed=True) for each in span)) for span in spans]
+    return [*map(one_line, (cost.axis, cost.value, cost.against)), *shown]
 
 
 def _file_rows(cell: Cell) -> list[list[str]]:

@@ -1,5 +1,7 @@
 """An evaluation as a comment for a pull request."""
 
+from pathlib import Path
+
 from trimtab.model.evaluation import Evaluation
 from trimtab.report import words
 from trimtab.report.escape import markdown_code, markdown_table, markdown_text
@@ -7,6 +9,10 @@ from trimtab.report.size.markdown import rows_table
 from trimtab.report.triage import words as triage_words
 
 _FAILURES_SHOWN = 20
+
+
+def markdown_path(evaluation: Evaluation) -> Path:
+    return Path(evaluation.report).with_name("report.md")
 
 
 def evaluation_markdown(evaluation: Evaluation) -> str:

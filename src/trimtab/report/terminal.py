@@ -13,7 +13,7 @@ from trimtab.model.evaluation import Evaluation
 from trimtab.model.timing import CompareResult
 from trimtab.report import words
 from trimtab.report.escape import printable
-from trimtab.report.files import markdown_path
+from trimtab.report.markdown import markdown_path
 
 _PIPED_WIDTH = 200
 _STYLES = {

@@ -6,7 +6,7 @@ _COMMANDS = {
     "record": ("measuring:record", "Measure the tree as it stands, and store it under its commit."),
     "backfill": ("measuring:backfill", "Build and record past commits, or find the one behind a step."),
     "check": ("measuring:check", "The CI gate: budgets, growth and speed against the merge base."),
-    "show": ("reading:show", "List each metric, and the commits where it stepped."),
+    "show": ("show:show", "List each metric, and the commits where it stepped."),
     "diff": ("reading:diff", "Say where the bytes changed between two recorded revisions."),
     "checkout": ("reading:checkout", "Hand back the binaries kept for a revision."),
     "dashboard": ("reading:dashboard", "Write a static site of charts."),

@@ -14,6 +14,9 @@ from trimtab.report.history.terminal import HistoryTerminal
 from trimtab.report.progress import TerminalProgress
 
 Metrics = Annotated[list[str] | None, Parameter(help="Only metrics with this name. * matches anything.")]
+Span = Annotated[
+    str | None, Parameter(help="A..B, a revision, or 'all' for every record. Default: HEAD's history.")
+]
 Last = Annotated[
     int | None, Parameter(help="Only this many of the latest.", validator=validators.Number(gte=1))
 ]

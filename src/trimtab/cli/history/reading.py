@@ -1,4 +1,4 @@
-"""The history commands that only read the store."""
+"""The history commands that hand back what is stored."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,34 +6,19 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from trimtab.cli import options, outputs
-from trimtab.cli.history.common import DEFAULTS, Common, Last, Metrics
+from trimtab.cli.history.common import DEFAULTS, Common, Last, Metrics, Span
 from trimtab.config.budgets import read_budgets
 from trimtab.errors import InputError
 from trimtab.history.binaries import check_out_files
-from trimtab.history.changes import find_steps, whole_report
+from trimtab.history.changes import find_steps
 from trimtab.history.explain import diff_revisions, explained_points
 from trimtab.history.timeline import read_timeline
 from trimtab.model.history import Upkeep
 from trimtab.model.size import DEFAULT_ROWS
+from trimtab.report.history.dashboard import GENERATOR, dashboard_files
 from trimtab.report.history.markdown import diff_markdown
-from trimtab.report.json import as_compact_json
 from trimtab.size.view import View
 from trimtab.store.files import write_atomically
-
-Span = Annotated[
-    str | None, Parameter(help="A..B, a revision, or 'all' for every record. Default: HEAD's history.")
-]
-
-
-def show(
-    range: Span = None, /, *, metric: Metrics = None, last: Last = None, common: Common = DEFAULTS
-) -> None:
-    with common.opened() as history:
-        timeline = read_timeline(history, range, metric or (), last)
-    steps = [find_steps(timeline, each) for each in timeline.series]
-    if common.json:
-        outputs.write_output(common.json, as_compact_json(whole_report(timeline, steps, history.warnings)))
-    common.terminal().timeline(timeline, steps)
 
 
 def diff(
@@ -82,8 +67,6 @@ def dashboard(
     last: Last = None,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.report.history.dashboard import GENERATOR, dashboard_files  # Jinja would slow `show`
-
     with common.opened() as history:
         folder, budgets = output or history.folder / "dashboard", read_budgets(history.config)
         outputs.check_outputs(str(page := folder / "index.html"))
