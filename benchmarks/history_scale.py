@@ -1,7 +1,8 @@
 """Does history stay quick? Makes repositories and stores of 1,000 and 10,000 revisions of 50 metrics.
 
 Targets: `show` and `check` take under 1 s apart from builds; the dashboard takes under 10 s and 500 MB;
-ten times the revisions takes at most twelve times the time. Exits 1 on a miss.
+ten times the revisions takes at most twelve times the time; an unchanged binary is stored once.
+Exits 1 on a miss.
 """
 
 import argparse
@@ -41,14 +42,17 @@ PARTS = {
 CHANGES = 0.3  # how often a commit changes a given size
 
 
-def make_repository(root, count):
+def make_repository(root, count, comments=False):
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", root], check=True)
     stream = []
     for number in range(count):
         title = f"Change number {number} of the runtime"
         stream.append(f"commit refs/heads/main\ncommitter A <> {1_600_000_000 + 9000 * number} +0000\n")
         stream.append(f"data {len(title)}\n{title}\n")
-        files = {0: FILES, count - 1: {"main.c": FILES["main.c"].replace("4096", "8192")}}.get(number, {})
+        between = {"main.c": "//\n" * number + FILES["main.c"]} if comments else {}
+        files = {0: FILES, count - 1: {"main.c": FILES["main.c"].replace("4096", "8192")}}.get(
+            number, between
+        )
         stream += [f"M 100644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in files.items()]
     subprocess.run(["git", "fast-import", "--quiet"], cwd=root, input="".join(stream).encode(), check=True)
     subprocess.run(["git", "checkout", "--quiet", "main"], cwd=root, check=True)
@@ -99,6 +103,16 @@ def own_cost(root, *arguments):
     return seconds - cost["waited"], cost["peak"]
 
 
+def binaries_stored(root, count=10):
+    """After commits that each add a comment, and one more that changes the code."""
+    make_repository(root, count + 1, comments=True)
+    own_cost(root, "backfill", "HEAD")
+    with open_store(root / ".trimtab/history/history.db") as store:
+        kept = sum(name.startswith("file") for name in store.blob_sizes())
+    print(f"{count + 1} commits, of which the last changes the code, left {kept} binaries in the store.")
+    return kept
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
@@ -128,7 +142,8 @@ def main():
             )
             missed |= ratio > 12 or peak >= 500e6 or (limit is not None and many >= limit)
         site = sum(each.stat().st_size for each in (roots[1] / ".trimtab/history/dashboard").rglob("*"))
-    print(f"\nThe site of 10,000 revisions takes {site / 1e6:.0f} MB.")
+        print(f"\nThe site of 10,000 revisions takes {site / 1e6:.0f} MB.")
+        missed |= binaries_stored(Path(name) / "comments") != 2
     sys.exit(missed or site >= 500e6)
 
 

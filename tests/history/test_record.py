@@ -83,6 +83,19 @@ def test_a_step_is_found_and_explained_with_no_rebuild(repo, tmp_path):
     assert "no revision 'nope'" in repo.history("diff", "nope", status=2).stderr
 
 
+def test_a_binary_that_differs_only_in_its_build_id_is_stored_once_and_handed_back_exactly(repo):
+    shipped = []
+    for comment in ("", "// This moves the lines, and so the build id.\n"):
+        repo.write({"table.c": f"{comment}const char table[9] = {{1}};"})
+        repo.commit()
+        repo.history("record")
+        shipped.append(next(repo.store.parent.glob("head/**/ship/app")).read_bytes())
+    assert shipped[0] != shipped[1]
+    assert stored(repo, "file") == 1
+    kept = [repo.history("checkout", each).json["paths"][0] for each in ("HEAD~1", "HEAD")]
+    assert [Path(each).read_bytes() for each in kept] == shipped
+
+
 def test_a_dirty_tree_is_recorded_as_such_and_is_no_step(repo):
     head = repo.commit()
     repo.write({"notes.txt": "not code"})

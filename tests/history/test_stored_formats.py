@@ -7,7 +7,8 @@ from pathlib import Path
 ONE, TWO = "1" * 40, "2" * 40
 FILE = "file-7692c3ad3540bb803c020b3aee66cd8887123234ea0c6e7143c0add73ff431ed"
 PACKED = "28B52FFD20031900006F6E65"
-KEPT = f'[{{"metric":"size/release/app","path":"app","blob":"{FILE}","executable":true}}]'
+KEPT = f'[{{"metric":"size/release/app","path":"app","blob":"{FILE}","executable":true,'
+KEPT += '"build_id":"4f","build_id_at":0}]'
 METRICS = '[["size/release/app","bytes",true],["time/release/b","seconds",false]]'
 SETTING = '{"toolchain":"GCC 12","options":"","machine":"a machine"}'
 
@@ -47,7 +48,7 @@ BRANCH_FORMAT_1 = {
 def check_contents(repo):
     shown = repo.history("show", "all").json
     assert [(each["revision"], each["value"]) for each in shown["points"]] == [(ONE, 3), (ONE, 0.5)]
-    assert Path(repo.history("checkout", ONE).json["paths"][0]).read_text() == "one"
+    assert Path(repo.history("checkout", ONE).json["paths"][0]).read_text() == "One"
     return shown
 
 

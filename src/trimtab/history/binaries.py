@@ -11,7 +11,7 @@ from trimtab.config.budgets import matches
 from trimtab.errors import InputError, did_you_mean
 from trimtab.history.changes import find_steps
 from trimtab.history.context import History
-from trimtab.history.store.blobs import unpack_file
+from trimtab.history.store.blobs import unpack_file, with_build_id
 from trimtab.history.timeline import read_timeline
 from trimtab.model.history import Kept, Upkeep
 from trimtab.model.progress import Progress
@@ -37,7 +37,7 @@ def check_out_files(history: History, name: str, patterns: Sequence[str], output
         inner = PurePosixPath(part if several else "", file.path)
         if inner.is_absolute() or ".." in inner.parts or "\0" in str(inner) or not inner.parts:
             raise InputError(f"The record of {name} holds the path '{inner}'.", again)
-        content, path = unpack_file(file.blob, packed), folder / inner
+        content, path = with_build_id(unpack_file(file.blob, packed), file), folder / inner
         if output and path.exists() and path.read_bytes() != content:
             raise InputError(f"{path} exists, and would be overwritten.", "Move it, or name another folder.")
         write_atomically(path, content)

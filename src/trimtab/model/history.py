@@ -57,6 +57,8 @@ class Kept(Struct, frozen=True):
     path: str  # relative, with forward slashes
     blob: str
     executable: bool
+    build_id: str = ""  # the blob has zeros in its place
+    build_id_at: int = 0
 
 
 class Record(Struct, kw_only=True):

@@ -136,12 +136,12 @@ def _add_size(taken: Taken, metric: str, size: int, measured: list[Path], kept: 
     except InputError as error:
         taken.warnings.append(f"{metric} has no snapshot: {error.message}")
     for place, path in kept.items():
-        content = path.read_bytes()
+        content, build_id, at = blobs.without_build_id(path.read_bytes())
         if len(packed := blobs.pack_file(content)) > blobs.LARGEST:
             taken.warnings.append(f"{place} is too large to keep.")
             continue
         taken.blobs[name := blobs.blob_name("file", content)] = packed
-        taken.record.files.append(Kept(metric, place, name, os.access(path, os.X_OK)))
+        taken.record.files.append(Kept(metric, place, name, os.access(path, os.X_OK), build_id, at))
 
 
 def _times(shop: Workshop, part: Part, benchmark: Benchmark, taken: Taken) -> None:

@@ -7,6 +7,9 @@ from typing import Literal
 import zstandard
 
 from trimtab.errors import InputError
+from trimtab.model.history import Kept
+from trimtab.size.core.reading import DAMAGE, Bytes
+from trimtab.size.formats.elf.file import ElfFile
 
 # A file is named by its content, and kept as one zstd frame. A snapshot is named by its content. A diff is
 # named by its two snapshots, and is an Explanation as JSON.
@@ -28,6 +31,24 @@ def diff_name(new: str, base: str) -> str:
 
 def is_blob_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
+
+
+def without_build_id(content: bytes) -> tuple[bytes, str, int]:
+    """With the id and its offset. A new comment changes the debug information, and so just the id."""
+    try:
+        build_id = ElfFile(Bytes(content)).build_id or ""
+    except DAMAGE:
+        build_id = ""
+    own = bytes.fromhex(build_id)
+    at = content.find(own)
+    return content[:at] + bytes(len(own)) + content[at + len(own) :], build_id, at
+
+
+def with_build_id(content: bytes, file: Kept) -> bytes:
+    if not re.fullmatch(r"(?:[0-9a-f]{2})*", file.build_id):
+        raise _damaged(file.blob)
+    own = bytes.fromhex(file.build_id)
+    return content[: file.build_id_at] + own + content[file.build_id_at + len(own) :]
 
 
 def pack_file(content: bytes) -> bytes:
