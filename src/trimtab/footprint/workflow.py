@@ -12,7 +12,7 @@ from trimtab.footprint.costs import option_costs
 from trimtab.model.footprint import Cell, Footprint
 from trimtab.model.progress import Prefixed, Progress
 from trimtab.pipeline.build import build_or_raise
-from trimtab.pipeline.project import Manner, open_project
+from trimtab.pipeline.project import FOR_WEIGHING, open_project
 from trimtab.store.workdir import claim_workdir
 
 
@@ -30,15 +30,13 @@ def footprint(
     warnings: list[str] = []
     errors, cleared = [], set()
     for number, plan in enumerate(plans, 1):
-        folder, steps = (
-            root / cell_folder(plan),
-            Prefixed(progress, f"[{number}/{len(plans)}] {plan.variant}"),
-        )
+        folder = root / cell_folder(plan)
+        steps = Prefixed(progress, f"[{number}/{len(plans)}] {plan.variant}")
         anew = fresh and folder not in cleared
         cleared.add(folder)
         try:
             with open_project(
-                cell_config(config, plan), folder, steps, fresh=anew, manner=Manner(portable=True)
+                cell_config(config, plan), folder, steps, fresh=anew, manner=FOR_WEIGHING
             ) as project:
                 built = build_or_raise(project, config.profiles[plan.profile])
                 cells.append(weigh_cell(project, built, plan).cell)

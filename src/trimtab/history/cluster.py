@@ -60,7 +60,7 @@ def on_cluster(history: History, address: str, work: Work, incremental: bool) ->
             parcel = pack_commits(root, local_supply(history.repository), [each.revision for each, _ in work])
             lent = {
                 name: (path.read_bytes(), path.stat().st_mode)
-                for name, path in files_to_lend(history.config, root).items()
+                for name, path in files_to_lend(history.config, history.workdir, root).items()
             }
         with warnings.catch_warnings():
             warnings.simplefilter(

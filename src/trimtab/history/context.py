@@ -13,20 +13,20 @@ from trimtab.history.git.repository import Repository
 from trimtab.history.store.store import Store, open_store
 from trimtab.model.history import DIRTY
 from trimtab.model.progress import Progress
-from trimtab.store.workdir import claim_workdir
+from trimtab.store.workdir import Workdir, claim_workdir
 
 
 @dataclass
 class History:
     config: Config
     store: Store
-    workdir: Path
+    workdir: Workdir
     progress: Progress
     warnings: list[str] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:
-        return claim_workdir(self.workdir).root / "history"
+        return claim_workdir(self.workdir.root).root / "history"
 
     @cached_property
     def repository(self) -> Repository:
@@ -73,4 +73,4 @@ def open_history(
     if create and not store:
         claim_workdir(root)
     with open_store(store or root / "history" / "history.db", create=create) as opened:
-        yield History(config, opened, root, progress)
+        yield History(config, opened, Workdir(root), progress)

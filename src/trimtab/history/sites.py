@@ -24,14 +24,14 @@ def users_tree(history: History) -> Iterator[Site]:
 def private_tree(history: History, place: str, *, incremental: bool = True) -> Iterator[PastTree]:
     config, repository = history.config, history.repository
     with _holding(history, place):
-        lent = files_to_lend(config, repository.root)
+        lent = files_to_lend(config, history.workdir, repository.root)
         yield PastTree(
             config, repository.root, local_supply(repository), history.folder / place, lent, incremental
         )
 
 
 def current_commit(history: History) -> Commit:
-    files = walk_files(history.config.source, skip=[history.workdir])
+    files = walk_files(history.config.source, skip=[history.workdir.root])
     return history.repository.current({path for path in files if is_code(path.name)})
 
 

@@ -44,9 +44,11 @@ _BUILD_VARIABLES = (
 class Manner(NamedTuple):
     portable: bool = False  # no folder's path goes into the files, so their size is the same anywhere
     incremental: bool = False  # a change of code keeps the objects that it doesn't touch
+    has_baseline: bool = True  # False where that word would be taken for a base revision or a baseline app
 
 
 AS_RELEASED = Manner()
+FOR_WEIGHING = Manner(portable=True, has_baseline=False)
 
 
 class Project:
@@ -123,7 +125,7 @@ class Project:
             source = sync_copy(self.sources, self.workdir.source_copy(digest(options)[:12]))
         guard = self.config.project.copy_source is None and not self._copy_source
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
-        portable, incremental = self._manner
+        portable, incremental, _ = self._manner
         flags = combine(flags, path_flags(source, tree.build)) if portable else flags
         request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard, portable)
         tools = self._tools if incremental and not profile.pgo else None  # new counts change every object
@@ -159,7 +161,8 @@ class Project:
             hint = error.hint or "Check that the project builds by hand with the options in 'configure'."
             if self._copy_source:
                 hint += " It was built from a copy of the source; copy_source = false builds it in place."
-            raise BuildError(f"The baseline failed. {error.message}", hint, error.log) from None
+            lead = "The baseline failed. " if self._manner.has_baseline else ""
+            raise BuildError(lead + error.message, hint, error.log) from None
 
     def _configure_baseline(self) -> Tree:
         tree, profile = self.tree(BASELINE), self.config.profiles[BASELINE]

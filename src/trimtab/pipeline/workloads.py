@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from trimtab.config.load import Config
 from trimtab.errors import BuildError, InputError
 from trimtab.model.workload import Workload
 from trimtab.pipeline.project import Project
@@ -14,6 +15,7 @@ from trimtab.process.run import check_disk, run
 from trimtab.process.stopwatch import find_program
 from trimtab.store.files import digest
 from trimtab.store.sources import content_mark, walk_files
+from trimtab.store.workdir import Workdir
 from trimtab.toolchain.base import COUNT_REDIRECTS
 
 _BACKGROUND_SECONDS = 10.0  # a child that outlives its parent writes its counts when it ends
@@ -50,7 +52,13 @@ def run_training(workload: Workload, log: Path, prefix: Sequence[str | Path] = (
 def training_key(project: Project, tree: Tree) -> str:
     """Changes with the training commands, and with each file that they name."""
     runs = training_runs(project, tree)
-    return digest(runs, [[content_mark(path) for path in _named_files(project, each)] for each in runs])
+    return digest(
+        runs,
+        [
+            [content_mark(path) for path in named_files(project.config, project.workdir, each)]
+            for each in runs
+        ],
+    )
 
 
 def warn_of_training_on_benchmarks(project: Project) -> None:
@@ -71,7 +79,7 @@ def warn_of_training_on_benchmarks(project: Project) -> None:
             )
 
 
-def _named_files(project: Project, workload: Workload) -> list[Path]:
+def named_files(config: Config, workdir: Workdir, workload: Workload) -> list[Path]:
     words = [*workload.argv, *workload.env.values(), workload.stdin or ""]
     # The pieces catch --input=FILE, and the files in a script given to `sh -c`.
     names = {
@@ -82,14 +90,14 @@ def _named_files(project: Project, workload: Workload) -> list[Path]:
     declared = {
         path for each in workload.inputs for path in glob.glob(each, root_dir=workload.cwd, recursive=True)
     }
-    roots = (project.config.folder, project.config.source)
+    roots = (config.folder, config.source)
     files: set[Path] = set()
     for name in filter(None, names | declared):
         path = Path(os.path.normpath(workload.cwd / name))
         if os.path.isfile(path) and os.access(path, os.R_OK):
             files.add(path)
-        elif os.path.isdir(path) and not path.is_relative_to(project.workdir.root / "profiles"):
+        elif os.path.isdir(path) and not path.is_relative_to(workdir.root / "profiles"):
             within = path not in roots and any(path.is_relative_to(root) for root in roots)
             if within or name in declared:
-                files.update(walk_files(path, skip=project.workdir.folders))
+                files.update(walk_files(path, skip=workdir.folders))
     return sorted(files)

@@ -34,10 +34,9 @@ def export(
 
 
 def import_files(file: Path, /, *more: Path, common: Common = DEFAULTS) -> None:
-    with common.opened(create=True) as history, history.store.transaction():
-        added = [transfer.import_file(history.store, each) for each in (file, *more)]
-    totals = {key: sum(getattr(each, key) for each in added) for key in ("records", "blobs", "bytes")}
-    _tell(common, "Imported", Upkeep(records=totals["records"], blobs=totals["blobs"], bytes=totals["bytes"]))
+    with common.opened(create=True) as history:
+        result = transfer.import_files(history.store, [file, *more])
+    _tell(common, "Imported", result)
 
 
 def push(

@@ -1,16 +1,15 @@
 """Where a revision is built: in the user's tree, or in a private one that goes from commit to commit."""
 
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trimtab.config.load import Config
 from trimtab.history.git.trees import Supply, check_out
-from trimtab.model.workload import Workload
+from trimtab.pipeline.workloads import named_files
 from trimtab.store.files import fresh_copy
-from trimtab.store.sources import is_code, walk_files
+from trimtab.store.sources import is_code
+from trimtab.store.workdir import Workdir
 
 
 @dataclass(frozen=True)
@@ -48,34 +47,14 @@ class PastTree:
         return Site(there, self.folder / "work", self.incremental, tree)
 
 
-def files_to_lend(config: Config, root: Path) -> dict[str, Path]:
+def files_to_lend(config: Config, workdir: Workdir, root: Path) -> dict[str, Path]:
     """The scripts and data that workloads name. They are often newer than the commit, or not in git."""
-    workloads = [
-        *config.training,
-        *(each.workload for each in config.benchmarks),
-        *(each.workload for each in config.scripts),
-    ]
-    found = (
-        path for each in workloads for path in _named(each.bound(Path(os.devnull), config.source), config)
-    )
+    workloads = [*config.training, *(each.workload for each in config.benchmarks)]
+    workloads += [each.workload for each in config.scripts]
+    bound = (each.bound(Path(os.devnull), config.source) for each in workloads)
     return {
         str(path.relative_to(root)): path
-        for path in found
+        for each in bound
+        for path in named_files(config, workdir, each)
         if path.is_relative_to(root) and not is_code(path.name)
     }
-
-
-def _named(workload: Workload, config: Config) -> Iterator[Path]:
-    words = [*workload.argv, *workload.env.values(), workload.stdin or "", *workload.inputs]
-    for name in {piece for word in words for piece in (word, *re.split(r"[\s=,<>|;'\"]+", word)) if piece}:
-        path = Path(os.path.normpath(workload.cwd / name))
-        if os.path.isfile(path):
-            yield path
-        elif os.path.isdir(path) and not any(
-            each.is_relative_to(path) for each in (config.folder, config.source)
-        ):
-            yield from (
-                walk_files(path)
-                if path.is_relative_to(config.folder) or path.is_relative_to(config.source)
-                else ()
-            )

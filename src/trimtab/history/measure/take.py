@@ -83,8 +83,7 @@ def take_part(shop: Workshop, commit: Commit, part: Part, quiet: Quiet = nullcon
 
 
 def gap_for(commit: Commit, part: Part, error: BuildError | InputError, tree: Path | None = None) -> Taken:
-    reason = error.message.removeprefix("The baseline failed. ")
-    reason = reason.replace(f"{tree}/", "") if tree else reason
+    reason = error.message.replace(f"{tree}/", "") if tree else error.message
     record = Record(
         commit=commit, part=part.name, plan=part.plan, recorded=time.time(), gap=_storable(reason)
     )

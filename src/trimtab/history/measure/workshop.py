@@ -17,7 +17,7 @@ from trimtab.model.history import Setting
 from trimtab.model.progress import Progress
 from trimtab.model.workload import Benchmark, Script
 from trimtab.pipeline.build import Built, build_or_raise
-from trimtab.pipeline.project import Manner, Project, open_project
+from trimtab.pipeline.project import FOR_WEIGHING, Project, open_project
 from trimtab.process.machine import describe_machine
 from trimtab.toolchain.compiler import version_of, which
 
@@ -46,7 +46,7 @@ class Workshop:
     @property
     def project(self) -> Project:
         if self._project is None:
-            manner = Manner(portable=True, incremental=self.site.incremental)
+            manner = FOR_WEIGHING._replace(incremental=self.site.incremental)
             try:
                 self._project = self._stack.enter_context(
                     open_project(self.config, self._folder, self.progress, manner=manner)

@@ -63,12 +63,19 @@ def export(store: Store, path: Path, *, binaries: bool) -> Upkeep:
     return written
 
 
-def import_file(store: Store, path: Path) -> Upkeep:
-    if not (path.is_file() and path.stat().st_size):
-        raise InputError(f"{path} is missing or empty.", "Name a file from 'trimtab history export'.")
-    _check_is_another(store, path)
-    with open_store(path) as source:
-        return copy_history(source, store)
+def import_files(store: Store, paths: Iterable[Path]) -> Upkeep:
+    total = Upkeep()
+    with store.transaction():
+        for path in paths:
+            if not (path.is_file() and path.stat().st_size):
+                raise InputError(f"{path} is missing or empty.", "Name a file from 'trimtab history export'.")
+            _check_is_another(store, path)
+            with open_store(path) as source:
+                added = copy_history(source, store)
+            total.records += added.records
+            total.blobs += added.blobs
+            total.bytes += added.bytes
+    return total
 
 
 def _check_is_another(store: Store, path: Path) -> None:
