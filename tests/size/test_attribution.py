@@ -170,3 +170,13 @@ def test_the_linkers_own_symbols_belong_to_no_source_file(tmp_path, linker):
     app = build(tmp_path, f"clang-19 -O1 -fuse-ld={linker} SOURCES -o app") / "app"
     assert list(within(app, ".dynamic", "compileunits")) == ["[section .dynamic]"]
     assert within(app, ".text", "compileunits")["light.c"] == symbol_sizes(app)["hidden"]
+
+
+def test_sizes_past_32_bits_add_up(tmp_path):
+    def made(name, size):
+        assembly = ".bss\n" + "".join(f"{each}: .zero {size}\n.size {each},{size}\n" for each in "abc")
+        return build(tmp_path / name, "gcc -c a.s", files={"a.s": assembly}) / "a.o"
+
+    small, large = made("small", 2_000_000_000), made("large", 5_000_000_000)
+    assert whole_report(small, "sections,symbols").vmsize == 6_000_000_000
+    assert whole_report(large, "sections,symbols", base=small).vmsize == 9_000_000_000

@@ -121,8 +121,8 @@ def report(sides: Sequence[Measured], view: View) -> SizeReport:
         filesize=filesize,
         vmsize=vmsize,
         unpacked=unpacked if packed else None,
-        base_filesize=int(sums[rows.BASE_FILE].sum()) if is_diff else None,
-        base_vmsize=int(sums[rows.BASE_VM].sum()) if is_diff else None,
+        base_filesize=int(sums[rows.BASE_FILE].sum(dtype=np.int64)) if is_diff else None,
+        base_vmsize=int(sums[rows.BASE_VM].sum(dtype=np.int64)) if is_diff else None,
         omitted_filesize=before[0] - filesize,
         omitted_vmsize=before[1] - vmsize,
         coverage=Coverage(*totals(evidence, sums[rows.FILE], 3).tolist()),
@@ -136,7 +136,10 @@ def report(sides: Sequence[Measured], view: View) -> SizeReport:
 
 def _sums(tallies: list[Tally], evidence: Ints) -> Ints:
     count = tallies[0].sizes.shape[1]
-    sums = np.zeros((rows.BASE_FILE + 3 * (len(tallies) - 1), len(evidence)), np.int64)
+    is_small = all(each.sizes.max(initial=0) < 1 << 31 for each in tallies)  # a diff's memory peaks here
+    sums: Ints = np.zeros(
+        (rows.BASE_FILE + 3 * (len(tallies) - 1), len(evidence)), "i4" if is_small else "i8"
+    )
     sums[: rows.INFERRED_FILE, :count] = tallies[0].sizes
     np.multiply(sums[: rows.UNPACKED], evidence == INFERRED, out=sums[rows.INFERRED_FILE : rows.BASE_FILE])
     for base in tallies[1:]:
@@ -145,7 +148,7 @@ def _sums(tallies: list[Tally], evidence: Ints) -> Ints:
 
 
 def _totals(sums: Ints, is_diff: bool) -> list[int]:
-    whole = sums.sum(axis=1)
+    whole = sums.sum(axis=1, dtype=np.int64)
     found: list[int] = (whole[: rows.INFERRED_FILE] - (whole[rows.BASE_FILE :] if is_diff else 0)).tolist()
     return found
 

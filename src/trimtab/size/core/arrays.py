@@ -136,5 +136,5 @@ def totals(groups: Ints, values: Ints, count: int) -> Ints:
     """The sum of each group, for one row of values or for each of several."""
     sums = np.zeros((*values.shape[:-1], count), np.int64)
     for total, row in zip(sums, values, strict=True) if values.ndim > 1 else [(sums, values)]:
-        np.add.at(total, groups, row)
+        np.add.at(total, groups, ints(row))
     return sums

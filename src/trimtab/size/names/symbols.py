@@ -11,7 +11,7 @@ from trimtab.size.core.arrays import NONE, Ints, find, joined, numbered, order_o
 from trimtab.size.names.demangle import demangle_all
 
 _WORTH_A_FORK = 50_000  # names
-_MOST_FORKS = 6
+_MOST_FORKS = 4
 
 
 class Style(NamedTuple):
@@ -47,10 +47,8 @@ class HeadStart:
         return bool(self._jobs)
 
     def offer(self, names: list[str]) -> None:
-        """In two halves, so that both cores have work once attribution is done."""
         if len(names) >= _WORTH_A_FORK and len(self._jobs) < _MOST_FORKS:
-            for half in (names[: len(names) // 2], names[len(names) // 2 :]):
-                self._jobs.append(_Job(half, cache(in_background(partial(self._work, half)))))
+            self._jobs.append(_Job(names, cache(in_background(partial(self._work, names)))))
 
     def _work(self, names: list[str]) -> bytes:
         places, shown = self.style.apply(names)
