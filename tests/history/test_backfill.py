@@ -87,6 +87,18 @@ def test_sizes_are_those_of_a_clean_build_anywhere(repo, tmp_path):
     assert (tmp_path / "now/app").read_bytes() == (tmp_path / "past/app").read_bytes()
 
 
+def test_a_library_whose_target_is_named_as_another_targets_file_is_rebuilt(repo):
+    repo.cmake("""
+        add_library(app SHARED table.c)
+        add_executable(program main.c table.c work.c)
+        set_target_properties(program PROPERTIES OUTPUT_NAME app)
+    """)
+    repo.commits(4, 68)
+    repo.history("backfill", "HEAD")
+    (change,) = repo.history("show").json["changes"]
+    assert (change["metric"], change["after"] - change["before"]) == ("size/release/libapp.so", 65536)
+
+
 def test_scripts_see_their_commit_and_old_commits_borrow_new_scripts(repo):
     revisions = repo.commits(4, 1000)
     repo.write({"count.sh": "#!/bin/sh\ntouch scribble\nwc -c < table.c\n"})

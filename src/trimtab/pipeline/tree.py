@@ -104,10 +104,7 @@ class Tree:
             self.graph = self.builder.graph(self.build)
         self._state = _State(_stamps(self.graph.compilers), scope, seconds, whole=not kept)
         if tools:
-            outputs = [str(each.output) for each in self.graph.targets.values() if each.output]
-            for lost in map(Path, set(kept.outputs if kept else ()) - set(outputs)):
-                if lost.is_relative_to(self.build):  # or it would pass for this revision's
-                    lost.unlink(missing_ok=True)
+            outputs = self._remove_stale_outputs(kept.outputs if kept else [])
             self.stages.save("lineage", lineage, _Lineage(self._state.compilers, scope, outputs))
         self.stages.save("build", self._key, self._state)
         return False
@@ -123,6 +120,16 @@ class Tree:
         remove_folder(self.build)
         remove_folder(self._set_aside)
         return None
+
+    def _remove_stale_outputs(self, earlier: list[str]) -> list[str]:
+        """Those that no target makes now, and those that `_unbuilt_files` must see missing. Gives today's."""
+        outputs = {name: str(each.output) for name, each in self.graph.targets.items() if each.output}
+        files = set(outputs.values())
+        shadowed = [path for name, path in outputs.items() if path != str(self.build / name) in files]
+        for path in map(Path, [*shadowed, *set(earlier) - files]):
+            if path.is_relative_to(self.build):
+                path.unlink(missing_ok=True)
+        return sorted(files)
 
     def compile(self, targets: Sequence[str], name: str) -> Stage:
         """An interrupted build carries on from the objects that it finished."""
