@@ -9,7 +9,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-    for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS"):
+    for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "PYTEST_ADDOPTS"):
         monkeypatch.delenv(name, raising=False)
 
 
