@@ -121,7 +121,7 @@ def main():
     compileall.compile_dir(Path(trimtab.__file__).parent, quiet=1)  # as an install does
     commands = {
         "show": (["show"], 1),
-        "show --json": (["show", "--json", "-"], None),
+        "show --json": (["show", "--json", "-"], 1),
         "check": (["check"], 1),
         "dashboard": (["dashboard"], 10),
     }
@@ -140,7 +140,7 @@ def main():
             print(
                 f"| `{title}` | {few:.2f} s | {many:.2f} s | {ratio:.1f}× | {peak / 1e6:.0f} MB |", flush=True
             )
-            missed |= ratio > 12 or peak >= 500e6 or (limit is not None and many >= limit)
+            missed |= ratio > 12 or peak >= 500e6 or many >= limit
         site = sum(each.stat().st_size for each in (roots[1] / ".trimtab/history/dashboard").rglob("*"))
         print(f"\nThe site of 10,000 revisions takes {site / 1e6:.0f} MB.")
         missed |= binaries_stored(Path(name) / "comments") != 2

@@ -68,7 +68,9 @@ def live_series(count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--live", type=int, default=0, metavar="SERIES", help="each takes about 15 s")
+    parser.add_argument(
+        "--live", type=int, default=0, metavar="SERIES", help="each takes about half a minute"
+    )
     given, missed = parser.parse_args(), False
     print("| Noise | Step found | False alarm |\n|---|---|---|")
     for title, (noise, judged) in NOISES.items():

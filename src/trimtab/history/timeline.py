@@ -1,6 +1,7 @@
 """The store's numbers as series along one line of commits."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,14 +46,15 @@ def read_timeline(
 ) -> Timeline:
     """`span` is a range or a revision, "all" for every record by date, or None for HEAD's history."""
     store = history.store
-    with store.transaction(writes=False):
+    with ThreadPoolExecutor(1) as beside, store.transaction(writes=False):
+        line = beside.submit(_line, history, span)  # git takes as long as the store does
         commits, settings, blocks, gaps = (
             store.commits(),
             store.settings(),
             list(store.blocks()),
             store.gaps(),
         )
-    order, depths = _order(history, commits, span)
+    order, depths = _order(history, commits, span, line.result())
     order = order[-last:] if last else order
     place = np.full(max(commits, default=0) + 1, -1)
     place[order] = np.arange(len(order))
@@ -86,17 +88,20 @@ def group_gaps(found: Iterable[tuple[str, str, str]]) -> list[Gap]:
     return list(gaps.values())
 
 
-def _order(
-    history: History, commits: dict[int, Commit], span: str | None
-) -> tuple[list[int], dict[str, int]]:
-    if span == "all":
-        return _by_date(commits), {}
+def _line(history: History, span: str | None) -> list[str] | None:
     try:
-        line = history.repository.line(span or "HEAD")
+        return None if span == "all" else history.repository.line(span or "HEAD")
     except InputError:
         if span:
             raise
-        return _by_date(commits), {}  # a store can be read where there is no repository
+        return None  # a store can be read where there is no repository
+
+
+def _order(
+    history: History, commits: dict[int, Commit], span: str | None, line: list[str] | None
+) -> tuple[list[int], dict[str, int]]:
+    if line is None:
+        return _by_date(commits), {}
     ids = {commit.revision: id for id, commit in commits.items()}
     order = [ids[name] for each in line for name in (each, each + DIRTY) if name in ids]
     if line and line[0] in history.repository.cut_off and ".." not in (span or ""):

@@ -20,14 +20,21 @@ class Style(NamedTuple):
 
     def apply(self, names: list[str]) -> tuple[Ints, list[str]]:
         """Each name's place in a list of shown names."""
-        places = np.arange(len(names))
-        if self.folded:  # which makes many names one, to be demangled once
-            from trimtab.size.names.fold import fold_all
+        # In a diff, the two sides share most names.
+        places, names = numbered(self.fold(names)) if self.folded else (np.arange(len(names)), names)
+        return places, self.demangled(names)
 
-            places, names = numbered(fold_all(names))
-        if self.demangle != "none":
-            names = demangle_all(names, short=self.demangle == "short", keep_hashes=not self.folded)
-        return places, names
+    def fold(self, names: list[str]) -> list[str]:
+        if not self.folded:
+            return names
+        from trimtab.size.names.fold import fold_all
+
+        return fold_all(names)
+
+    def demangled(self, names: list[str]) -> list[str]:
+        if self.demangle == "none":
+            return names
+        return demangle_all(names, short=self.demangle == "short", keep_hashes=not self.folded)
 
 
 class _Job(NamedTuple):
@@ -51,9 +58,8 @@ class HeadStart:
             self._jobs.append(_Job(names, cache(in_background(partial(self._work, names)))))
 
     def _work(self, names: list[str]) -> bytes:
-        places, shown = self.style.apply(names)
-        numbers, shown = numbered(shown)
-        return numbers[places].tobytes() + "\0".join(shown).encode()
+        numbers, shown = numbered(self.style.demangled(self.style.fold(names)))
+        return numbers.tobytes() + "\0".join(shown).encode()
 
     def finish(self, names: list[str]) -> tuple[Ints, list[str]]:
         """As `Style.apply`.
