@@ -243,7 +243,7 @@ def test_reports_say_where_each_profiles_bytes_went(project, compiler):
         shipped["size"] - shipped["release"],
     )
     largest = [min(each["rows"], key=lambda row: row["filesize"]) for each in (sections, units, symbols)]
-    assert [Path(row["name"]).name for row in largest] == [".rodata", "core.c", "unused_table"]
+    assert [row["name"] for row in largest] == [".rodata", "core.c", "unused_table"]
     assert (largest[2]["filesize"], largest[2]["change"]) == (-40000, "gone")
     page = Path(result.json["report"])
     assert re.search(r"unused_table\s+-40,000\s+gone", Page(page.read_text()).text)

@@ -1,6 +1,7 @@
 """Where each profile's bytes went, against the baseline's."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from trimtab.errors import TrimtabError
 from trimtab.model.evaluation import ProfileVerdict
@@ -11,7 +12,7 @@ _ROWS = 10
 _VIEWS = [View([source], _ROWS, sort="file") for source in ("sections", "compileunits", "symbols")]
 
 
-def add_size_changes(baseline: ProfileVerdict, profiles: Sequence[ProfileVerdict]) -> None:
+def add_size_changes(baseline: ProfileVerdict, profiles: Sequence[ProfileVerdict], source: Path) -> None:
     """A file that can't be read costs the tables, and not the verdict."""
     if not profiles or not (base := _measured(baseline)):
         return
@@ -22,6 +23,8 @@ def add_size_changes(baseline: ProfileVerdict, profiles: Sequence[ProfileVerdict
                 for view in _VIEWS
                 if "compileunits" not in view.sources or (new.knows_source_files and base.knows_source_files)
             ]
+            for row in (row for report in profile.size_changes for row in report.rows):
+                row.name = row.name.removeprefix(f"{source}/")  # it means nothing in a pull request
 
 
 def _measured(profile: ProfileVerdict) -> analyse.Measured | None:

@@ -43,7 +43,7 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
         if entry.built.ok and name != BASELINE:
             _judge(project, name, entries, verdicts)
     recommended, why = recommend(verdicts, project.config.thresholds)
-    _explain_sizes(verdicts)
+    _explain_sizes(project, verdicts)
 
     total = time.perf_counter() - project.opened_at
     return Evaluation(
@@ -138,10 +138,12 @@ def _judge(
     verdict.decision, verdict.why = decide(built.profile, verdict, evidence, caveats)
 
 
-def _explain_sizes(verdicts: dict[str, ProfileVerdict]) -> None:
+def _explain_sizes(project: Project, verdicts: dict[str, ProfileVerdict]) -> None:
     from trimtab.evaluate.size_changes import add_size_changes  # NumPy's threads must not run during timing
 
-    add_size_changes(verdicts[BASELINE], [each for each in verdicts.values() if each.decision])
+    add_size_changes(
+        verdicts[BASELINE], [each for each in verdicts.values() if each.decision], project.config.source
+    )
 
 
 def _tool_versions(project: Project, builds: Sequence[Built]) -> dict[str, str]:
