@@ -10,6 +10,11 @@ from trimtab.config.load import Config, load_config, locate_compiler
 from trimtab.errors import InputError
 from trimtab.report.terminal import Terminal
 
+
+def switch(text: str) -> Parameter:
+    return Parameter(help=text, show_default=False)
+
+
 Json = Annotated[
     str | None,
     Parameter(
@@ -29,7 +34,7 @@ Workdir = Annotated[
     Path | None, Parameter(help="Where builds and reports go. Default: .trimtab beside the config.")
 ]
 Compiler = Annotated[str | None, Parameter(help="clang, gcc or a path, in place of the config's.")]
-Fresh = Annotated[bool, Parameter(help="Forget every cached stage first.", show_default=False)]
+Fresh = Annotated[bool, switch("Forget every cached stage first.")]
 Profiles = Annotated[str | None, Parameter(help="Profiles, with commas between. Default: lto,size,pgo,bolt.")]
 UseTraining = Annotated[
     Path | None, Parameter(help="Use this saved training, and run no training workloads.")

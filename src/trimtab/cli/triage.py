@@ -14,19 +14,15 @@ from trimtab.triage import workflow
 _BROKEN = 1
 
 
-def _flag(text: str) -> Parameter:
-    return Parameter(help=text, show_default=False)
-
-
 def triage(
     *,
     profile: Annotated[str, Parameter(help="The profile whose tests to run.")],
     bisect: Annotated[
-        bool, _flag("Find the files or flags to leave out, and a profile that passes.")
+        bool, options.switch("Find the files or flags to leave out, and a profile that passes.")
     ] = False,
-    write: Annotated[bool, _flag("Update the expectations file.")] = False,
+    write: Annotated[bool, options.switch("Update the expectations file.")] = False,
     test: Annotated[list[str] | None, Parameter(help="Run only this test. Repeat it for several.")] = None,
-    quick: Annotated[bool, _flag("Make no builds with assertions or sanitizers.")] = False,
+    quick: Annotated[bool, options.switch("Make no builds with assertions or sanitizers.")] = False,
     jobs: Annotated[
         int | None,
         Parameter(help="Tests at once, in place of the config's.", validator=validators.Number(gte=1)),
@@ -36,7 +32,7 @@ def triage(
         Parameter(help="Runs to spend on each failure. Default: 20.", validator=validators.Number(gte=10)),
     ] = None,
     whole_suite: Annotated[
-        bool, _flag("Rerun the whole suite to find a job count, and run it on the baseline too.")
+        bool, options.switch("Rerun the whole suite to find a job count, and run it on the baseline too.")
     ] = False,
     config: options.ConfigFile = None,
     workdir: options.Workdir = None,

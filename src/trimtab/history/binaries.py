@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -14,7 +13,6 @@ from trimtab.history.context import History
 from trimtab.history.store.blobs import unpack_file, with_build_id
 from trimtab.history.timeline import read_timeline
 from trimtab.model.history import Kept, Upkeep
-from trimtab.model.progress import Progress
 from trimtab.store.files import write_atomically
 
 _NOTABLE_STEP = 0.01
@@ -78,7 +76,7 @@ def collect_garbage(history: History, latest: int, *, dry_run: bool) -> Upkeep:
 
 def _revisions_to_keep(history: History, latest: int) -> set[str]:
     """The latest, those with a tag, and those either side of a notable step in a size."""
-    quiet = replace(history, progress=Progress(), warnings=[])
+    quiet = history.quietly()
     every, line = read_timeline(quiet, "all"), read_timeline(quiet)
     wanted = {each.revision for timeline in (every, line) for each in timeline.revisions[::-1][:latest]}
     with suppress(InputError):

@@ -76,7 +76,7 @@ def check(history: History, base_name: str | None, profiles: Sequence[str], *, t
             for part, each in zip(weighed, taken, strict=True)
             for row in _sizes(history, part, each, base, budgets)
         ]
-        speeds = list(_times(history, site, base, timed, notes)) if base else []
+        speeds = list(_times(history, site, base, timed, notes)) if base and timed else []
     if not (budgets or timed):
         history.warn("With no [[budget]] and no benchmark, nothing can fail this check.")
     failures = [failure for each in sizes for failure in each.failures] + [
@@ -154,10 +154,8 @@ def _times(
     history: History, site: Site, base: _Base, parts: Sequence[Part], notes: list[str]
 ) -> Iterator[TimeCheck]:
     limit = 1 + history.config.max_slowdown
-    with ExitStack() as stack:
-        head = stack.enter_context(Workshop(site, parts[0], history.progress)) if parts else None
+    with Workshop(site, parts[0], history.progress) as head:
         for part in parts:
-            assert head is not None
             assert part.profile is not None
             assert isinstance(part.subject, Benchmark)
             try:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -36,6 +36,10 @@ class History:
         if message not in self.warnings:
             self.warnings.append(message)
             self.progress.warn(message)
+
+    def quietly(self) -> "History":
+        """For a look that the user didn't ask for, whose warnings would only puzzle."""
+        return replace(self, progress=Progress(), warnings=[])
 
     def recorded_revision(self, name: str) -> str:
         """Git needn't know it still: the store outlasts a rebase."""

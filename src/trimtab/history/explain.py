@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +13,6 @@ from trimtab.history.store.blobs import diff_name
 from trimtab.history.store.store import Store
 from trimtab.history.timeline import Timeline, read_timeline
 from trimtab.model.history import Explanation, MetricDiff, Moved, RevisionDiff, short_revision
-from trimtab.model.progress import Progress
 from trimtab.size import analyse
 from trimtab.size.view import View
 
@@ -77,7 +75,7 @@ def stored_explanation(store: Store, new: str, base: str) -> bytes | None:
 
 def explain_new_steps(history: History, revisions: Collection[str]) -> None:
     if revisions:
-        timeline = read_timeline(replace(history, progress=Progress(), warnings=[]))
+        timeline = read_timeline(history.quietly())
         for _, place, since, new, base in snapshot_pairs(history.store, timeline):
             if (
                 timeline.revisions[place].revision in revisions

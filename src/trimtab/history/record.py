@@ -1,6 +1,7 @@
 """Records the user's tree as it stands, or past commits."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 
 from trimtab.errors import BuildError, InputError
 from trimtab.history.context import History
@@ -82,13 +83,13 @@ def _here(history: History, work: Work, incremental: bool) -> Iterator[Taken]:
 
 
 def take_past(
-    tree: PastTree, commit: Commit, parts: Sequence[Part], progress: Progress, *quiet: Quiet
+    tree: PastTree, commit: Commit, parts: Sequence[Part], progress: Progress, quiet: Quiet = nullcontext
 ) -> Iterable[Taken]:
     try:
         site = tree.at(commit.revision)
     except GitError as error:
         return [gap_for(commit, part, error) for part in parts]
-    return take_parts(site, commit, parts, progress, *quiet)
+    return take_parts(site, commit, parts, progress, quiet)
 
 
 def keep(history: History, taken: Taken) -> Record:

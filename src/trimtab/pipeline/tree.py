@@ -125,7 +125,9 @@ class Tree:
         """Those that no target makes now, and those that `_unbuilt_files` must see missing. Gives today's."""
         outputs = {name: str(each.output) for name, each in self.graph.targets.items() if each.output}
         files = set(outputs.values())
-        shadowed = [path for name, path in outputs.items() if path != str(self.build / name) in files]
+        shadowed = [
+            path for name, path in outputs.items() if (own := str(self.build / name)) in files and own != path
+        ]
         for path in map(Path, [*shadowed, *set(earlier) - files]):
             if path.is_relative_to(self.build):
                 path.unlink(missing_ok=True)

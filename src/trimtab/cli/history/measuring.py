@@ -23,7 +23,7 @@ Profiles = Annotated[
         help="Profiles, with commas between. Default: those under \\[history], or release.",
     ),
 ]
-NoTimes = Annotated[bool, Parameter(help="Run no benchmarks.", show_default=False)]
+NoTimes = Annotated[bool, options.switch("Run no benchmarks.")]
 
 
 def record(
@@ -43,20 +43,16 @@ def backfill(
     /,
     *,
     last: Last = None,
-    bisect: Annotated[
-        bool, Parameter(help="Build only enough to find the commit behind a step.", show_default=False)
-    ] = False,
+    bisect: Annotated[bool, options.switch("Build only enough to find the commit behind a step.")] = False,
     metric: Annotated[
         str | None, Parameter(help="What --bisect follows. Default: the size that moved most.")
     ] = None,
     cluster: Annotated[
         str | None, Parameter(help="Build on the workers of the Dask scheduler at this address.")
     ] = None,
-    retry: Annotated[bool, Parameter(help="Try the gaps again.", show_default=False)] = False,
-    force: Annotated[bool, Parameter(help="Measure again what is recorded.", show_default=False)] = False,
-    clean: Annotated[
-        bool, Parameter(help="Build each commit whole, and so record build times.", show_default=False)
-    ] = False,
+    retry: Annotated[bool, options.switch("Try the gaps again.")] = False,
+    force: Annotated[bool, options.switch("Measure again what is recorded.")] = False,
+    clean: Annotated[bool, options.switch("Build each commit whole, and so record build times.")] = False,
     profiles: Profiles = None,
     no_times: NoTimes = False,
     compiler: options.Compiler = None,

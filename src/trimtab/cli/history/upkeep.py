@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from trimtab.cli import outputs
+from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common
 from trimtab.history.binaries import collect_garbage
 from trimtab.history.context import History
@@ -24,7 +24,7 @@ def export(
     file: Path,
     /,
     *,
-    no_binaries: Annotated[bool, Parameter(help="Only numbers and snapshots.", show_default=False)] = False,
+    no_binaries: Annotated[bool, options.switch("Only numbers and snapshots.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
     outputs.check_outputs(str(file))
@@ -43,9 +43,7 @@ def push(
     *,
     remote: Remote = None,
     branch: BranchName = None,
-    binaries: Annotated[
-        bool, Parameter(help="The kept binaries too. Git never lets them go.", show_default=False)
-    ] = False,
+    binaries: Annotated[bool, options.switch("The kept binaries too. Git never lets them go.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
     with common.opened() as history:
@@ -67,7 +65,7 @@ def gc(
         int | None,
         Parameter(help="How many of the latest revisions keep theirs.", validator=validators.Number(gte=0)),
     ] = None,
-    dry_run: Annotated[bool, Parameter(help="Only say what would go.", show_default=False)] = False,
+    dry_run: Annotated[bool, options.switch("Only say what would go.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
     with common.opened() as history:
