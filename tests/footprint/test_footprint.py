@@ -157,3 +157,9 @@ def test_the_demos_drivers_each_have_a_cost(tmp_path):
     assert "src/drivers/threads.c" not in cells["sync"]
     assert min(cells["all"][f"src/drivers/{each}.c"] for each in ("threads", "checked")) > 100
     assert "src/vm.c" in shown.stderr
+
+
+def test_a_file_that_the_profile_leaves_out_keeps_its_name(runtime):
+    table = 'profiles = ["partly"]\n[profile.partly]\nextends = "size-nolto"\nexclude = ["cpu.c"]'
+    (cell,) = footprint(runtime, table).json["cells"]
+    assert files(cell)["cpu.c"] == 40960

@@ -1,6 +1,5 @@
 """A profile's flags for one project: what its compiler can do, allowing for what its own build does."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from trimtab.config.load import Config
@@ -36,7 +35,7 @@ class Outfitter:
         if profile.name == BASELINE:
             return self._symbols
         own = self._toolchain.flags(profile, self._habits, self._linker(profile), stage)
-        return replace(combine(self._symbols, own), excluded_compile=self._symbols.compile)
+        return combine(self._symbols, own)
 
     def other_linker(self, flags: Flags) -> str | None:
         """The linker that `flags` choose, if it isn't the baseline's."""

@@ -63,13 +63,14 @@ class Companion:
 
 def symbol_flags(debug_info: bool) -> Flags:
     """All that is added to the baseline. Neither flag changes the code."""
-    return Flags(compile=("-g",) if debug_info else (), link=("-Wl,--build-id",))
+    flags = ("-g",) if debug_info else ()
+    return Flags(compile=flags, link=("-Wl,--build-id",), excluded_compile=flags)
 
 
 def path_flags(source: Path, build: Path) -> Flags:
     """Keeps the two folders out of __FILE__ and debug information. The later one wins where they nest."""
     flags = (f"-ffile-prefix-map={source}=.", f"-ffile-prefix-map={build}=./build")
-    return Flags(compile=flags, link=flags)
+    return Flags(compile=flags, link=flags, excluded_compile=flags)
 
 
 class Toolchain(ABC):
@@ -181,6 +182,7 @@ def combine(*parts: Flags) -> Flags:
         compile=tuple(flag for part in parts for flag in part.compile),
         link=tuple(flag for part in parts for flag in part.link),
         outside_link=tuple(flag for part in parts for flag in part.outside_link),
+        excluded_compile=tuple(flag for part in parts for flag in part.excluded_compile),
         archiver=next((part.archiver for part in parts if part.archiver), None),
         ranlib=next((part.ranlib for part in parts if part.ranlib), None),
     )
