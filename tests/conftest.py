@@ -21,3 +21,9 @@ def project(tmp_path):
 @pytest.fixture(params=["clang-19", "gcc"])
 def compiler(request):
     return request.param
+
+
+@pytest.fixture
+def wine_prefix(tmp_path_factory, monkeypatch):
+    """Making one takes many seconds, so each worker keeps its own for all its tests."""
+    monkeypatch.setenv("WINEPREFIX", str(tmp_path_factory.getbasetemp() / "wine"))

@@ -34,7 +34,7 @@ def assert_all_ended(pids):
         ({"targets": ["ap"]}, 2, "no target 'ap', which 'targets' names.\n  Did you mean 'app'?"),
         ({"scope": ["libcore.a"]}, 2, "That file is built by 'core'."),
         ({"artifacts": ["bin/app"]}, 2, "Did you mean 'app'?"),
-        ({"system": "meson"}, 2, "It builds CMake projects."),
+        ({"system": "meson"}, 2, "It looks like a cmake project"),
         ({"source": ".."}, 2, "no CMakeLists.txt"),
         ({"compiler": "clang-3"}, 3, "apt install clang-3"),
         ({"compiler": "/bin/false"}, 3, "baseline failed"),

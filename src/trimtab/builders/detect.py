@@ -2,17 +2,53 @@
 
 from pathlib import Path
 
-from trimtab.builders.base import Builder
+from trimtab.builders.base import Builder, Site
+from trimtab.builders.cargo import Cargo
 from trimtab.builders.cmake.builder import CMake
+from trimtab.builders.command import Command
+from trimtab.builders.make import MAKE_FILES, Make
+from trimtab.builders.meson import Meson
+from trimtab.builders.wheel.builder import Wheel, build_system_table
+from trimtab.config.load import Config
+from trimtab.config.schema import BuildSystem
 from trimtab.errors import InputError
 
+# In order of precedence: a Makefile beside another system's file is most often a list of shortcuts.
+_MARKS: dict[BuildSystem, tuple[str, ...]] = {
+    "cmake": ("CMakeLists.txt",),
+    "meson": ("meson.build",),
+    "cargo": ("Cargo.toml",),
+    "wheel": ("setup.py", "pyproject.toml"),
+    "make": MAKE_FILES,
+}
+_BUILDERS: dict[BuildSystem, type[CMake | Meson | Cargo | Wheel | Make | Command]] = {
+    each.system: each for each in (CMake, Meson, Cargo, Wheel, Make, Command)
+}
 
-def builder_for(system: str | None, source: Path, cwd: Path, jobs: int) -> Builder:
-    if system not in (None, "cmake"):
-        raise InputError(f"This release can't build '{system}' projects.", "It builds CMake projects.")
-    if not (source / "CMakeLists.txt").is_file():
-        raise InputError(
-            f"There is no CMakeLists.txt in {source}.",
-            "This release builds CMake projects. Set 'source' under [project] to the folder that holds it.",
-        )
-    return CMake(cwd, jobs)
+
+def builder_for(site: Site) -> Builder:
+    return _BUILDERS[system_of(site.config)](site)
+
+
+def system_of(config: Config) -> BuildSystem:
+    named, source = config.project.system, config.source
+    if config.project.build:
+        return "command"
+    found = [system for system, marks in _MARKS.items() if any((source / each).is_file() for each in marks)]
+    moves = any(option.startswith(("-C", "-f")) for option in config.project.configure)
+    if named and (named in found or (named == "make" and moves)):
+        return named
+    if not named and (known := [each for each in found if each != "wheel" or _is_package(source)]):
+        return known[0]
+    marks = _MARKS[named][:2] if named else [each[0] for each in _MARKS.values()]
+    raise InputError(
+        f"There is no {' or '.join(marks)} in {source}.",
+        f'It looks like a {found[0]} project: set system = "{found[0]}".'
+        if found
+        else "Set 'source' under [project] to the folder that holds it, or give a 'build' command.",
+    )
+
+
+def _is_package(source: Path) -> bool:
+    """A pyproject.toml may hold nothing but a linter's settings."""
+    return (source / "setup.py").is_file() or bool(build_system_table(source))

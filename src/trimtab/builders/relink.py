@@ -2,7 +2,7 @@
 
 import random
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from trimtab.builders.base import BUILD_ENVIRONMENT, LinkCommand
@@ -21,7 +21,7 @@ def relink_shuffled(
     command: LinkCommand,
     output: Path,
     *,
-    compiler: Path,
+    assembler: Sequence[str],
     archiver: str,
     archives: Collection[Path],
     seed: int,
@@ -31,6 +31,8 @@ def relink_shuffled(
 
     The gap is for links that have no order to shuffle, such as one object after LTO.
     """
+    if "-o" not in command.arguments:
+        raise BuildError(f"The link command of {output.name} names no output.")
     chance = random.Random(seed)
     folder = output.parent
     folder.mkdir(parents=True, exist_ok=True)
@@ -57,14 +59,18 @@ def relink_shuffled(
         else:
             words.append(word)
 
-    places = [index for index, word in enumerate(words) if str(word).endswith(".o") and str(word)[0] != "-"]
+    places = [
+        index
+        for index, word in enumerate(words)
+        if str(word).endswith((".o", ".obj")) and str(word)[0] != "-"
+    ]
     for place, moved in zip(
         places, chance.sample([words[place] for place in places], len(places)), strict=True
     ):
         words[place] = moved
     (folder / "gap.s").write_text(_PADDING.format(size=16 * chance.randint(1, 256)))
-    call([compiler, "-c", folder / "gap.s", "-o", folder / "gap.o"])
-    words.insert(places[0], folder / "gap.o")
+    call([*assembler, "-c", folder / "gap.s", "-o", folder / "gap.o"])
+    words.insert(places[0] if places else len(words), folder / "gap.o")
     if chosen_linker(command.arguments) == "lld":
         words.append(f"-Wl,--shuffle-sections=.text*={chance.randint(1, 2**31 - 1)}")
     call(words)

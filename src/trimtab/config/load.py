@@ -11,6 +11,7 @@ import msgspec
 from trimtab.config.commands import check_placeholders, split_command
 from trimtab.config.parse import parse_config
 from trimtab.config.profiles import resolve_profiles
+from trimtab.config.runner import device_plan
 from trimtab.config.schema import (
     BenchmarkTable,
     BudgetTable,
@@ -21,8 +22,10 @@ from trimtab.config.schema import (
     ProjectTable,
     RunTable,
     SuiteTable,
+    WheelTable,
 )
 from trimtab.errors import InputError, did_you_mean
+from trimtab.model.device import DevicePlan
 from trimtab.model.evaluation import Thresholds
 from trimtab.model.profile import Profile
 from trimtab.model.timing import TimingLimits
@@ -40,6 +43,8 @@ class Config:
     project: ProjectTable
     training: tuple[Workload, ...]
     benchmarks: tuple[Benchmark, ...]
+    wheel: WheelTable
+    device: DevicePlan | None
     tests: SuiteTable
     profiles: dict[str, Profile]
     own_profiles: tuple[str, ...]
@@ -116,15 +121,18 @@ def _resolve(file: ConfigFile, path: Path) -> Config:
             raise InputError(
                 f"The artifact '{artifact}' is not in the build folder.", "Give a path within it."
             )
-    compiler = file.project.compiler
+    _check_build(file.project)
+    compiler, benchmarks = file.project.compiler, _benchmarks(file.benchmark, folder)
     config = Config(
         name=file.project.name or source.name,
         path=path,
         folder=folder,
         source=source,
         project=file.project,
-        training=tuple(replace(_workload(table, folder), inputs=table.inputs) for table in file.train),
-        benchmarks=_benchmarks(file.benchmark, folder),
+        training=tuple(_workload(table, folder) for table in file.train),
+        benchmarks=benchmarks,
+        wheel=file.wheel,
+        device=device_plan(file.runner, benchmarks) if file.runner else None,
         tests=file.tests,
         profiles=resolve_profiles(file.profile, folder),
         own_profiles=tuple(file.profile),
@@ -146,13 +154,19 @@ def locate_compiler(compiler: str | None, folder: Path) -> str | None:
     return str(folder / Path(compiler).expanduser()) if compiler and "/" in compiler else compiler
 
 
+def _check_build(table: ProjectTable) -> None:
+    if table.system == "command" and not table.build:
+        raise InputError("[project] names no command to build with.", 'Add one: build = "./build.sh"')
+    if table.build and table.system not in (None, "command"):
+        raise InputError(
+            f"'build' under [project] is not for {table.system} projects.", 'Set system = "command".'
+        )
+    if table.build:
+        check_placeholders(split_command(table.build), ("jobs",))
+
+
 def _check_tests(table: SuiteTable) -> None:
     runner = table.runner
-    if runner in ("meson", "cargo"):
-        raise InputError(
-            f"This release can't run '{runner}' tests.",
-            "Set runner = \"command\", and give the command in 'run'.",
-        )
     if runner == "command" and not table.run:
         raise InputError("[tests] names no command.", 'Add one: run = "{build}/my-tests"')
     for key, runners in {"run": ("command", "pytest"), "rerun": ("command",), "junit": ("command",)}.items():
@@ -163,7 +177,7 @@ def _check_tests(table: SuiteTable) -> None:
     words = [word for command in (table.run, table.rerun) if command for word in split_command(command)]
     check_placeholders((*words, *table.env.values(), table.junit or ""), ("jobs", "junit", "skip", "test"))
     _check_variables(table.env)
-    if runner in ("pytest", "command"):  # CTest reads patterns in its own way
+    if runner not in (None, "ctest"):  # CTest reads patterns in its own way
         _check_patterns("pattern", filter(None, (table.include, table.exclude)))
 
 
@@ -187,7 +201,7 @@ def _workload(table: RunTable, folder: Path) -> Workload:
     argv = split_command(table.run)
     check_placeholders((*argv, *table.env.values(), table.stdin or ""))
     _check_variables(table.env)
-    return Workload(argv, folder, table.env, table.stdin, table.timeout)
+    return Workload(argv, folder, table.env, table.stdin, table.timeout, table.inputs)
 
 
 def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Benchmark, ...]:

@@ -11,6 +11,8 @@ from trimtab.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
 Seconds = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=1)]
 Percent = str | None
+Command = str | tuple[str, ...]
+BuildSystem = Literal["cmake", "meson", "make", "cargo", "wheel", "command"]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,7 +21,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 class ProjectTable(Table, frozen=True):
     name: str | None = None
-    system: Literal["cmake", "meson", "make", "cargo", "wheel", "command"] | None = None
+    system: BuildSystem | None = None
     source: str = "."
     compiler: str | None = None
     configure: tuple[str, ...] = ()
@@ -30,17 +32,30 @@ class ProjectTable(Table, frozen=True):
     debug_info: bool = True
     copy_source: bool | None = None
     jobs: Count | None = None
+    build: Command | None = None
+
+
+class WheelTable(Table, frozen=True):
+    python: str | None = None
+    isolated: bool = True
+    requires: tuple[str, ...] = ()
+
+
+class RunnerTable(Table, frozen=True):
+    prefix: Command
+    emulated: bool | None = None
+    shell: bool | None = None
+    push: Command | None = None
+    pull: Command | None = None
+    folder: str | None = None
 
 
 class RunTable(Table, frozen=True):
-    run: str | tuple[str, ...]
+    run: Command
     name: str | None = None
     env: dict[str, str] = {}
     stdin: str | None = None
     timeout: Seconds = DEFAULT_TIMEOUT
-
-
-class TrainTable(RunTable, frozen=True):
     inputs: tuple[str, ...] = ()
 
 
@@ -53,7 +68,7 @@ class BenchmarkTable(RunTable, frozen=True):
 
 
 class SuiteTable(Table, frozen=True):
-    runner: Literal["ctest", "meson", "pytest", "cargo", "command", "none"] | None = None
+    runner: Literal["ctest", "meson", "make", "pytest", "cargo", "command", "none"] | None = None
     jobs: Count | None = None
     timeout: Seconds = DEFAULT_TIMEOUT
     targets: tuple[str, ...] = ()
@@ -62,8 +77,8 @@ class SuiteTable(Table, frozen=True):
     expectations: str | None = None
     random_addresses: bool = False
     reruns: Annotated[int, Meta(ge=10, le=10_000)] = 20
-    run: str | tuple[str, ...] | None = None
-    rerun: str | tuple[str, ...] | None = None
+    run: Command | None = None
+    rerun: Command | None = None
     junit: str | None = None
     env: dict[str, str] = {}
 
@@ -131,8 +146,10 @@ class HistoryTable(Table, frozen=True):
 
 class ConfigFile(Table, frozen=True):
     project: ProjectTable = ProjectTable()
-    train: tuple[TrainTable, ...] = ()
+    train: tuple[RunTable, ...] = ()
     benchmark: tuple[BenchmarkTable, ...] = ()
+    wheel: WheelTable = WheelTable()
+    runner: RunnerTable | None = None
     tests: SuiteTable = SuiteTable()
     profile: dict[str, ProfileTable] = {}
     evaluate: EvaluateTable = EvaluateTable()

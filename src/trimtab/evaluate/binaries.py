@@ -43,4 +43,5 @@ def unweighed_libraries(built: Built) -> str | None:
 
 
 def _elf_files(built: Built) -> dict[str, Path]:
-    return {each.name: Path(each.path) for each in built.result.artifacts if is_elf(Path(each.path))}
+    build = built.tree.build
+    return {str(place.relative_to(build)): path for place, path in built.shipped.items() if is_elf(path)}

@@ -19,7 +19,13 @@ def evidence_for(
     if verdict.reference:
         references = {verdict.reference: verdict.reference_comparisons} | references
     return [
-        Evidence(name, verdict.total_bytes / max(1, all_verdicts[name].total_bytes), comparisons, thresholds)
+        Evidence(
+            name,
+            verdict.total_bytes / max(1, all_verdicts[name].total_bytes),
+            [each for each in comparisons if not each.emulated],
+            thresholds,
+            emulated=any(each.emulated for each in comparisons),
+        )
         for name, comparisons in references.items()
     ]
 

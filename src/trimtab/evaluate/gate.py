@@ -14,7 +14,6 @@ from trimtab.pipeline.build import Built
 from trimtab.pipeline.project import Project
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
-from trimtab.testing.ctest import has_ctest_suite
 from trimtab.testing.expectations import FAILS_BUILD, FAILS_RUN, Expectations, read_expectations
 from trimtab.triage.diagnose import diagnose
 from trimtab.triage.investigate import Investigation
@@ -36,7 +35,10 @@ class Gate:
         """None if the project has no tests, or the user turned them off."""
         project, suite, runner = self._project, self._baseline, self._project.config.tests.runner
         expectations = self._expectations(suite)
-        if runner != "none" and (runner or has_ctest_suite(suite.built.tree.build)):
+        if runner not in (None, "none"):
+            project.require_device("The tests")
+        can_run = project.device.can_run(project.toolchain.compiler.platform)
+        if runner != "none" and (runner or (can_run and suite.runner.finds_suite())):
             with project.watching_source("the project's tests"):
                 self._run(suite, expectations)
         if not suite.ran_a_test:
@@ -94,7 +96,7 @@ class Gate:
         return read_expectations(self._project.config.expectations_for(suite.built.profile))
 
     def _run(self, suite: Suite, expectations: Expectations) -> None:
-        """Only a run of CTest's with no failure is remembered: another runner's tests may lie anywhere."""
+        """Only a run with no failure is remembered, and only where all of the tests lie in the source."""
         project, tree, table = self._project, suite.built.tree, self._project.config.tests
         with project.progress.step(f"{suite.name}: test") as step:
             suite.build_tests()
@@ -108,7 +110,7 @@ class Gate:
                 started = child_seconds()
                 run = _Run(suite.run_all(expectations), child_seconds() - started)
                 is_green = run.outcomes and not any(each.failed for each in run.outcomes.values())
-                if is_green and table.runner in (None, "ctest"):
+                if is_green and suite.runner.is_repeatable:
                     tree.stages.save("test", key, run)
             suite.outcomes = run.outcomes
             suite.built.result.stages.append(Stage("test", run.seconds, cached, str(suite.log)))

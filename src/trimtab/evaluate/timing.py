@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from trimtab.bench.outputs import OutputLedger
 from trimtab.bench.race import Pair, Race, measurements, run_race, series_name, too_short
@@ -10,11 +10,12 @@ from trimtab.bench.rounds import Contender, Rounds
 from trimtab.errors import DiskFullError, InputError, TrimtabError
 from trimtab.model.evaluation import OutputCheck
 from trimtab.model.profile import BASELINE
-from trimtab.model.timing import Comparison, Confirmation, Measurement
+from trimtab.model.timing import MIN_ROUNDS, Comparison, Confirmation, Measurement, as_emulated
 from trimtab.model.workload import Benchmark
 from trimtab.pipeline.build import Built
 from trimtab.pipeline.layouts import make_layout, programs_of
 from trimtab.pipeline.project import Project
+from trimtab.pipeline.workloads import on_device
 from trimtab.process.stopwatch import Stopwatch
 from trimtab.stats.sequential import judge, log_ratios
 from trimtab.store.files import fresh_copy
@@ -35,7 +36,9 @@ class Timings:
 def try_benchmarks(project: Project, baseline: Built) -> None:
     """Runs each once, so that a broken one stops the evaluation before the long builds."""
     for benchmark in project.config.benchmarks:
-        if "{build}" not in benchmark.workload.text:
+        project.require_device("A benchmark")
+        finds_build = project.builder.workload_environment(baseline.tree.build)
+        if "{build}" not in benchmark.workload.text and not finds_build:
             project.warn(
                 f"The benchmark '{benchmark.name}' doesn't mention {{build}}, so every profile runs the same."
             )
@@ -53,6 +56,8 @@ def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[P
     """`builds` starts with the baseline."""
     timings, benchmarks = Timings(), project.config.benchmarks
     boundaries = (1 - project.config.thresholds.speed_gain, 1 + project.config.thresholds.max_slowdown)
+    emulated = project.device.emulated  # then the rounds serve only to check the output
+    limits = replace(project.config.limits, max_rounds=MIN_ROUNDS) if emulated else project.config.limits
     for benchmark in benchmarks:
         scratch = project.workdir.scratch("timing")
         checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
@@ -61,16 +66,16 @@ def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[P
         race = Race(benchmark.name, benchmark.metric, contenders, pairs, len(benchmarks), boundaries)
         with Stopwatch(scratch) as stopwatch, project.progress.step(f"time {benchmark.name}") as step:
             try:
-                found = run_race(
-                    race, Rounds(stopwatch, benchmark.format, ledger), project.config.limits, project.progress
-                )
+                found = run_race(race, Rounds(stopwatch, benchmark.format, ledger), limits, project.progress)
             except InputError as error:
                 raise _on_baseline(benchmark, error) from None
             step.outcome = f"{len(contenders[0].laps)} rounds"
         if problem := too_short(contenders[0]):
             project.warn(f"The benchmark '{benchmark.name}' {problem}")
         for pair, comparisons in found.items():
-            timings.comparisons.setdefault(pair, []).extend(comparisons)
+            timings.comparisons.setdefault(pair, []).extend(
+                map(as_emulated, comparisons) if emulated else comparisons
+            )
         for contender in contenders:
             if contender.failure:
                 check = OutputCheck(benchmark.name, "failed", contender.failure.message)
@@ -147,7 +152,10 @@ def contender_for(project: Project, built: Built, benchmark: Benchmark) -> Conte
         for path in programs:  # in place, so that library search paths and scripts still find them
             fresh_copy(path, path)
 
-    return Contender(built.profile.name, workload, built.tree.build, renew)
+    command = on_device(project, built.tree, workload)
+    return Contender(
+        built.profile.name, command, built.tree.build, renew if project.device.shares_files else None
+    )
 
 
 def _on_baseline(benchmark: Benchmark, error: InputError) -> InputError:

@@ -17,6 +17,7 @@ class Evidence:
     comparisons: Sequence[Comparison]
     thresholds: Thresholds
     trust_small_gains: bool = False
+    emulated: bool = False  # it ran, but its times were left out
 
     @property
     def small_gains(self) -> list[Comparison]:
@@ -61,7 +62,11 @@ class Evidence:
 
     def _describe_time(self) -> str:
         if not self.comparisons:
-            return "was not timed"
+            return (
+                "was timed only in an emulator, which is no evidence of speed"
+                if self.emulated
+                else "was not timed"
+            )
         if (change := self.time_ratio - 1) != 0:
             mean = f" over {len(self.comparisons)} benchmarks" if len(self.comparisons) > 1 else ""
             return f"takes {percent(change)} {'more' if change > 0 else 'less'} time{mean}"
@@ -92,7 +97,8 @@ def weigh(evidence: Evidence) -> tuple[Decision, str]:
         return "document", f"{facts}: too slow for most, but of use where only size matters."
     if (faster or smaller) and not too_slow:
         if not evidence.comparisons:
-            return "offer", f"{facts}; add a [[benchmark]] to show that it is no slower."
+            step = "time it on the real platform" if evidence.emulated else "add a [[benchmark]]"
+            return "offer", f"{facts}; {step} to show that it is no slower."
         if evidence.possible_slowdown > limits.max_slowdown:
             return (
                 "offer",
@@ -106,6 +112,8 @@ def weigh(evidence: Evidence) -> tuple[Decision, str]:
         return "document", f"{facts}: a real gain, but too small to change a release for."
     if any(each.outcome == "faster" for each in evidence.comparisons):
         return "defer", f"{facts}: too little to act on."
+    if evidence.emulated:
+        return "defer", f"{facts}: no gain in size, and any in speed is unknown."
     if not evidence.comparisons or evidence.slowdown:
         return "defer", f"{facts}: no gain."
     detectable = max(each.detectable for each in evidence.comparisons)

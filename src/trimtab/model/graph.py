@@ -26,6 +26,7 @@ class Target:
     links: frozenset[str]  # the targets whose code it takes in or loads
     compiles: tuple[CompileGroup, ...]
     link_arguments: tuple[str, ...]
+    wrapper: Path | None = None  # the script that libtool leaves to start it
 
     @property
     def sources(self) -> list[str]:
@@ -43,11 +44,18 @@ class BuildGraph:
     generated: frozenset[Path]  # source files that the build writes
     source: Path
     build: Path
+    by_file: bool = False  # its builder gives flags to source files, since it knows no targets beforehand
+    platform_flags: tuple[str, ...] = ()  # such as --target, where the commands that it shows lack them
+
+    @staticmethod
+    def unbuilt(source: Path, build: Path) -> "BuildGraph":
+        return BuildGraph({}, (), frozenset(), source, build)
 
     def file_name(self, path: str) -> str:
         """A source file's name in every build folder: relative to the source, or under {build}."""
         whole = Path(os.path.normpath(self.source / path))
-        if whole.is_relative_to(self.build):
+        in_copy = self.source.is_relative_to(self.build) and whole.is_relative_to(self.source)
+        if whole.is_relative_to(self.build) and not in_copy:
             return f"{{build}}/{whole.relative_to(self.build)}"
         return str(whole.relative_to(self.source) if whole.is_relative_to(self.source) else whole)
 
@@ -68,8 +76,12 @@ class BuildGraph:
             target.name
             for target in self.targets.values()
             if target.is_linked
-            and str(target.output) in text
-            and re.search(re.escape(str(target.output)) + r"(?![\w./-])", text)
+            and any(
+                path in text and re.search(re.escape(path) + r"(?:\.exe)?(?![\w./-])", text)
+                for path in (
+                    str(each).removesuffix(".exe") for each in (target.output, target.wrapper) if each
+                )
+            )
         ]
 
     def scope(self, roots: Iterable[str]) -> "Scope":
@@ -80,7 +92,8 @@ class BuildGraph:
             for target in self.targets.values()
             if target.is_linked and target.name not in inside and self.closure([target.name]) & embedded
         }
-        return Scope(tuple(sorted(inside)), tuple(sorted(outside)))
+        files = {file for name in inside for file in self.targets[name].sources} if self.by_file else ()
+        return Scope(tuple(sorted(inside)), tuple(sorted(outside)), files=tuple(sorted(files)))
 
 
 @dataclass(frozen=True)
@@ -91,6 +104,7 @@ class Scope:
     outside_linkers: tuple[str, ...] = ()  # not in scope, but they link objects that are
     excluded: tuple[str, ...] = ()  # source files that keep the baseline's flags
     partial: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each target with such a file, and its other files
+    files: tuple[str, ...] = ()  # the source files of `inside`, where the graph is by file
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trimtab.model import FORMAT
 from trimtab.model.workload import Metric
@@ -43,6 +43,12 @@ class Comparison(Struct, kw_only=True):
     detectable: float  # the smallest change, as a fraction, that this run would find four times in five
     advice: str | None = None  # what would settle an inconclusive one
     confirmation: Confirmation | None = None
+    emulated: bool = False  # the ratio is an emulator's, and no evidence of speed
+
+
+def as_emulated(comparison: Comparison) -> Comparison:
+    advice = "These are an emulator's times, and no evidence of speed. Time it on the real platform."
+    return structs.replace(comparison, emulated=True, outcome="inconclusive", advice=advice)
 
 
 class Summary(Struct, frozen=True):

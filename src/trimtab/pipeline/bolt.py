@@ -114,27 +114,31 @@ def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
 
 
 def _instrument_and_train(job: BoltJob) -> dict[Path, tuple[str, ...]]:
+    device = job.project.device
     skipped = {
-        place: job.bolt.instrument(linked, job.file("instrumented", place), job.file("raw", place), job.log)
+        place: job.bolt.instrument(
+            linked, job.file("instrumented", place), device.make_folder(job.file("raw", place)), job.log
+        )
         for place, linked in job.inputs.items()
     }
     job.tree.substitute({place: job.file("instrumented", place) for place in job.inputs})
     for workload in training_runs(job.project, job.tree):
-        run_training(workload, job.log)
+        run_training(job.project, job.tree, workload, job.log)
     for place in job.inputs:
+        device.fetch(job.file("raw", place))
         job.bolt.merge_samples(job.file("raw", place), job.file("samples", place), job.log)
     return skipped
 
 
 def _record_branches(job: BoltJob) -> bool:
     """Returns False, for instrumentation to take over, if the processor or perf gives no samples."""
-    recorder = job.bolt.branch_recorder(job.folder)
+    recorder = job.bolt.branch_recorder(job.folder) if job.project.device.is_native else None
     if not recorder:
         return False
     job.tree.substitute(job.inputs)
     for number, workload in enumerate(training_runs(job.project, job.tree)):
         records = job.folder / f"{number}.perf"
-        run_training(workload, job.log, [*recorder, "-o", records, "--"])
+        run_training(job.project, job.tree, workload, job.log, prefix=[*recorder, "-o", records, "--"])
         for place, linked in job.inputs.items():
             job.bolt.convert_records(
                 linked, records, job.file("branches", place) / f"{number}.fdata", job.log

@@ -15,9 +15,8 @@ from trimtab.pipeline.saved_training import read_manifest
 from trimtab.pipeline.shipping import find_artifacts, ship
 from trimtab.pipeline.staleness import assess_training
 from trimtab.pipeline.tree import Tree
-from trimtab.toolchain.base import FOLD_CODE, UseCounts
+from trimtab.toolchain.base import UseCounts
 from trimtab.toolchain.bolt import OPTIONS, Bolt
-from trimtab.toolchain.elf import is_elf
 from trimtab.toolchain.strip import Stripper
 
 NO_TRAINING = "It needs a training run. Add a [[train]] table to trimtab.toml."
@@ -125,12 +124,7 @@ def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
 
     rewritten = bolted.outputs(tree) if bolted else {}
     finished = {product: rewritten.get(product.place, product.place) for product in products}
-    result.artifacts = ship(project, tree, finished, built.stripper(project))
-    built.shipped = {
-        place: Path(artifact.path)
-        for place, artifact in zip(places, result.artifacts, strict=True)
-        if place.is_relative_to(tree.build) and is_elf(place)
-    }
+    result.artifacts, built.shipped = ship(project, tree, finished, built.stripper(project))
     built.put_shipped_in_place()
     result.build = str(tree.build)
 
@@ -141,6 +135,10 @@ def _compile(project: Project, built: Built, counts: pgo.Counts | None) -> None:
         profile, UseCounts(tree.build, counts.folder) if counts else None
     )
     result.flags = AddedFlags(profile.configure, flags.compile, flags.link, OPTIONS if profile.bolt else ())
+    if profile.name == BASELINE and project.early_build:
+        tree.restore()
+        result.stages.append(project.early_build)
+        return
     with project.progress.step(f"{profile.name}: build") as step:
         if profile.name != BASELINE:
             project.configure(tree, profile, flags)
@@ -156,7 +154,7 @@ def _compile(project: Project, built: Built, counts: pgo.Counts | None) -> None:
         result.proof.append(
             f"It links with {linker}, unlike the baseline, so part of its change is the linker's."
         )
-    if profile.small and FOLD_CODE not in flags.link:
+    if profile.small and project.toolchain.misses_folding(flags):
         package = project.toolchain.companions()["linker"].package
         result.warnings.append(f"No linker here folds identical code. For that: apt install {package}")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from trimtab.builders.cmake.builder import find_cmake
 from trimtab.config.profiles import built_in_profiles
+from trimtab.device.base import Device
 from trimtab.errors import ToolMissingError
 from trimtab.model.doctor import Checkup, CompilerStatus, ProfileSupport, ToolStatus
 from trimtab.model.profile import BASELINE, Profile
@@ -96,9 +97,9 @@ def check_toolchain(toolchain: Toolchain, scratch: Path) -> CompilerStatus:
 
 def _support(toolchain: Toolchain, profile: Profile, scratch: Path) -> ProfileSupport:
     try:
-        working_linker(toolchain, profile, Habits(), empty_folder(scratch / "probe"))
+        working_linker(toolchain, profile, Habits(), empty_folder(scratch / "probe"), Device())
         if profile.bolt:
-            check_bolt(toolchain, Bolt.find(toolchain.compiler), empty_folder(scratch / "probe"))
+            check_bolt(toolchain, Bolt.find(toolchain.compiler), empty_folder(scratch / "probe"), Device())
     except ToolMissingError as error:
         return ProfileSupport(profile.name, False, error.message, error.hint)
     return ProfileSupport(profile.name, True)

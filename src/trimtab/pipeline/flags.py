@@ -3,33 +3,40 @@
 from pathlib import Path
 
 from trimtab.config.load import Config
+from trimtab.device.base import Device
 from trimtab.model.profile import BASELINE, Flags, Profile
 from trimtab.pipeline.targets import named_targets
 from trimtab.pipeline.tree import Tree
+from trimtab.process.shim import C_SUFFIXES, CXX_SUFFIXES
 from trimtab.store.files import digest
 from trimtab.store.workdir import Workdir
 from trimtab.toolchain.arguments import chosen_linker, strips_symbols
 from trimtab.toolchain.base import Habits, Linker, PgoStage, Toolchain, combine, symbol_flags
 from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.compiler import compiler_stamp, stamp
+from trimtab.toolchain.compiler import Style, compiler_stamp, stamp
 from trimtab.toolchain.probe import bare, check_bolt, working_linker
 
 
-def baseline_flags(config: Config) -> Flags:
+def baseline_flags(config: Config, style: Style) -> Flags:
     # Debug information is split off by stripping. Without that it would ship.
-    return symbol_flags(config.project.debug_info and config.project.strip)
+    return symbol_flags(style, config.project.debug_info and config.project.strip)
 
 
 class Outfitter:
     """Probes raise ToolMissingError. Only a success is remembered, so a newly installed tool is noticed."""
 
-    def __init__(self, config: Config, toolchain: Toolchain, baseline: Tree, workdir: Workdir) -> None:
-        self._symbols = baseline_flags(config)
+    def __init__(
+        self, config: Config, toolchain: Toolchain, baseline: Tree, workdir: Workdir, device: Device
+    ) -> None:
+        self._symbols = baseline_flags(config, toolchain.compiler.style)
+        self._device = device
         self._toolchain = toolchain
         self._workdir = workdir
         self._habits = _habits(config, baseline)
         companions = [stamp(tool.path) for tool in toolchain.companions().values()]
-        self._tools = digest(compiler_stamp(toolchain.compiler.path), companions)
+        self._tools = digest(
+            compiler_stamp(toolchain.compiler.path), toolchain.compiler.arguments, companions, config.device
+        )
 
     def flags(self, profile: Profile, stage: PgoStage = None) -> Flags:
         if profile.name == BASELINE:
@@ -46,7 +53,7 @@ class Outfitter:
         bolt = Bolt.find(self._toolchain.compiler)
         key = digest(self._tools, stamp(bolt.tool), stamp(bolt.strip))
         if not self._workdir.stages.load("probe-bolt", key, bool):
-            check_bolt(self._toolchain, bolt, self._workdir.scratch("probe"))
+            check_bolt(self._toolchain, bolt, self._workdir.scratch("probe"), self._device)
             self._workdir.stages.save("probe-bolt", key, True)
         return bolt
 
@@ -55,7 +62,11 @@ class Outfitter:
         key = digest(self._tools, self._habits.linker, self._habits.ships_archives)
         found = self._workdir.stages.load(name, key, tuple[Linker])
         if found is None:
-            found = (working_linker(self._toolchain, profile, self._habits, self._workdir.scratch("probe")),)
+            found = (
+                working_linker(
+                    self._toolchain, profile, self._habits, self._workdir.scratch("probe"), self._device
+                ),
+            )
             self._workdir.stages.save(name, key, found)
         return found[0]
 
@@ -66,13 +77,19 @@ def _habits(config: Config, baseline: Tree) -> Habits:
         word for name in (*scope.outside_linkers, *scope.inside) for word in targets[name].link_arguments
     ]
     words = {word for group in baseline.scoped_compiles for word in group.arguments}
-    shipped = config.project.artifacts or [str(targets[name].output) for name in named_targets(config)]
+    named = (targets[name].output for name in named_targets(config))
+    shipped = config.project.artifacts or [str(output) for output in named if output]
     archives = [each.output for each in targets.values() if each.kind == "static" and each.output]
     only_archives = not shipped and not any(targets[name].is_linked for name in scope.inside)
     return Habits(
         linker=chosen_linker(links),
         strips=strips_symbols(links),
         macros=frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D")),
+        moves_sources=baseline.graph.by_file
+        and any(
+            word.startswith(str(baseline.build)) and word.endswith(C_SUFFIXES + CXX_SUFFIXES)
+            for word in words
+        ),
         ships_archives=only_archives or any(_may_match(each, archives) for each in shipped),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from trimtab.builders.relink import relink_shuffled
+from trimtab.errors import BuildError
 from trimtab.model.workload import Workload
 from trimtab.pipeline.bolt import BoltJob, apply_bolt
 from trimtab.pipeline.build import Built
@@ -23,7 +24,9 @@ def programs_of(built: Built, workload: Workload) -> dict[str, Path]:
 
 def make_layout(project: Project, built: Built, targets: Collection[str], seed: int) -> dict[Path, Path]:
     """Stripped files to put in place of the tree's. BOLT trains afresh on each layout."""
-    tree = built.tree
+    tree, compiler = built.tree, project.toolchain.compiler
+    if compiler.platform.system != "linux":
+        raise BuildError("Only Linux programs can be linked in other orders.")
     folder = project.workdir.scratch(f"layout-{built.profile.name}")
     log = tree.log("layouts") if seed else tree.new_log("layouts")
     archives = {
@@ -32,11 +35,12 @@ def make_layout(project: Project, built: Built, targets: Collection[str], seed: 
     layout = {}
     for name, place in tree.linked_files(targets).items():
         layout[place] = folder / "linked" / name / place.name
+        link = tree.builder.link_command(tree.build, tree.graph.targets[name])
         relink_shuffled(
-            tree.builder.link_command(tree.build, tree.graph.targets[name]),
+            link,
             layout[place],
-            compiler=project.toolchain.compiler.path,
-            archiver=built.flags.archiver or "ar",
+            assembler=link.arguments[:1] if compiler.family == "rustc" else compiler.command,
+            archiver=built.flags.archiver or project.toolchain.archiver(),
             archives=archives,
             seed=seed,
             log=log,

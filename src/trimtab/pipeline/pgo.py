@@ -1,6 +1,5 @@
 """Gets the counts that a PGO build needs: by instrumenting and training, or from a saved file."""
 
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,12 +66,13 @@ class Trainer:
 
 def _train(project: Project, profile: Profile) -> Counts:
     """The instrumented build has the final build's flags: counts from -O2 don't fit code at -Os."""
+    project.require_device("Training")
     tree = project.tree(f"{profile.name}.instrumented")
     stage = Instrument(tree.build, tree.folder / "raw", tree.folder / "flush.o")
     with project.progress.step(f"{profile.name}: instrument") as step:
         flags = project.outfitter.flags(profile, stage)
         if not project.configure(tree, profile, flags) or not stage.flush_object.exists():
-            project.toolchain.compile_flush_object(stage.flush_object, _target_flags(tree))
+            project.toolchain.compile_flush_object(stage.flush_object)
         built = project.compile(tree, "instrument")
         prove(project.toolchain, profile, flags, tree)
         step.outcome = "cached" if built.cached else ""
@@ -126,13 +126,14 @@ def _run_and_merge(project: Project, tree: Tree, raw: Path) -> _Trained:
     tree.stages.forget("train")
     log, started = tree.new_log("train"), time.perf_counter()
     empty_folder(raw)  # a code generator that ran during the build may have left counts
+    project.device.make_folder(raw)
     runs, silent = training_runs(project, tree), []
     for number, workload in enumerate(runs, 1):
         project.progress.update(f"run {number} of {len(runs)}")
-        for file in _files(raw):
-            os.utime(file, (0, 0))
-        run_training(workload, log)
-        if not any(file.stat().st_mtime and file.stat().st_size for file in _files(raw)):
+        before = _content(raw)
+        run_training(project, tree, workload, log, counts=raw)
+        project.device.fetch(raw)
+        if _content(raw) == before:
             silent.append(workload.command)
     hint = "Training must run a program from {build} that is in scope, and let it exit normally."
     if len(silent) == len(runs):
@@ -151,11 +152,5 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _target_flags(tree: Tree) -> list[str]:
-    """The project's flags that choose an ABI, which the helper object must share."""
-    words = (word for name in tree.scope.inside for word in tree.graph.targets[name].link_arguments)
-    return [
-        word
-        for word in dict.fromkeys(words)
-        if word in ("-m32", "-mx32") or word.startswith(("--target=", "--sysroot="))
-    ]
+def _content(folder: Path) -> dict[Path, str]:
+    return {file: file_digest(file) for file in _files(folder) if file.stat().st_size}

@@ -3,30 +3,34 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from trimtab.builders.base import BuildRequest, SourceWriteError
+from trimtab.builders.base import BuildRequest, Site, SourceWriteError
 from trimtab.builders.detect import builder_for
 from trimtab.config.load import Config
+from trimtab.device.base import Device
+from trimtab.device.choose import device_for
 from trimtab.errors import BuildError, InputError, ToolMissingError, some_of
 from trimtab.model.builds import Stage
 from trimtab.model.graph import Scope
+from trimtab.model.platform import Platform
 from trimtab.model.profile import BASELINE, Flags, Profile
 from trimtab.model.progress import Progress
 from trimtab.model.workload import Workload
 from trimtab.pipeline.flags import Outfitter, baseline_flags
-from trimtab.pipeline.targets import find_scope, targets_to_build
+from trimtab.pipeline.targets import find_scope, named_targets, targets_to_build
 from trimtab.pipeline.tree import Tree
-from trimtab.process.machine import cores
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
 from trimtab.store.sources import scan_sources, sync_copy
 from trimtab.store.workdir import Workdir, open_workdir
 from trimtab.toolchain.base import Toolchain, combine, path_flags
 from trimtab.toolchain.compiler import (
+    Style,
     find_compilers,
     first_found,
     identify,
@@ -38,7 +42,9 @@ from trimtab.toolchain.families import toolchain_for
 _BUILD_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ASMFLAGS", "CUDAFLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"),
+    *("AR", "LIBS", "INCLUDE", "LIB", "RUSTC", "RUSTFLAGS", "RUSTUP_TOOLCHAIN"),
 )
+_BUILD_PREFIXES = ("CMAKE_", "CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_ENCODED_", "SKBUILD_")
 
 
 class Manner(NamedTuple):
@@ -53,7 +59,7 @@ FOR_WEIGHING = Manner(portable=True, has_baseline=False)
 
 class Project:
     def __init__(
-        self, config: Config, workdir: Workdir, progress: Progress, manner: Manner = AS_RELEASED
+        self, config: Config, workdir: Workdir, device: Device, progress: Progress, manner: Manner
     ) -> None:
         self.opened_at, self.child_seconds_before = time.perf_counter(), child_seconds()
         self.config = config
@@ -61,25 +67,28 @@ class Project:
         self.progress = progress
         self.warnings: list[str] = []
         table = config.project
-        self.builder = builder_for(table.system, config.source, config.folder, table.jobs or cores())
+        self.device = device
         self.sources = scan_sources(config.source, workdir)
-        self._compilers = _choose_compilers(config)
-        self._manner = manner
+        self.builder = builder_for(Site(config, self.sources, workdir, device))
+        self._compilers = _choose_compilers(config, self.builder.system)
+        self._manner = manner._replace(incremental=manner.incremental and self.builder.foresees)
         self._tools = digest(
             self.builder.versions(),
             {
                 name: value
                 for name, value in os.environ.items()
-                if name in _BUILD_VARIABLES or name.startswith("CMAKE_")
+                if name in _BUILD_VARIABLES or name.startswith(_BUILD_PREFIXES)
             },
             [stamp(first_found([name])) for name in ("cc", "c++", "ld")],
+            config.device,
         )
         self._inputs = digest(
-            self.sources.full_digest if manner.incremental else self.sources.code_digest, self._tools
+            self.sources.full_digest if manner.incremental else self.builder.inputs(), self._tools
         )
         known_to_write = workdir.stages.load("writes-source", self._writes_key, bool)
         self._copy_source = bool(known_to_write) if table.copy_source is None else table.copy_source
-        self.baseline = self._configure_baseline()
+        self.early_build: Stage | None = None  # the baseline's, if opening the project took one
+        self.baseline = self._open_baseline()
 
     @property
     def _writes_key(self) -> str:
@@ -95,16 +104,38 @@ class Project:
         return Tree(self.workdir.profile(name), self.builder)
 
     def bind(self, workload: Workload, tree: Tree) -> Workload:
-        return workload.bound(tree.build, self.config.source)
+        bound = workload.bound(tree.build, self.config.source)
+        program, *arguments = bound.argv
+        if not os.path.exists(program) and os.path.isfile(f"{program}.exe"):  # one config serves both systems
+            program += ".exe"
+        env = self.builder.workload_environment(tree.build) | bound.env
+        return replace(bound, argv=(program, *arguments), env=env)
+
+    def require_device(self, purpose: str) -> None:
+        platform = self.toolchain.compiler.platform
+        if not self.device.can_run(platform):
+            example = (
+                "wine"
+                if platform.system == "windows"
+                else f"qemu-{platform.processor} -L /usr/{platform.triple}"
+            )
+            raise InputError(
+                f"{purpose} must run programs for {platform.triple}, which this machine can't.",
+                f'Say how under [runner]: prefix = "{example}", say.',
+            )
 
     @cached_property
     def toolchain(self) -> Toolchain:
-        compilers = self.baseline.graph.compilers
+        graph = self.baseline.graph
+        compilers = graph.compilers
         if not compilers:
             raise InputError(
-                "The project compiles no C or C++.", "trimtab's profiles are for C and C++ code."
+                "The project compiles no C, C++ or Rust.", "trimtab's profiles are for those languages."
             )
-        toolchain = toolchain_for(compilers[0])
+        scoped = [graph.targets[name] for name in self.baseline.scope.inside]
+        compiled = next((group.arguments for target in scoped for group in target.compiles), ())
+        linked = next((target.link_arguments for target in scoped if target.is_linked), ())
+        toolchain = toolchain_for(compilers[0], [*graph.platform_flags, *compiled, *linked])
         for other in map(identify, compilers[1:]):
             if other.title != toolchain.compiler.title:
                 raise InputError(
@@ -115,19 +146,26 @@ class Project:
 
     @cached_property
     def outfitter(self) -> Outfitter:
-        return Outfitter(self.config, self.toolchain, self.baseline, self.workdir)
+        return Outfitter(self.config, self.toolchain, self.baseline, self.workdir, self.device)
 
     def configure(self, tree: Tree, profile: Profile, flags: Flags) -> bool:
         """Returns True if the tree was already configured so."""
         options = (*self.config.project.configure, *profile.configure)
         source = self.config.source
-        if self._copy_source:  # profiles with other options may write other files there
+        if (
+            self._copy_source and not self.builder.copies_source
+        ):  # profiles with other options may write other files there
             source = sync_copy(self.sources, self.workdir.source_copy(digest(options)[:12]))
         guard = self.config.project.copy_source is None and not self._copy_source
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
+        if profile.exclude and not self.builder.foresees:
+            guess = find_scope(self.config, profile, self.baseline.graph)
         portable, incremental, _ = self._manner
-        flags = combine(flags, path_flags(source, tree.build)) if portable else flags
+        flags = combine(flags, path_flags(self._style, source, tree.build)) if portable else flags
         request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard, portable)
+        request = replace(
+            request, cross=self._cross, goals=() if self.builder.foresees else named_targets(self.config)
+        )
         tools = self._tools if incremental and not profile.pgo else None  # new counts change every object
         try:
             cached = tree.configure(request, self._inputs, partial(find_scope, self.config, profile), tools)
@@ -140,7 +178,9 @@ class Project:
         return cached
 
     def compile(self, tree: Tree, stage: str) -> Stage:
-        return tree.compile(targets_to_build(self.config, tree.graph, tree.build), stage)
+        if self.builder.foresees:
+            return tree.compile(targets_to_build(self.config, tree.graph, tree.build), stage)
+        return tree.compile(named_targets(self.config), stage)
 
     @contextmanager
     def watching_source(self, doer: str) -> Iterator[None]:
@@ -164,19 +204,46 @@ class Project:
             lead = "The baseline failed. " if self._manner.has_baseline else ""
             raise BuildError(lead + error.message, hint, error.log) from None
 
+    def _open_baseline(self) -> Tree:
+        """The baseline's few flags depend on the compiler, which only a configured build knows for sure."""
+        named = None
+        with suppress(ToolMissingError):  # its build will say what is wrong with it
+            named = identify(self._compilers[0]) if self._compilers[0] else None
+        self._cross: Platform | None = None if not named or named.platform.runs_here else named.platform
+        key = digest(self._tools, self._compilers, self.config.project.configure)
+        guess: Style = "rust" if self.builder.system == "cargo" else named.style if named else "elf"
+        self._style: Style = (self.workdir.stages.load("style", key, tuple[Style]) or (guess,))[0]
+        self.baseline = self._configure_baseline()
+        if self.baseline.graph.compilers:
+            if self.toolchain.compiler.style != self._style:
+                self._style = self.toolchain.compiler.style
+                self.workdir.stages.save("style", key, [self._style])
+                self.baseline = self._configure_baseline()
+            self.device.use_libraries(self.toolchain.library_folders())
+        return self.baseline
+
     def _configure_baseline(self) -> Tree:
         tree, profile = self.tree(BASELINE), self.config.profiles[BASELINE]
-        with self.baseline_errors(), self.progress.step(f"{BASELINE}: configure") as step:
-            if not self._copy_source:
-                with suppress(SourceWriteError):
-                    step.outcome = (
-                        "cached" if self.configure(tree, profile, baseline_flags(self.config)) else ""
-                    )
-                    return tree
-                self._copy_source = True
-                self.workdir.stages.save("writes-source", self._writes_key, True)
-            self.configure(tree, profile, baseline_flags(self.config))
-            step.outcome = "in a copy of the source"
+        flags, self.early_build = baseline_flags(self.config, self._style), None
+        with self.baseline_errors():
+            with self.progress.step(f"{BASELINE}: configure") as step:
+                try:
+                    step.outcome = "cached" if self.configure(tree, profile, flags) else ""
+                except SourceWriteError:
+                    if self._copy_source:
+                        raise
+                    self._copy_source = True
+                    self.workdir.stages.save("writes-source", self._writes_key, True)
+                    self.configure(tree, profile, flags)
+                if self._copy_source:
+                    step.outcome = "in a copy of the source"
+            if not self.builder.foresees:  # its targets and its compiler are known only once it is built
+                with (
+                    self.progress.step(f"{BASELINE}: build") as step,
+                    self.watching_source("the build scripts"),
+                ):
+                    self.early_build = self.compile(tree, "build")
+                    step.outcome = "cached" if self.early_build.cached else ""
         return tree
 
 
@@ -189,10 +256,15 @@ def open_project(
     fresh: bool = False,
     manner: Manner = AS_RELEASED,
 ) -> Iterator[Project]:
-    with open_workdir(workdir or config.folder / ".trimtab") as opened:
+    with (
+        open_workdir(workdir or config.folder / ".trimtab") as opened,
+        closing(
+            device_for(config.device, config.folder, [opened.root, config.source, config.folder])
+        ) as device,
+    ):
         if fresh:
             opened.forget_stages()
-        yield Project(config, opened, progress, manner)
+        yield Project(config, opened, device, progress, manner)
 
 
 def _check_source_is_only_read(tree: Tree, source: Path) -> None:
@@ -207,10 +279,15 @@ def _check_source_is_only_read(tree: Tree, source: Path) -> None:
         raise SourceWriteError("It takes the files in trimtab's work folder for its own sources.")
 
 
-def _choose_compilers(config: Config) -> tuple[Path | None, Path | None]:
+def _choose_compilers(config: Config, system: str) -> tuple[Path | None, Path | None]:
     """With no compiler named, the project's build picks its own."""
     if config.project.compiler:
-        return find_compilers(config.project.compiler)
+        found = find_compilers(config.project.compiler)
+        if (found[0].stem == "rustc") != (system == "cargo"):
+            raise InputError(
+                f"A {system} project can't be built with {found[0].name}.", "Correct 'compiler'."
+            )
+        return found
     named = "CC" in os.environ or any(
         "COMPILER" in each or "TOOLCHAIN" in each for each in config.project.configure
     )

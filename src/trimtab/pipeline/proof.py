@@ -57,6 +57,8 @@ def _check_commands(flags: Flags, tree: Tree, proof: Proof) -> None:
 
 def _check_binaries(toolchain: Toolchain, profile: Profile, flags: Flags, tree: Tree, proof: Proof) -> None:
     """A wrapper or a launcher can change a command after the build system has printed it."""
+    if not toolchain.records_switches:
+        return
     wanted = settings(flags.compile)
     claims: dict[str, Callable[[str], bool]] = {}
     if profile.uses_lto and wanted["lto"] != "-fno-lto":

@@ -12,7 +12,7 @@ from trimtab.pipeline.targets import named_targets
 from trimtab.pipeline.tree import Tree
 from trimtab.store.files import digest, empty_folder, file_digest
 from trimtab.toolchain.compiler import stamp
-from trimtab.toolchain.elf import is_elf, read_facts
+from trimtab.toolchain.elf import is_elf, is_linked, read_facts
 from trimtab.toolchain.strip import Stripper
 
 
@@ -25,6 +25,8 @@ class Product:
 
 def find_artifacts(project: Project, tree: Tree) -> list[Product]:
     """A library and its version links count once."""
+    if (packaged := tree.builder.packaged_files(tree.build)) is not None:
+        return [Product(path.name, os.path.relpath(path, tree.build), path) for path in packaged]
     outputs = {
         target.name: os.path.relpath(target.output, tree.build)
         for target in tree.graph.targets.values()
@@ -33,9 +35,13 @@ def find_artifacts(project: Project, tree: Tree) -> list[Product]:
     named = [outputs[name] for name in named_targets(project.config) if name in outputs]
     linked = [outputs[name] for name in tree.linked_files(tree.scope.inside)]
     patterns = project.config.project.artifacts or named or linked or list(outputs.values())
+    wrapped = {
+        each.wrapper: each.output for each in tree.graph.targets.values() if each.wrapper and each.output
+    }
     products: dict[Path, Product] = {}
     for pattern in patterns:
-        files = _matches(tree.build, pattern)
+        found = _matches(tree.build, pattern) or _matches(tree.build, f"{pattern}.exe")
+        files = {wrapped.get(place, place): file for place, file in found.items()}
         if not files:
             elsewhere = [path for name, path in outputs.items() if pattern in (name, os.path.basename(path))]
             hint = f"Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(pattern, outputs.values())
@@ -64,8 +70,28 @@ def _matches(build: Path, pattern: str) -> dict[Path, str]:
     return found
 
 
-def ship(project: Project, tree: Tree, files: dict[Product, Path], stripper: Stripper) -> list[Artifact]:
-    """`files` gives each product's finished file, which BOLT may have rewritten."""
+def ship(
+    project: Project, tree: Tree, files: dict[Product, Path], stripper: Stripper
+) -> tuple[list[Artifact], dict[Path, Path]]:
+    """`files` gives each product's finished file, which BOLT may have rewritten.
+
+    Returns the artifacts, and by its path in the build folder, each program and shared library as it ships.
+    """
+    artifacts = _ship_files(project, tree, files, stripper)
+    shipped = {
+        product.place: Path(artifact.path)
+        for product, artifact in zip(files, artifacts, strict=True)
+        if product.place.is_relative_to(tree.build) and is_linked(product.place)
+    }
+    if tree.builder.packaged_files(tree.build) is None:
+        return artifacts, shipped
+    name, package = tree.builder.package(tree.build, shipped, tree.folder / "ship")
+    return [Artifact(name, str(package), package.stat().st_size)], shipped
+
+
+def _ship_files(
+    project: Project, tree: Tree, files: dict[Product, Path], stripper: Stripper
+) -> list[Artifact]:
     strip = project.config.project.strip
     folder = tree.folder / "ship"
     key = digest(
@@ -86,11 +112,11 @@ def ship(project: Project, tree: Tree, files: dict[Product, Path], stripper: Str
         stripper.ship(linked, shipped, log, strip=strip)
         if is_elf(linked):
             build_id = read_facts(shipped).build_id
-            if strip:
-                debug = folder / f"{product.file}.debug"
-                stripper.keep_symbols(linked, debug, log)
-                if build_id:
-                    _link_by_build_id(folder, build_id, debug)
+        if strip and stripper.takes(linked):
+            debug = folder / f"{product.file}.debug"
+            stripper.keep_symbols(linked, debug, log)
+            if build_id:
+                _link_by_build_id(folder, build_id, debug)
         artifacts.append(
             Artifact(
                 product.name, str(shipped), shipped.stat().st_size, str(debug) if debug else None, build_id
@@ -110,4 +136,7 @@ def _link_by_build_id(folder: Path, build_id: str, debug: Path) -> None:
     link = folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
-    link.symlink_to(os.path.relpath(debug, link.parent))
+    try:
+        link.symlink_to(os.path.relpath(debug, link.parent))
+    except OSError:  # Windows keeps symbolic links for administrators
+        link.hardlink_to(debug)

@@ -41,6 +41,7 @@ class Tree:
     graph: BuildGraph
     _state: _State
     _key: str
+    _start_over: Callable[[Scope], bool]
 
     def __init__(self, folder: Path, builder: Builder) -> None:
         self.folder = folder
@@ -86,9 +87,15 @@ class Tree:
         With `tools`, a key for all the inputs but the code, a change of code alone keeps the objects.
         """
         self._key = digest(replace(request, scope=Scope()), inputs)
+        self._find_scope = find_scope
+        self._start_over = lambda scope: self.configure(replace(request, scope=scope), inputs, find_scope)
+        self.graph = BuildGraph.unbuilt(request.source, self.build)
         state = self.stages.load("build", self._key, _State)
         if state and self.build.is_dir() and state.compilers == _stamps(map(Path, state.compilers)):
-            self.graph, self._state = self.builder.graph(self.build), state
+            self._state = state
+            if not (self.builder.foresees or state.fingerprint):
+                return True
+            self.graph = self.builder.graph(self.build)
             if find_scope(self.graph) == state.scope:
                 return True
         self.stages.forget("build")
@@ -97,12 +104,14 @@ class Tree:
         request = replace(request, scope=kept.scope) if kept else request
         log = self.new_log("build")
         seconds = self.builder.configure(request, log)
-        self.graph = self.builder.graph(self.build)
-        scope = find_scope(self.graph)
+        scope, compilers = request.scope, tuple(filter(None, [request.c_compiler]))
+        if self.builder.foresees:
+            self.graph = self.builder.graph(self.build)
+            scope, compilers = find_scope(self.graph), self.graph.compilers
         if scope != request.scope:
             self.builder.configure(replace(request, scope=scope), log)
             self.graph = self.builder.graph(self.build)
-        self._state = _State(_stamps(self.graph.compilers), scope, seconds, whole=not kept)
+        self._state = _State(_stamps(compilers), scope, seconds, whole=not kept)
         if tools:
             outputs = self._remove_stale_outputs(kept.outputs if kept else [])
             self.stages.save("lineage", lineage, _Lineage(self._state.compilers, scope, outputs))
@@ -133,7 +142,7 @@ class Tree:
                 path.unlink(missing_ok=True)
         return sorted(files)
 
-    def compile(self, targets: Sequence[str], name: str) -> Stage:
+    def compile(self, targets: Sequence[str], name: str, *, may_start_over: bool = True) -> Stage:
         """An interrupted build carries on from the objects that it finished."""
         self.restore()
         state, log, started = self._state, self.log("build"), time.perf_counter()
@@ -141,7 +150,7 @@ class Tree:
             state.targets, state.fingerprint = tuple(targets), None
         try:
             result = self.builder.compile(self.build, targets, log)
-            if result.ok and (shadowed := self._unbuilt_files(targets)):
+            if result.ok and self.builder.foresees and (shadowed := self._unbuilt_files(targets)):
                 result = self.builder.compile(self.build, shadowed, log)
         finally:
             if state.fingerprint is None:
@@ -149,10 +158,24 @@ class Tree:
                 self.stages.save("build", self._key, state)
         if not result.ok:
             raise BuildError(f"It does not build: {result.complaint}", log=log)
+        if not self.builder.foresees and not self._learn_scope() and may_start_over:
+            self.stages.forget("build")
+            self._start_over(state.scope)
+            return self.compile(targets, name, may_start_over=False)
         fingerprint = self.digest_outputs(self.graph.closure(targets or self.scope.inside))
         cached, state.fingerprint = fingerprint == state.fingerprint, fingerprint
         self.stages.save("build", self._key, state)
         return Stage(name, state.seconds, cached, str(log))
+
+    def _learn_scope(self) -> bool:
+        """Says whether the flags went where they belong. A profile's options may have added files."""
+        self.graph = self.builder.graph(self.build)
+        state, guess = self._state, self._state.scope
+        state.scope, state.compilers = self._find_scope(self.graph), _stamps(self.graph.compilers)
+        is_covered = set(state.scope.files) <= set(guess.files) and set(state.scope.inside) <= set(
+            guess.inside
+        )
+        return is_covered or not guess.files
 
     def _unbuilt_files(self, targets: Sequence[str]) -> list[str]:
         """To Ninja, a target's name can stand for another target's file of that name."""

@@ -16,7 +16,7 @@ from trimtab.process.stopwatch import find_program
 from trimtab.store.files import digest
 from trimtab.store.sources import content_mark, walk_files
 from trimtab.store.workdir import Workdir
-from trimtab.toolchain.base import COUNT_REDIRECTS
+from trimtab.toolchain.probe import COUNT_REDIRECTS
 
 _BACKGROUND_SECONDS = 10.0  # a child that outlives its parent writes its counts when it ends
 
@@ -25,15 +25,34 @@ def training_runs(project: Project, tree: Tree) -> list[Workload]:
     return [project.bind(workload, tree) for workload in project.config.training]
 
 
-def run_training(workload: Workload, log: Path, prefix: Sequence[str | Path] = ()) -> None:
+def on_device(project: Project, tree: Tree, workload: Workload, counts: Path | None = None) -> Workload:
+    """The command that runs a bound workload where the project's programs run."""
+    files: list[Path] = []
+    if not project.device.shares_files:
+        files += named_files(project.config, project.workdir, workload)
+        files += tree.linked_files(tree.scope.inside).values()
+    return project.device.prepare(workload, tree.build, files, counts)
+
+
+def run_training(
+    project: Project,
+    tree: Tree,
+    workload: Workload,
+    log: Path,
+    *,
+    counts: Path | None = None,
+    prefix: Sequence[str | Path] = (),
+) -> None:
+    command = on_device(project, tree, workload, counts)
     try:
-        program = find_program(workload)
+        program = find_program(command)
     except InputError as error:
         raise BuildError(f"The training run can't start. {error.message}", error.hint) from None
+    redirects = COUNT_REDIRECTS if project.device.shares_files else {}
     result = run(
-        [*prefix, program, *workload.argv[1:]],
-        cwd=workload.cwd,
-        env={**workload.env, **COUNT_REDIRECTS, "PYTHONDONTWRITEBYTECODE": "1"},
+        [*prefix, program, *command.argv[1:]],
+        cwd=command.cwd,
+        env={**command.env, **redirects, "PYTHONDONTWRITEBYTECODE": "1"},
         stdin=workload.stdin_path,
         timeout=workload.timeout,
         linger=_BACKGROUND_SECONDS,

@@ -26,7 +26,8 @@ _NEARLY_FULL_BYTES = 1024 * 1024
 _NO_SPACE = re.compile(r"no space left on device|disk quota exceeded", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
-    r"\berror:|: error\b|^CMake Error|^BOLT-ERROR|undefined reference|multiple definition|\bld[.\w]*: cannot "
+    r"\berror(?:\[E\d+\])?:|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
+    r"|undefined reference|multiple definition|\bld[.\w]*: cannot "
 )
 
 

@@ -110,6 +110,7 @@ def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
         )
         for profile in evaluation.profiles
         for each in profile.comparisons
+        if not each.emulated
         if each.name == name
     ]
     x = Axis.around([row[1] for row in rows], _LEFT, WIDTH - _RIGHT)

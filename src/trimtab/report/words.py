@@ -32,7 +32,8 @@ def interval(comparison: Comparison) -> str:
 
 
 def timing(comparison: Comparison) -> str:
-    return f"{change(comparison.ratio)} ({interval(comparison)})"
+    span = "emulated: no evidence" if comparison.emulated else interval(comparison)
+    return f"{change(comparison.ratio)} ({span})"
 
 
 def outcome(comparison: Comparison) -> str:

@@ -14,12 +14,18 @@ from trimtab.store.workdir import MARKER, Workdir
 
 _TOOL_FOLDERS = {".git", ".hg", ".svn", ".trimtab", "__pycache__"}
 # A folder that holds one of these is a tool's output, not source.
-_OUTPUT_MARKS = {MARKER, "CMakeCache.txt", "CACHEDIR.TAG", "pyvenv.cfg"}
+_OUTPUT_MARKS = {MARKER, "CMakeCache.txt", "CACHEDIR.TAG", "pyvenv.cfg", "meson-private"}
 _CODE_SUFFIXES = {
     *(".c", ".cc", ".cpp", ".cxx", ".c++", ".cppm", ".ixx", ".cu", ".m", ".mm", ".s", ".asm"),
     *(".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def", ".in", ".cmake"),
+    *(".rs", ".mk", ".mak", ".ac", ".am", ".m4", ".wrap"),
 }
-_CODE_NAMES = {"CMakeLists.txt", "CMakePresets.json", "CMakeUserPresets.json"}
+_CODE_NAMES = {
+    *("CMakeLists.txt", "CMakePresets.json", "CMakeUserPresets.json"),
+    *("Makefile", "makefile", "GNUmakefile", "configure"),
+    *("meson.build", "meson.options", "meson_options.txt", "Cargo.toml", "Cargo.lock", "rust-toolchain.toml"),
+}
+_NEVER_BUILT = ("trimtab.toml", ".md", ".html", ".patch", ".log")
 _LARGEST_HASHED = 32 * 1024 * 1024  # a model or a data set is known by its size and time
 
 
@@ -34,6 +40,13 @@ class SourceTree:
         return digest({name: value for name, value in self.printable_files.items() if is_code(name)})
 
     @cached_property
+    def unknown_build_digest(self) -> str:
+        """For a build that could read anything, and can't be trusted to notice a change."""
+        return digest(
+            {name: value for name, value in self.printable_files.items() if not name.endswith(_NEVER_BUILT)}
+        )
+
+    @cached_property
     def full_digest(self) -> str:
         return digest(self.printable_files)
 
@@ -42,7 +55,7 @@ class SourceTree:
 
     @cached_property
     def printable_files(self) -> dict[str, str]:
-        return {_printable(name): value for name, value in self.files.items()}
+        return {printable_name(name): value for name, value in self.files.items()}
 
 
 def scan_sources(root: Path, workdir: Workdir) -> SourceTree:
@@ -103,7 +116,7 @@ def sync_copy(sources: SourceTree, copy: Path) -> Path:
     for name in copied.keys() - current.keys():
         (target / name).unlink(missing_ok=True)
     for name, mark in sources.files.items():
-        if copied.get(_printable(name)) != mark:
+        if copied.get(printable_name(name)) != mark:
             fresh_copy(sources.root / name, target / name)
             (target / name).chmod((target / name).stat().st_mode | stat.S_IWUSR)
             (target / name).touch()
@@ -116,6 +129,6 @@ def is_code(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _CODE_SUFFIXES or os.path.basename(name) in _CODE_NAMES
 
 
-def _printable(name: str) -> str:
+def printable_name(name: str) -> str:
     """JSON can't hold a file name that isn't UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")

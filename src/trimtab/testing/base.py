@@ -20,6 +20,7 @@ class Settings:
     include: str | None = None
     exclude: str | None = None
     env: dict[str, str] = field(default_factory=dict)
+    prefix: tuple[str, ...] = ()  # what starts a program of the build on its device
 
     @property
     def environment(self) -> dict[str, str]:
@@ -36,6 +37,7 @@ class Runner(ABC):
     title: str
     when_empty = "Check 'run', 'include' and 'exclude' under [tests]."
     isolates = True  # whether running a test alone differs from running the suite
+    is_repeatable = False  # whether its results rest on nothing but the build and the source tree
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -57,6 +59,10 @@ class Runner(ABC):
 
     @abstractmethod
     def invocation_together(self, names: Sequence[str], jobs: int) -> Workload: ...
+
+    def finds_suite(self) -> bool:
+        """Whether the project has tests of this kind, where the user named no runner."""
+        return True
 
     def needs(self, name: str) -> str:
         """Text that names the files which the test uses."""

@@ -3,42 +3,82 @@
 import glob
 import os
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trimtab.config.commands import split_command
 from trimtab.config.load import Config
+from trimtab.device.base import Device, with_prefix
+from trimtab.errors import InputError
 from trimtab.model.workload import Workload
 from trimtab.process.stopwatch import find_program
 from trimtab.testing.base import Runner, Settings
+from trimtab.testing.cargo import CargoTests
 from trimtab.testing.command import Command, Commands
 from trimtab.testing.ctest import CTest
+from trimtab.testing.make import MakeCheck
+from trimtab.testing.meson import MesonTests
 from trimtab.testing.pytest import Pytest
 from trimtab.toolchain.compiler import which
 
 
-def runner_for(config: Config, build: Path, log: Path, env: dict[str, str]) -> Runner:
-    table = config.tests
-    settings = Settings(build, log, table.timeout, table.include, table.exclude, env)
+@dataclass(frozen=True)
+class Place:
+    """A build folder, with what its builder and its device know of running tests there."""
+
+    build: Path
+    system: str
+    default_runner: str
+    env: dict[str, str]
+    device: Device
+    make: tuple[str, ...]  # with the project's own variables
+
+
+def runner_for(config: Config, place: Place, log: Path, env: dict[str, str]) -> Runner:
+    table, build = config.tests, place.build
+    runner = table.runner if table.runner not in (None, "none") else place.default_runner
+    prefix, given = place.device.test_prefix(build), place.env | place.device.test_environment(build)
+    settings = Settings(build, log, table.timeout, table.include, table.exclude, env, prefix)
 
     def bound(command: str | tuple[str, ...]) -> Workload:
         plain = Workload(split_command(command), config.folder, table.env, timeout=table.timeout)
-        filled = plain.bound(build, config.source)
-        filled = replace(filled, env={"TRIMTAB_BUILD": str(build), **filled.env})
-        return filled if "{build}" in plain.text else _finding_the_build(filled, build)
+        filled = with_prefix(plain.bound(build, config.source), prefix, build)
+        filled = replace(filled, env={"TRIMTAB_BUILD": str(build), **given, **filled.env})
+        found = (
+            filled
+            if "{build}" in plain.text or place.system == "wheel"
+            else _finding_the_build(filled, build)
+        )
+        return _located(found, build)
 
-    if table.runner == "pytest":
+    if runner == "pytest":
         pytest = ("pytest",) if which("pytest") else (sys.executable, "-m", "pytest")
+        pytest = ("python", "-m", "pytest") if place.system == "wheel" else pytest
         default = pytest if config.source == config.folder else (*pytest, "{source}")
-        return Pytest(settings, _located(bound(table.run or default), build), sets_jobs=bool(table.jobs))
-    if table.runner == "command" and table.run:
+        return Pytest(settings, bound(table.run or default), config.source, sets_jobs=bool(table.jobs))
+    if runner == "command" and table.run:
         junit = table.junit
         for name, folder in (("{build}", build), ("{source}", config.source)):
             junit = junit and junit.replace(name, glob.escape(str(folder)))
-        rerun = _located(bound(table.rerun), build) if table.rerun else None
-        return Command(settings, Commands(_located(bound(table.run), build), rerun, junit))
+        return Command(
+            settings, Commands(bound(table.run), bound(table.rerun) if table.rerun else None, junit)
+        )
+
     own = Workload((), config.folder, table.env).bound(build, config.source).env
-    return CTest(replace(settings, env=own | env))
+    settings = replace(settings, env=given | own | env)
+    if runner in ("meson", "cargo") and runner != place.system:
+        raise InputError(
+            f"A {place.system} project has no {runner} tests.", "Correct 'runner' under [tests]."
+        )
+    if runner == "make":
+        return MakeCheck(settings, place.make)
+    return (
+        MesonTests(settings)
+        if runner == "meson"
+        else CargoTests(settings)
+        if runner == "cargo"
+        else CTest(settings)
+    )
 
 
 def _finding_the_build(command: Workload, build: Path) -> Workload:

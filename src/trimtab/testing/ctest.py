@@ -63,13 +63,10 @@ class _Listing(msgspec.Struct):
     tests: list[_Test] = []
 
 
-def has_ctest_suite(build: Path) -> bool:
-    return (build / "CTestTestfile.cmake").exists()
-
-
 class CTest(Runner):
     title = "CTest"
     when_empty = "Turn the project's tests on in 'configure', or set another 'runner' under [tests]."
+    is_repeatable = True
     flood_limit = FLOOD_LIMIT
     _have_run: frozenset[str] = frozenset()
 
@@ -98,6 +95,9 @@ class CTest(Runner):
         command = (str(self._ctest), "-R", f"^({pattern})$", f"-j{jobs}", "--output-on-failure")
         return Workload(command, self.settings.build, self.settings.env, timeout=self.settings.timeout)
 
+    def finds_suite(self) -> bool:
+        return (self.settings.build / "CTestTestfile.cmake").exists()
+
     def needs(self, name: str) -> str:
         return " ".join(
             word
@@ -122,7 +122,7 @@ class CTest(Runner):
     @cached_property
     def _tests(self) -> list[_Test]:
         """In the order of their numbers."""
-        return self._list([]) if has_ctest_suite(self.settings.build) else []
+        return self._list([]) if self.finds_suite() else []
 
     @cached_property
     def _by_name(self) -> dict[str, list[_Test]]:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 
 import msgspec
@@ -12,12 +13,14 @@ from trimtab.errors import InputError, ToolMissingError
 from trimtab.model.suite import Death, Outcome, Outcomes
 from trimtab.model.workload import Workload
 from trimtab.process.capture import Captured, capture
+from trimtab.store.sources import walk_files
 from trimtab.testing import deaths
 from trimtab.testing.base import Runner, Settings, with_neighbours
 
 WHOLE = "[pytest]"  # stands for a death outside any test, as when the interpreter crashes on its way out
 
 _PLUGINS = Path(__file__).with_name("plugin")
+_TEST_FILES = ("test_*.py", "*_test.py")
 _ORDINARY_ENDS = (0, 1, 5)  # passed, failed, and no tests
 
 
@@ -64,8 +67,9 @@ class _Session:
 class Pytest(Runner):
     title = "pytest"
 
-    def __init__(self, settings: Settings, command: Workload, *, sets_jobs: bool) -> None:
+    def __init__(self, settings: Settings, command: Workload, source: Path, *, sets_jobs: bool) -> None:
         super().__init__(settings)
+        self._source = source
         self._command, self._sets_jobs = command, sets_jobs
         self._root = command.cwd
         self._paths: list[str] = []  # the words of the command that name tests
@@ -104,6 +108,9 @@ class Pytest(Runner):
         if jobs > 1 and self._sets_jobs and self._has_xdist:
             argv += (f"-n{jobs}",)
         return replace(self._command, argv=(*argv, *self._cache), env=self._command.env | self.settings.env)
+
+    def finds_suite(self) -> bool:
+        return any(fnmatch(path.name, each) for path in walk_files(self._source) for each in _TEST_FILES)
 
     def builds(self, name: str) -> bool:
         return name in self._imported

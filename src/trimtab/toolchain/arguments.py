@@ -1,20 +1,20 @@
-"""Reads GCC-style command lines, in which the last of two contrary flags wins."""
+"""Reads the command lines of GCC, Clang, clang-cl and rustc, in which the last of two contrary flags wins."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 _SETTINGS = {
-    "optimisation": r"-O.*",
-    "lto": r"-flto(=.*)?|-fno-lto",
-    "profile-use": r"-f(no-)?profile(-instr)?-use(=.*)?",
-    "profile-generate": r"-f(no-)?profile(-instr)?-generate(=.*)?",
+    "optimisation": r"-O.*|/O[12dstx]|-Copt-level=.*",
+    "lto": r"-flto(=.*)?|-fno-lto|-Clto(=.*)?",
+    "profile-use": r"-f(no-)?profile(-instr)?-use(=.*)?|-Cprofile-use=.*",
+    "profile-generate": r"-f(no-)?profile(-instr)?-generate(=.*)?|-Cprofile-generate=.*",
     "function-sections": r"-f(no-)?function-sections",
     "linker": r"-fuse-ld=.*",
     "gc": r"-Wl,--?(no-)?gc-sections",
     "icf": r"-Wl,--?icf=.*",
-    "relocations": r"-Wl,--emit-relocs",
+    "relocations": r"(-Clink-arg=)?-Wl,--emit-relocs",
 }
-_SAME_EFFECT = {"-Oz": "-Os", "-flto=full": "-flto", "-Wl,--icf=all": "-Wl,--icf=safe"}
+_SAME_EFFECT = {"-Oz": "-Os", "-Clto": "-Clto=fat", "-flto=full": "-flto", "-Wl,--icf=all": "-Wl,--icf=safe"}
 
 
 def settings(arguments: Iterable[str]) -> dict[str, str]:

@@ -1,24 +1,16 @@
-"""What a compiler family must supply, and the flags that GCC and Clang spell alike."""
+"""What a compiler family must supply."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from trimtab.errors import BuildError, ToolMissingError
+from trimtab.errors import ToolMissingError
 from trimtab.model.profile import Flags, Profile, Sanitizer
-from trimtab.process.run import Environment, run
-from trimtab.toolchain.compiler import TOOL_TIMEOUT, Compiler, first_found
+from trimtab.toolchain.compiler import Compiler, Style, first_found
 
 Linker = Literal["lld", "gold", "bfd"] | None  # None: the one that the project uses anyway
-
-RECORD_SWITCHES = "-frecord-gcc-switches"  # the binary's own evidence; stripping removes it
-FOLD_CODE = "-Wl,--icf=safe"  # 'all' would give distinct functions one address
-# Removed from an instrumented program's environment, since they would send its counts somewhere else.
-COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])
-
-_FLUSH_SOURCE = Path(__file__).with_name("flush_on_exit.c")
 
 
 @dataclass(frozen=True)
@@ -29,6 +21,7 @@ class Habits:
     strips: bool = False
     macros: frozenset[str] = frozenset()
     ships_archives: bool = False
+    moves_sources: bool = False  # its commands name source files by paths that differ in each build
 
 
 @dataclass(frozen=True)
@@ -61,16 +54,31 @@ class Companion:
     package: str
 
 
-def symbol_flags(debug_info: bool) -> Flags:
-    """All that is added to the baseline. Neither flag changes the code."""
-    flags = ("-g",) if debug_info else ()
-    return Flags(compile=flags, link=("-Wl,--build-id",), excluded_compile=flags)
+@dataclass(frozen=True)
+class ProbeRecipe:
+    """A tiny program that exits 0, and how to build it in its folder."""
+
+    sources: dict[str, str]
+    commands: list[list[str]]
+    program: str
 
 
-def path_flags(source: Path, build: Path) -> Flags:
+def symbol_flags(style: Style, debug_info: bool) -> Flags:
+    """All that is added to the baseline. None of it changes the code."""
+    if style == "rust":
+        return Flags(compile=("-Cstrip=none", *(["-Cdebuginfo=1"] if debug_info else [])))
+    # Microsoft's debug information needs /DEBUG, which turns off the linker's own optimisations.
+    flags = ("-g",) if debug_info and style != "msvc" else ()
+    return Flags(compile=flags, link=("-Wl,--build-id",) if style == "elf" else (), excluded_compile=flags)
+
+
+def path_flags(style: Style, source: Path, build: Path) -> Flags:
     """Keeps the two folders out of __FILE__ and debug information. The later one wins where they nest."""
-    flags = (f"-ffile-prefix-map={source}=.", f"-ffile-prefix-map={build}=./build")
-    return Flags(compile=flags, link=flags, excluded_compile=flags)
+    option = {"rust": "--remap-path-prefix", "msvc": "/clang:-ffile-prefix-map"}.get(
+        style, "-ffile-prefix-map"
+    )
+    flags = (f"{option}={source}=.", f"{option}={build}=./build")
+    return Flags(compile=flags, link=() if style in ("rust", "msvc") else flags, excluded_compile=flags)
 
 
 class Toolchain(ABC):
@@ -86,20 +94,24 @@ class Toolchain(ABC):
         """The linkers to try for a profile, best first."""
 
     @abstractmethod
-    def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags: ...
+    def flags(self, profile: Profile, habits: Habits, linker: Linker, stage: PgoStage = None) -> Flags: ...
 
     @abstractmethod
-    def pgo_flags(self, stage: Instrument | UseCounts) -> Flags: ...
+    def probe_recipe(self, flags: Flags, linker: str | None) -> ProbeRecipe: ...
 
-    def bolt_compile_flags(self) -> tuple[str, ...]:
-        return ()
+    def compile_flush_object(self, output: Path) -> None:  # noqa: B027
+        """Makes `Instrument.flush_object`, if the flags name it."""
 
-    def sanitizer_link_flags(self, sanitizer: Sanitizer) -> tuple[str, ...]:
-        """The runtime must be a shared library, since a program that is built without it may load ours."""
-        return ()
+    def misses_folding(self, flags: Flags) -> bool:
+        """Whether a size build would be smaller with a linker that isn't installed."""
+        return False
 
-    @abstractmethod
-    def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None: ...
+    def library_folders(self) -> list[Path]:
+        """Where its programs' runtime libraries are, if the system doesn't look there."""
+        return []
+
+    def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None:
+        return None
 
     def symbolizer(self) -> Path | None:
         """What a sanitizer needs to name functions, where it can't by itself."""
@@ -117,9 +129,18 @@ class Toolchain(ABC):
         """The code that got no counts, as `file:function` or `file:*`. True where it has changed since
         training, and False where training never knew it."""
 
-    @abstractmethod
+    @property
+    def records_switches(self) -> bool:
+        """Whether its flags have it write each command line into the binary."""
+        return False
+
     def shows_lto(self, recorded: str) -> bool:
         """Whether a command line recorded in a binary is one of link-time optimised code."""
+        return False
+
+    def archiver(self) -> str:
+        """For plain objects of its platform."""
+        return "ar"
 
     def strip_tools(self) -> tuple[Path | None, Path | None]:
         """`strip` and `objcopy`."""
@@ -134,48 +155,6 @@ class Toolchain(ABC):
             )
         return tool.path
 
-    def flags(self, profile: Profile, habits: Habits, linker: Linker, stage: PgoStage = None) -> Flags:
-        parts = [Flags(compile=(RECORD_SWITCHES,))]
-        if linker:
-            # gold would otherwise make read-only data executable, as no other linker does.
-            choice = (f"-fuse-ld={linker}", *(["-Wl,--rosegment"] if linker == "gold" else []))
-            parts.append(Flags(link=choice, outside_link=choice if profile.uses_lto else ()))
-        if profile.uses_lto:
-            parts.append(self.lto_flags(profile, habits, linker))
-        elif profile.lto == "off":
-            parts.append(Flags(compile=("-fno-lto",), link=("-fno-lto",)))
-        if profile.small:
-            small = ("-Os", "-ffunction-sections", "-fdata-sections")
-            fold = (FOLD_CODE,) if linker in ("lld", "gold") else ()
-            parts.append(Flags(compile=small, link=(*small, "-Wl,--gc-sections", *fold)))
-        if stage:
-            parts.append(self.pgo_flags(stage))
-        if isinstance(stage, Instrument):
-            flush = (str(stage.flush_object), "-ldl", "-pthread")
-            parts.append(Flags(link=flush, outside_link=flush))
-        if profile.bolt:
-            # BOLT needs the symbols. The later --strip-debug takes the place of the project's -s.
-            keep = ("-Wl,--strip-debug",) if habits.strips else ()
-            parts.append(Flags(compile=self.bolt_compile_flags(), link=("-Wl,--emit-relocs", *keep)))
-        if profile.asserts:
-            parts.append(Flags(compile=("-UNDEBUG", "-D_GLIBCXX_ASSERTIONS")))
-        if profile.sanitizer:
-            wanted = f"-fsanitize={profile.sanitizer}"
-            link = (wanted, *self.sanitizer_link_flags(profile.sanitizer))
-            parts.append(Flags((wanted, "-fno-omit-frame-pointer", "-Wno-error"), link, link))
-        parts.append(Flags(compile=(*_define_flags(profile, habits), *profile.cflags), link=profile.ldflags))
-        flags = combine(*parts)
-        ar, ranlib = (self.companions()[role].path for role in ("ar", "ranlib"))
-        if profile.uses_lto and ar and ranlib:  # another archiver may not see the symbols of LTO objects
-            flags = replace(flags, archiver=str(ar), ranlib=str(ranlib))
-        return flags
-
-    def compile_flush_object(self, output: Path, target_flags: Sequence[str] = ()) -> None:
-        command = [str(self.compiler.path), *target_flags, "-x", "c", "-O1", "-fPIC", "-w", "-c"]
-        result = run([*command, _FLUSH_SOURCE, "-o", output], timeout=TOOL_TIMEOUT)
-        if not result.ok:
-            raise BuildError(f"Could not compile trimtab's helper for training runs: {result.complaint}")
-
 
 def combine(*parts: Flags) -> Flags:
     return Flags(
@@ -186,11 +165,3 @@ def combine(*parts: Flags) -> Flags:
         archiver=next((part.archiver for part in parts if part.archiver), None),
         ranlib=next((part.ranlib for part in parts if part.ranlib), None),
     )
-
-
-def _define_flags(profile: Profile, habits: Habits) -> Iterable[str]:
-    by_name = {define.split("=")[0].split("(")[0]: define for define in profile.defines}
-    for name, define in by_name.items():
-        if name in habits.macros:  # redefining is a warning, and so fatal under -Werror
-            yield f"-U{name}"
-        yield f"-D{define}"

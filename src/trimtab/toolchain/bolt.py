@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from trimtab.errors import BuildError, ToolMissingError
 from trimtab.process.run import run
@@ -59,6 +59,10 @@ class Bolt:
         """Any release of BOLT takes any compiler's output; the compiler's own is tried first."""
         if sys.platform != "linux":
             raise ToolMissingError("BOLT works on Linux only.", "Leave out the bolt profile.")
+        if compiler.platform.system != "linux":
+            raise ToolMissingError(
+                f"BOLT can't take programs for {compiler.platform.triple}.", "Leave out the bolt profile."
+            )
         beside = compiler.path.resolve().with_name("llvm-bolt")
         found = first_found(
             [beside, f"llvm-bolt-{compiler.major}", *versions_on_path("llvm-bolt"), "llvm-bolt"]
@@ -74,9 +78,8 @@ class Bolt:
 
         return Bolt(tool, companion("merge-fdata"), companion("llvm-strip"), companion("llvm-objcopy"))
 
-    def instrument(self, linked: Path, output: Path, samples: Path, log: Path) -> tuple[str, ...]:
+    def instrument(self, linked: Path, output: Path, samples: PurePath, log: Path) -> tuple[str, ...]:
         """Makes a file that writes its counts into the folder `samples`. Returns the functions skipped."""
-        samples.mkdir(parents=True, exist_ok=True)
         options = [f"-instrumentation-file={samples / 'counts'}", "-instrumentation-file-append-pid"]
         return self._rewrite(linked, output, ["-instrument", "-no-huge-pages", *options], (), log)[1]
 

@@ -6,28 +6,20 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.errors import BuildError
 from trimtab.model.profile import Flags, Profile, Sanitizer
 from trimtab.process.run import run
 from trimtab.toolchain.arguments import settings
-from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, Toolchain, UseCounts
-from trimtab.toolchain.compiler import first_found, version_of, which
-
-_PROFDATA = "merged.profdata"
-_UNMATCHED = re.compile(
-    r"warning: (?P<file>.+?): (?:function control flow change detected \(hash mismatch\)"
-    r"|no profile data available for function|Inconsistent number of counts in) (?P<function>[^\s:]+)"
-)
+from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, UseCounts
+from trimtab.toolchain.gnu import GnuStyle
+from trimtab.toolchain.llvm import PROFDATA, llvm_tool, merge_raw_counts, unmatched_functions
 
 
-class Clang(Toolchain):
+class Clang(GnuStyle):
     def llvm_tool(self, name: str) -> Path | None:
-        """Bitcode and raw counts are tied to a release, so a tool of another one is no use."""
-        paired = first_found([self.compiler.path.resolve().with_name(name), f"{name}-{self.compiler.major}"])
-        if paired:
-            return paired
-        plain = which(name)
-        return plain if plain and version_of(plain).startswith(f"{self.compiler.major}.") else None
+        return llvm_tool(name, self.compiler.major, self.compiler.path.resolve().parent)
+
+    def archiver(self) -> str:
+        return str(self.companions()["ar"].path or "ar")
 
     @cached_property
     def _companions(self) -> dict[str, Companion]:
@@ -60,7 +52,7 @@ class Clang(Toolchain):
         # lld reads bitcode unasked. Other linkers load LLVM's plugin only when they are told to.
         return Flags(compile=lto, link=lto, outside_link=() if linker == "lld" else lto)
 
-    def pgo_flags(self, stage: Instrument | UseCounts) -> Flags:
+    def pgo_flags(self, stage: Instrument | UseCounts, habits: Habits) -> Flags:
         # Static functions are otherwise known by their file's full path, which differs between checkouts.
         portable_names = ("-mllvm", "-static-func-full-module-prefix=false")
         if isinstance(stage, Instrument):
@@ -73,7 +65,7 @@ class Clang(Toolchain):
             "-Wbackend-plugin",
             "-Wno-error=backend-plugin",
         )
-        return Flags(compile=(f"-fprofile-use={stage.counts / _PROFDATA}", *portable_names, *report_stale))
+        return Flags(compile=(f"-fprofile-use={stage.counts / PROFDATA}", *portable_names, *report_stale))
 
     def sanitizer_link_flags(self, sanitizer: Sanitizer) -> tuple[str, ...]:
         runtime = self.sanitizer_runtime(sanitizer)
@@ -81,7 +73,7 @@ class Clang(Toolchain):
 
     def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None:
         link = [f"-fsanitize={sanitizer}", "-shared-libsan", "-###", "-x", "c", os.devnull]
-        found = re.search(r'"([^"]*libclang_rt\.[^"]*\.so)"', run([self.compiler.path, *link]).output)
+        found = re.search(r'"([^"]*libclang_rt\.[^"]*\.so)"', run([*self.compiler.command, *link]).output)
         return Path(found[1]) if found and os.path.isfile(found[1]) else None
 
     def symbolizer(self) -> Path | None:
@@ -89,25 +81,16 @@ class Clang(Toolchain):
 
     def install_hint(self, profile: Profile) -> str:
         major = self.compiler.major
+        if profile.pgo and not self.compiler.platform.runs_here:
+            return f"Install Clang's profile runtime for {self.compiler.platform.triple}, or use GCC."
         runtime = f" libclang-rt-{major}-dev" if profile.pgo or profile.sanitizer else ""
         return f"apt install lld-{major} llvm-{major}{runtime}"
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:
-        profdata, merged = self.require("counts"), counts / _PROFDATA
-        result = run([profdata, "merge", raw, "-o", merged], log=log)
-        if result.ok:
-            result = run([profdata, "show", "--value-cutoff=1", merged], log=log)
-        functions = re.search(r"Total functions: (\d+)", result.output)
-        reached = re.search(r"\(>= 1\): (\d+)", result.output)
-        if not (result.ok and functions and reached):
-            raise BuildError(f"llvm-profdata could not read what training wrote: {result.complaint}", log=log)
-        return Coverage(int(functions[1]), int(reached[1]))
+        return merge_raw_counts(self.require("counts"), raw, counts, log)
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
-        return {
-            f"{Path(match['file']).name}:{match['function']}": "no profile data" not in match[0]
-            for match in filter(None, map(_UNMATCHED.search, build_log))
-        }
+        return unmatched_functions(build_log)
 
     def shows_lto(self, recorded: str) -> bool:
         return settings(recorded.split()).get("lto", "").startswith("-flto")

@@ -3,20 +3,27 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from trimtab.errors import ToolMissingError
+from trimtab.model.platform import Platform
 from trimtab.process.run import run
 
-Family = Literal["clang", "gcc"]
+Family = Literal["clang", "clang-cl", "gcc", "rustc"]
+Style = Literal["elf", "mingw", "macho", "msvc", "rust"]  # how it spells flags, and what it links
 
 FAMILIES: tuple[Family, ...] = ("clang", "gcc")
 TOOL_TIMEOUT = 120.0
 
-_CXX_NAMES = {"clang": "clang++", "gcc": "g++", "cc": "c++"}
+_TITLES = {"clang": "Clang", "gcc": "GCC"}
+# The project's flags that choose a platform or its headers, which trimtab's own small programs must share.
+_PLATFORM_FLAG = re.compile(r"-m32|-mx32|--target=.+|--sysroot=.+|--gcc-toolchain=.+|-Clinker=.+|[-/]imsvc.+")
+_PLATFORM_OPTIONS = ("-target", "--sysroot", "/winsysroot", "/vctoolsdir", "/winsdkdir", "/imsvc", "-imsvc")
+_CXX_NAMES = {"clang-cl": "clang-cl", "clang": "clang++", "gcc": "g++", "cc": "c++"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,19 @@ class Compiler:
     path: Path
     family: Family
     version: str
+    platform: Platform
+    arguments: tuple[str, ...] = ()  # that choose the platform
+    link_arguments: tuple[str, ...] = ()  # the project's, for a linker that is run with no driver
+
+    @property
+    def command(self) -> list[str]:
+        return [str(self.path), *self.arguments]
+
+    @property
+    def style(self) -> Style:
+        by_family: dict[Family, Style] = {"rustc": "rust", "clang-cl": "msvc"}
+        by_system: dict[str, Style] = {"windows": "mingw", "macos": "macho"}
+        return by_family.get(self.family) or by_system.get(self.platform.system, "elf")
 
     @property
     def major(self) -> int:
@@ -31,38 +51,73 @@ class Compiler:
 
     @property
     def title(self) -> str:
-        return f"{'Clang' if self.family == 'clang' else 'GCC'} {self.version}"
+        return f"{_TITLES.get(self.family, self.family)} {self.version}"
 
 
-def identify(path: Path) -> Compiler:
+def identify(path: Path, project_arguments: Sequence[str] = ()) -> Compiler:
     """Asks the preprocessor, since neither `cc` nor a wrapper tells by its name."""
-    result = run([path, "-x", "c", "-dM", "-E", os.devnull], timeout=TOOL_TIMEOUT)
-    if not result.ok:
+    arguments = _platform_flags(project_arguments)
+
+    def ask(*words: str) -> str:
+        result = run([path, *arguments, *words], timeout=TOOL_TIMEOUT)
+        if not result.ok:
+            raise ToolMissingError(
+                f"The compiler {path} does not work: {result.complaint}.", "Run 'trimtab doctor'."
+            )
+        return result.output
+
+    if path.stem == "rustc":
+        said = dict(re.findall(r"^(\w+): (\S+)", ask("-vV"), re.MULTILINE))
+        target = next((word[9:] for word in arguments if word.startswith("--target=")), said.get("host", ""))
+        return Compiler(path, "rustc", said.get("release", "0").split("-")[0], Platform.of(target), arguments)
+    if "clang-cl" in path.name and (
+        told := re.search(r"version ([\d.]+).*\nTarget: (\S+)", ask("--version"))
+    ):
+        return Compiler(path, "clang-cl", told[1], Platform.of(told[2]), arguments, tuple(project_arguments))
+    if path.stem.lower() == "cl":
         raise ToolMissingError(
-            f"The compiler {path} does not work: {result.complaint}.", "Run 'trimtab doctor'."
+            "trimtab can't evaluate with MSVC's cl.",
+            'Set compiler = "clang-cl". The option that adopt then writes serves cl too.',
         )
-    macros = dict(re.findall(r"^#define (\w+) (\d+)$", result.output, re.MULTILINE))
+    macros = dict(
+        re.findall(r"^#define (\w+) (\d+)\r?$", ask("-x", "c", "-dM", "-E", os.devnull), re.MULTILINE)
+    )
     spellings: dict[Family, tuple[str, ...]] = {
         "clang": ("__clang_major__", "__clang_minor__", "__clang_patchlevel__"),
         "gcc": ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"),
     }
     for family, names in spellings.items():
         if all(name in macros for name in names):
-            return Compiler(path, family, ".".join(macros[name] for name in names))
+            version = ".".join(macros[name] for name in names)
+            return Compiler(path, family, version, Platform.of(ask("-dumpmachine").split()[-1]), arguments)
     raise ToolMissingError(
         f"{path} is neither GCC nor Clang.", "Set 'compiler' under [project] to one of them."
     )
 
 
+def _platform_flags(arguments: Sequence[str]) -> tuple[str, ...]:
+    found: dict[tuple[str, ...], None] = {}
+    for place, word in enumerate(arguments):
+        if word in _PLATFORM_OPTIONS:
+            found[tuple(arguments[place : place + 2])] = None
+        elif _PLATFORM_FLAG.fullmatch(word):
+            found[word,] = None
+    return tuple(word for option in found for word in option)
+
+
 def find_compilers(name: str) -> tuple[Path, Path | None]:
     """The C and C++ drivers for a family, a program's name or a path. Either driver may be named."""
-    found = which(name) or (next(iter(versions_on_path(name)), None) if name in FAMILIES else None)
+    found = which(name) or (
+        next(iter(versions_on_path(name)), None) if name in (*FAMILIES, "clang-cl") else None
+    )
     if not found:
         package = name if re.fullmatch(r"(clang|gcc)(-\d+)?", name) else "clang"
         raise ToolMissingError(
             f"The compiler '{name}' was not found.",
             f"Correct 'compiler', or install one: apt install {package}. 'trimtab doctor' lists those here.",
         )
+    if found.stem == "rustc":
+        return found, None
     for c, cxx in _CXX_NAMES.items():
         if cxx in found.name:
             return _renamed(found, cxx, c) or found, found
@@ -78,6 +133,11 @@ def _renamed(path: Path, old: str, new: str) -> Path | None:
 def which(name: str | Path) -> Path | None:
     found = shutil.which(name)
     return Path(found).absolute() if found else None
+
+
+def beside_python(name: str) -> Path | None:
+    """On PATH, or else installed with pip in trimtab's own environment."""
+    return first_found([name, Path(sys.executable).with_name(name)])
 
 
 def first_found(names: Iterable[str | Path]) -> Path | None:

@@ -37,6 +37,15 @@ def is_elf(path: Path) -> bool:
     return _magic(path).startswith(b"\x7fELF")
 
 
+def is_pe(path: Path) -> bool:
+    return _magic(path).startswith(b"MZ")
+
+
+def is_linked(path: Path) -> bool:
+    """A program or a shared library, of either format."""
+    return is_elf(path) or is_pe(path)
+
+
 def is_archive(path: Path) -> bool:
     """False for a thin archive, which only names its members."""
     return _magic(path) == b"!<arch>\n"

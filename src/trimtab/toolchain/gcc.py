@@ -9,17 +9,9 @@ from pathlib import Path
 from trimtab.errors import BuildError
 from trimtab.model.profile import Flags, Profile, Sanitizer
 from trimtab.process.run import run
-from trimtab.toolchain.base import (
-    RECORD_SWITCHES,
-    Companion,
-    Coverage,
-    Habits,
-    Instrument,
-    Linker,
-    Toolchain,
-    UseCounts,
-)
+from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, UseCounts
 from trimtab.toolchain.compiler import first_found, version_of, which
+from trimtab.toolchain.gnu import GnuStyle
 
 _FILES_AT_ONCE = 100
 _WARNING = re.compile(
@@ -28,7 +20,7 @@ _WARNING = re.compile(
 _FUNCTION = re.compile(r"function [\u2018'](.+?)[\u2019'] (?:does not match|not found)")
 
 
-class Gcc(Toolchain):
+class Gcc(GnuStyle):
     def _paired(self, name: str) -> Path | None:
         real = self.compiler.path.resolve()
         beside = [
@@ -43,11 +35,33 @@ class Gcc(Toolchain):
         fits = plain and (name != "gcov-dump" or version_of(plain).startswith(f"{self.compiler.major}."))
         return plain if fits else None
 
+    def _binutil(self, name: str) -> Path | None:
+        """A cross compiler has its own."""
+        platform = self.compiler.platform
+        return (
+            which(name)
+            if platform.runs_here
+            else first_found([f"{platform.triple}-{name}", self._named(name)])
+        )
+
+    def _named(self, name: str) -> str:
+        return run([self.compiler.path, f"-print-prog-name={name}"]).output.strip()
+
+    def archiver(self) -> str:
+        return str(self._binutil("ar") or "ar")
+
+    def strip_tools(self) -> tuple[Path | None, Path | None]:
+        if self.compiler.platform.runs_here:
+            return super().strip_tools()
+        return self._binutil("strip"), self._binutil("objcopy")
+
     @cached_property
     def _companions(self) -> dict[str, Companion]:
         package = f"gcc-{self.compiler.major}"
         return {
-            "linker": Companion("ld.gold", "identical-code folding", which("ld.gold"), "binutils-gold"),
+            "linker": Companion(
+                "ld.gold", "identical-code folding", self._binutil("ld.gold"), "binutils-gold"
+            ),
             "ar": Companion("gcc-ar", "static libraries under LTO", self._paired("gcc-ar"), package),
             "ranlib": Companion(
                 "gcc-ranlib", "static libraries under LTO", self._paired("gcc-ranlib"), package
@@ -61,26 +75,28 @@ class Gcc(Toolchain):
     def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
         # lld can't load GCC's LTO plugin.
         usual: Linker = "bfd" if profile.uses_lto and habits.linker == "lld" else None
-        return ("gold", usual) if profile.small else (usual,)
+        return ("gold", usual) if profile.small and self.compiler.style == "elf" else (usual,)
 
     def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags:
         # Asked for thinlto, GCC refuses this flag, and the probe reports that.
         lto = "-flto=auto" if profile.lto == "full" else "-flto=thin"
         fat = ("-ffat-lto-objects",) if habits.ships_archives else ()
-        return Flags(compile=(lto, *fat), link=(lto, RECORD_SWITCHES))
+        return Flags(compile=(lto, *fat), link=(lto, *self._recording))
 
-    def pgo_flags(self, stage: Instrument | UseCounts) -> Flags:
+    def pgo_flags(self, stage: Instrument | UseCounts, habits: Habits) -> Flags:
         # GCC finds counts by the object's path, so the build folder's own part is cut from it.
-        prefix = f"-fprofile-prefix-path={stage.build}"
+        naming = [f"-fprofile-prefix-path={stage.build}"]
+        if habits.moves_sources:  # it knows a static function by its source's path, unless told to count
+            naming.append("--param=profile-func-internal-id=1")
         if isinstance(stage, Instrument):
             generate = (f"-fprofile-generate={stage.raw}",)
-            compile = (*generate, prefix, "-fprofile-update=prefer-atomic")
+            compile = (*generate, *naming, "-fprofile-update=prefer-atomic")
             return Flags(compile=compile, link=generate, outside_link=generate)
         use = f"-fprofile-use={stage.counts}"
         report_stale = [
             f"-W{how}{name}" for name in ("coverage-mismatch", "missing-profile") for how in ("", "no-error=")
         ]
-        return Flags(compile=(use, prefix, "-fprofile-correction", *report_stale), link=(use,))
+        return Flags(compile=(use, *naming, "-fprofile-correction", *report_stale), link=(use,))
 
     def bolt_compile_flags(self) -> tuple[str, ...]:
         return ("-fno-reorder-blocks-and-partition",)  # BOLT can't follow functions that GCC has split

@@ -1,19 +1,19 @@
 """Learns what a toolchain can do by building and running a tiny program with it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
+from trimtab.device.base import Device
 from trimtab.errors import BuildError, ToolMissingError
 from trimtab.model.profile import Flags, Profile
-from trimtab.process.run import run
-from trimtab.toolchain.base import COUNT_REDIRECTS, Habits, Instrument, Linker, Toolchain
+from trimtab.model.workload import Workload
+from trimtab.process.run import Environment, run
+from trimtab.toolchain.base import Habits, Instrument, Linker, Toolchain
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import TOOL_TIMEOUT
 
-_SOURCES = {
-    "main.c": "int twice(int);\nint main(int count, char **words) { return twice(count) != 2; }\n",
-    "part.c": "int twice(int number) { return 2 * number; }\n",
-}
+# Removed from an instrumented program's environment, since they would send its counts somewhere else.
+COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])
 
 
 def bare(profile: Profile) -> Profile:
@@ -21,14 +21,16 @@ def bare(profile: Profile) -> Profile:
     return Profile("probe", lto=profile.lto, small=profile.small, pgo=profile.pgo)
 
 
-def working_linker(toolchain: Toolchain, profile: Profile, habits: Habits, scratch: Path) -> Linker:
+def working_linker(
+    toolchain: Toolchain, profile: Profile, habits: Habits, scratch: Path, device: Device
+) -> Linker:
     """The best linker with which the profile's flags give a program that runs."""
     if profile.pgo:
         toolchain.require("counts")
     problems = []
     for linker in toolchain.linkers(profile, habits):
         try:
-            _try_profile(toolchain, bare(profile), habits, linker, scratch / str(linker))
+            _try_profile(toolchain, bare(profile), habits, linker, scratch / str(linker), device)
         except BuildError as error:
             problems.append(error.message)
         else:
@@ -39,53 +41,66 @@ def working_linker(toolchain: Toolchain, profile: Profile, habits: Habits, scrat
     )
 
 
-def check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path) -> None:
+def check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path, device: Device) -> None:
     """Takes a program through BOLT from instrumenting to stripping, and runs what comes out."""
     log, instrumented, optimised = scratch / "log", scratch / "instrumented", scratch / "optimised"
+    samples = scratch / "samples"
     try:
-        program = _build(toolchain, Flags(link=("-Wl,--emit-relocs",)), scratch)
-        bolt.instrument(program, instrumented, scratch / "samples", log)
-        _step([instrumented], scratch)
-        if not bolt.merge_samples(scratch / "samples", scratch / "merged", log):
+        flags = toolchain.flags(Profile("probe", bolt=True), Habits(), None)
+        program = _build(toolchain, flags, None, scratch)
+        bolt.instrument(program, instrumented, device.make_folder(samples), log)
+        _start(instrumented, device, samples)
+        if not bolt.merge_samples(samples, scratch / "merged", log):
             raise BuildError("its instrumented program wrote no profile")
         bolt.optimise(program, optimised, scratch / "merged", log)
         _step([bolt.strip, optimised], scratch)
-        _step([optimised], scratch)
+        _start(optimised, device)
     except BuildError as error:
-        raise ToolMissingError(
-            f"BOLT does not work here: {error.message.rstrip('.')}.", bolt.install_hint
-        ) from None
+        platform = toolchain.compiler.platform
+        hint = (
+            bolt.install_hint if platform.runs_here else f"It needs BOLT's runtime for {platform.processor}."
+        )
+        raise ToolMissingError(f"BOLT does not work here: {error.message.rstrip('.')}.", hint) from None
 
 
 def _try_profile(
-    toolchain: Toolchain, profile: Profile, habits: Habits, linker: Linker, folder: Path
+    toolchain: Toolchain, profile: Profile, habits: Habits, linker: Linker, folder: Path, device: Device
 ) -> None:
     stage = Instrument(folder, folder / "raw", folder / "flush.o") if profile.pgo else None
     flags = toolchain.flags(profile, habits, linker, stage)
     (folder / "counts").mkdir(parents=True)
     if stage:
         toolchain.compile_flush_object(stage.flush_object)
-    if habits.linker and not linker:
-        flags = replace(flags, link=(f"-fuse-ld={habits.linker}", *flags.link))
-    _step([_build(toolchain, flags, folder)], folder)
+        device.make_folder(stage.raw)
+    program = _build(toolchain, flags, None if linker else habits.linker, folder)
+    if not device.can_run(toolchain.compiler.platform):  # a cross build can still be weighed
+        return
+    _start(program, device, stage.raw if stage else None)
     if stage and not (
-        stage.raw.exists() and toolchain.merge_counts(stage.raw, folder / "counts", folder / "log").reached
+        any(stage.raw.iterdir())
+        and toolchain.merge_counts(stage.raw, folder / "counts", folder / "log").reached
     ):
         raise BuildError("its instrumented program wrote no profile")
 
 
-def _build(toolchain: Toolchain, flags: Flags, folder: Path) -> Path:
-    compiler = toolchain.compiler.path
+def _build(toolchain: Toolchain, flags: Flags, linker: str | None, folder: Path) -> Path:
+    recipe = toolchain.probe_recipe(flags, linker)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in _SOURCES.items():
+    for name, text in recipe.sources.items():
         (folder / name).write_text(text)
-        _step([compiler, "-O2", *flags.compile, "-c", name], folder)
-    _step([flags.archiver or "ar", "rcs", "part.a", "part.o"], folder)
-    _step([compiler, "-O2", *flags.link, "main.o", "part.a", "-o", "program"], folder)
-    return folder / "program"
+    for command in recipe.commands:
+        _step(command, folder)
+    return folder / recipe.program
 
 
-def _step(command: list[str | Path], folder: Path) -> None:
-    result = run(command, cwd=folder, env=COUNT_REDIRECTS, timeout=TOOL_TIMEOUT)
+def _start(program: Path, device: Device, counts: Path | None = None) -> None:
+    workload = device.prepare(Workload((str(program),), program.parent), program.parent, [program], counts)
+    _step(workload.argv, workload.cwd, workload.env)
+    if counts:
+        device.fetch(counts)
+
+
+def _step(command: Sequence[str | Path], folder: Path, env: Environment | None = None) -> None:
+    result = run(command, cwd=folder, env={**COUNT_REDIRECTS, **(env or {})}, timeout=TOOL_TIMEOUT)
     if not result.ok:
         raise BuildError(result.first_error or f"{Path(command[0]).name} {result.ending}")

@@ -9,7 +9,7 @@ from trimtab.process.run import run
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.bolt import MARK_SECTION
 from trimtab.toolchain.compiler import which
-from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, loaded_digest, read_facts
+from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, is_pe, loaded_digest, read_facts
 
 _OURS = f"--remove-section={SWITCHES_SECTION}"
 # A static library ships its machine code. The LTO form beside it would suit one compiler version only.
@@ -20,17 +20,24 @@ _LTO_SECTIONS = (".gnu.lto_*", ".gnu.debuglto_*", ".rela.gnu.debuglto_*", ".llvm
 class Stripper:
     strip: Path
     objcopy: Path
+    takes_pe: bool = False  # MinGW keeps symbols in the file. Microsoft's linkers never do.
 
     @staticmethod
     def of(toolchain: Toolchain) -> "Stripper":
         strip, objcopy = toolchain.strip_tools()
         if not (strip and objcopy):
             raise ToolMissingError("strip and objcopy were not found.", "Install them: apt install binutils")
-        return Stripper(strip, objcopy)
+        compiler = toolchain.compiler
+        return Stripper(
+            strip, objcopy, compiler.style == "mingw" or compiler.platform.triple.endswith("windows-gnu")
+        )
+
+    def takes(self, linked: Path) -> bool:
+        return is_elf(linked) or (self.takes_pe and is_pe(linked))
 
     def ship(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> None:
         shipped.parent.mkdir(parents=True, exist_ok=True)
-        if is_archive(linked):
+        if is_archive(linked) and linked.suffix != ".lib":
             removed = [f"--remove-section={name}" for name in _LTO_SECTIONS]
             _run([self.objcopy, *(["--strip-debug"] if strip else []), _OURS, *removed, linked, shipped], log)
         elif is_elf(linked):
@@ -45,15 +52,16 @@ class Stripper:
                 raise BuildError(
                     f"Stripping corrupted {linked.name}.", "Install llvm-strip, or set strip = false.", log
                 )
+        elif strip and self.takes(linked):
+            _run([self.strip, linked, "-o", shipped], log)
         else:
             shutil.copyfile(linked, shipped)
         shutil.copymode(linked, shipped)
 
     def keep_symbols(self, linked: Path, debug: Path, log: Path) -> None:
-        if MARK_SECTION in read_facts(linked).sections:
-            shutil.copyfile(
-                linked, debug
-            )  # llvm-objcopy 19 can crash on BOLT's output; the whole file serves
+        # llvm-objcopy 19 can crash on BOLT's output, and a PE file has no build id. The whole file serves.
+        if is_pe(linked) or MARK_SECTION in read_facts(linked).sections:
+            shutil.copyfile(linked, debug)
         else:
             _run([self.objcopy, "--only-keep-debug", _OURS, linked, debug], log)
         debug.chmod(0o644)

@@ -1,8 +1,10 @@
 """Gathers the evidence on each finding: how to reproduce it, and for those caused, where and why."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from trimtab.errors import ToolMissingError
+from trimtab.model.platform import HOST
 from trimtab.model.triage import Finding
 from trimtab.process.capture import ends_of
 from trimtab.toolchain.crash_watch import CrashWatch
@@ -57,6 +59,8 @@ def _explain_build(suite: Suite, finding: Finding) -> None:
 
 def _trace(suite: Suite, baseline: Suite, findings: Sequence[Finding], spare_runs: int) -> None:
     try:
+        if not (suite.project.device.is_native and HOST.system == "linux"):
+            raise ToolMissingError("trimtab debugs only the Linux programs that run on this machine itself.")
         debugger = find_debugger()
     except ToolMissingError as error:
         for finding in findings:
@@ -66,7 +70,8 @@ def _trace(suite: Suite, baseline: Suite, findings: Sequence[Finding], spare_run
         debugger, suite.project.workdir.scratch("crashes"), suite.built.tree.new_log("debugger")
     )
     with suite.project.progress.step(f"{suite.name}: run {len(findings)} test(s) under {debugger.tool.name}"):
-        watch.prepare(suite.project.toolchain.compiler.path)
+        compiler = suite.project.toolchain.compiler
+        watch.prepare(Path("cc") if compiler.family == "rustc" else compiler.path)
         for finding in findings:
             tries = min(runs_to_see(finding.counts.alone), spare_runs) if finding.signal else 1
             finding.backtrace = backtrace(watch, suite, baseline, finding, max(1, tries))

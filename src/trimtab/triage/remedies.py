@@ -66,7 +66,8 @@ def _ideas(suite: Suite, culprits: Culprits) -> list[_Idea]:
         ideas.append(_Idea("functions", f"without BOLT on {some_of(functions)}", {"bolt_exclude": functions}))
     if culprits.needs_bolt:
         ideas.append(_Idea("unbolted", "without BOLT", {"bolt": False}))
-    ideas.append(_Idea("aliasing", "without strict aliasing", {"cflags": ["-fno-strict-aliasing"]}))
+    if suite.project.toolchain.compiler.style not in ("rust", "msvc"):  # neither assumes it
+        ideas.append(_Idea("aliasing", "without strict aliasing", {"cflags": ["-fno-strict-aliasing"]}))
     links = [settings(tree.graph.targets[name].link_arguments) for name in tree.scope.inside]
     if any(not each.get("icf", "=none").endswith("=none") for each in links):
         ideas.append(_Idea("folding", "without identical-code folding", {"ldflags": ["-Wl,--icf=none"]}))

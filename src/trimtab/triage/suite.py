@@ -17,7 +17,7 @@ from trimtab.pipeline.targets import named_targets
 from trimtab.process.addresses import fixed_addresses
 from trimtab.process.machine import cores
 from trimtab.testing.base import Runner
-from trimtab.testing.choose import runner_for
+from trimtab.testing.choose import Place, runner_for
 from trimtab.testing.expectations import FAILS_BUILD, SKIP_BUILD, SKIP_RUN, Expectations
 
 # What Ninja and Make say that they could not make.
@@ -57,20 +57,35 @@ class Suite:
             each.result != "skipped" and each.started and not each.unbuilt for each in self.outcomes.values()
         )
 
+    @property
+    def _place(self) -> Place:
+        builder, build = self.project.builder, self.built.tree.build
+        make = builder.build_command(build, ()) if builder.system == "make" else ["make"]
+        return Place(
+            build,
+            builder.system,
+            builder.default_runner,
+            builder.test_environment(build),
+            self.project.device,
+            tuple(make),
+        )
+
     def start_runner(self, env: dict[str, str]) -> None:
         """A runner remembers the list of tests, which building can change."""
-        self.runner: Runner = runner_for(self.project.config, self.built.tree.build, self.log, env)
+        self.runner: Runner = runner_for(self.project.config, self._place, self.log, env)
 
     def build_tests(self) -> None:
         """No runner builds anything, and they expect the project's default targets to be there."""
         config, tree = self.project.config, self.built.tree
-        if not (config.tests.targets or named_targets(config)):
-            return
         self.project.progress.update("building the tests")
         log = tree.new_log("test-build")
-        result = tree.builder.compile(tree.build, config.tests.targets, log, keep_going=True)
-        tree.substitute(self.built.shipped)  # in case that linked an artifact again
+        result = tree.builder.compile_tests(
+            tree.build, config.tests.targets, log, has_default=not named_targets(config)
+        )
         self.project.progress.update("")
+        if not result:
+            return
+        tree.substitute(self.built.shipped)  # in case that linked an artifact again
         if not result.ok:
             self.build_error = f"{result.complaint} (see {log})"
             said = _UNMADE.findall(log.read_text(errors="replace"))

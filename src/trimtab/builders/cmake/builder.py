@@ -9,12 +9,20 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.builders.base import BUILD_ENVIRONMENT, BuildRequest, LinkCommand, SourceWriteError
+from trimtab.builders.base import (
+    BUILD_ENVIRONMENT,
+    Builder,
+    BuildRequest,
+    LinkCommand,
+    Site,
+    SourceWriteError,
+)
 from trimtab.builders.cmake import file_api
 from trimtab.builders.cmake.inject import injection
 from trimtab.errors import BuildError, InputError, ToolMissingError
 from trimtab.model.graph import BuildGraph, ObjectFile, Target
-from trimtab.process.run import Finished, run
+from trimtab.model.platform import Platform
+from trimtab.process.run import Environment, Finished, run
 from trimtab.toolchain.compiler import version_of, which
 
 OLDEST = (3, 24)  # the first with CMAKE_PROJECT_TOP_LEVEL_INCLUDES
@@ -40,11 +48,23 @@ def find_cmake() -> tuple[Path, str]:
     return cmake, version
 
 
-class CMake:
-    def __init__(self, cwd: Path, jobs: int) -> None:
+def cross_settings(cross: Platform | None, options: Sequence[str]) -> dict[str, str]:
+    """What a toolchain file would say, where the user has given none."""
+    if not cross or any(
+        re.search("TOOLCHAIN_FILE|--toolchain|SYSTEM_NAME|--preset", each) for each in options
+    ):
+        return {}
+    system = {"linux": "Linux", "windows": "Windows", "macos": "Darwin"}.get(cross.system, "Generic")
+    return {"CMAKE_SYSTEM_NAME": system, "CMAKE_SYSTEM_PROCESSOR": cross.processor}
+
+
+class CMake(Builder):
+    system = "cmake"
+    foresees = True
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
         self._cmake, self._version = find_cmake()
-        self._cwd = cwd
-        self._jobs = jobs
         self._ninja = which("ninja")
         if not self._ninja and not which("make"):
             raise ToolMissingError("Neither ninja nor make was found.", "apt install ninja-build")
@@ -60,13 +80,22 @@ class CMake:
         include = request.build / "trimtab-profile.cmake"
         include.write_bytes(os.fsencode(injection(request.flags, request.scope)))
         compilers = {"CC": request.c_compiler, "CXX": request.cxx_compiler}
-        env = {**BUILD_ENVIRONMENT, **{name: _quoted(path) for name, path in compilers.items() if path}}
-        result = run([self._cmake, *self._options(request, include)], cwd=self._cwd, env=env, log=log)
+        env = {
+            **self._environment(request.build),
+            **{name: _quoted(path) for name, path in compilers.items() if path},
+        }
+        result = run(
+            [self._cmake, *self._options(request, include)], cwd=self.site.config.folder, env=env, log=log
+        )
         if request.guard_source and not result.ok and _REFUSED_WRITE.search(log.read_text(errors="replace")):
             raise SourceWriteError("Its CMake scripts write into the source tree.", log=log)
         if not result.ok:
             raise BuildError(f"CMake could not configure it: {result.complaint}", log=log)
         return result.seconds
+
+    def _environment(self, build: Path) -> Environment:
+        """A cross build may run its own programs."""
+        return {**BUILD_ENVIRONMENT, **self.site.device.test_environment(build)}
 
     def _options(self, request: BuildRequest, include: Path) -> list[str | Path]:
         """Defaults, then the user's options, then what a profile can't do without: the last one wins."""
@@ -94,6 +123,8 @@ class CMake:
             "CMAKE_CXX_COMPILER": request.cxx_compiler,
             "CMAKE_AR": request.flags.archiver,
             "CMAKE_RANLIB": request.flags.ranlib,
+            "CMAKE_CROSSCOMPILING_EMULATOR": ";".join(self.site.device.test_prefix(request.build)),
+            **cross_settings(request.cross, given),
         }
         return [*options, *given, *(f"-D{name}={value}" for name, value in settings.items() if value)]
 
@@ -106,10 +137,10 @@ class CMake:
     def compile(
         self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
     ) -> Finished:
-        command = [*self.build_command(build, targets), "--parallel", str(self._jobs)]
+        command = [*self.build_command(build, targets), "--parallel", str(self.site.jobs)]
         if keep_going:
             command += ["--", "-k", "0"] if file_api.uses_ninja(build) else ["--", "-k"]
-        return run(command, cwd=build, env=BUILD_ENVIRONMENT, log=log)
+        return run(command, cwd=build, env=self._environment(build), log=log)
 
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
         return [str(self._cmake), "--build", str(build), *(["--target", *targets] if targets else [])]
@@ -122,7 +153,7 @@ class CMake:
         for entry in entries:
             words = file_api.split_generated(entry["command"])
             output = next((after for word, after in pairwise(words) if word == "-o"), "")
-            if target := re.search(r"CMakeFiles/([^/]+)\.dir/.*\.o$", output):
+            if target := re.search(r"CMakeFiles/([^/]+)\.dir/.*\.o(bj)?$", output):
                 path = Path(entry["directory"], output)
                 found.append(ObjectFile(target[1], graph.file_name(entry["file"]), path))
         return found
@@ -143,7 +174,7 @@ class CMake:
         for word in [*file_api.split_generated(script), "&&"]:
             if word != "&&":
                 words.append(word)
-            elif "-o" in words and any(each.endswith(".o") for each in words):
+            elif "-o" in words and any(each.endswith((".o", ".obj")) for each in words):
                 return LinkCommand(tuple(words), cwd)
             else:
                 words = []

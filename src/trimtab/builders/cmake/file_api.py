@@ -7,6 +7,7 @@ generator expressions and cycles.
 import os
 import re
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -80,6 +81,7 @@ class _Group(_Object):
 
 class _Link(_Object):
     command_fragments: list[_Fragment] = []
+    sysroot: _Path | None = None
 
 
 class _Dependency(_Object):
@@ -97,9 +99,14 @@ class _Target(_Object):
     link: _Link | None = None
 
 
+class _Compiler(_Object):
+    path: str = ""
+    target: str = ""
+
+
 class _Toolchain(_Object):
     language: str
-    compiler: _Path
+    compiler: _Compiler
 
 
 class _Toolchains(_Object):
@@ -128,7 +135,7 @@ def read_graph(build: Path) -> BuildGraph:
         files = {entry["kind"]: entry["jsonFile"] for entry in index.objects}
         model = read(files["codemodel"], _Codemodel)
         compilers = {
-            each.language: each.compiler.path for each in read(files["toolchains"], _Toolchains).toolchains
+            each.language: each.compiler for each in read(files["toolchains"], _Toolchains).toolchains
         }
         if len(model.configurations) != 1:
             raise InputError(
@@ -160,12 +167,18 @@ def read_graph(build: Path) -> BuildGraph:
         for file in target.sources
         if file.is_generated
     }
+    platform = {
+        f"--target={each.target}" for language, each in compilers.items() if language in used and each.target
+    }
+    links = filter(None, (target.link for target in described.values()))
+    platform |= {f"--sysroot={link.sysroot.path}" for link in links if link.sysroot}
     return BuildGraph(
         targets,
-        tuple(Path(compilers[language]) for language in _LANGUAGES if language in used),
+        tuple(Path(compilers[language].path) for language in _LANGUAGES if language in used),
         frozenset(map(Path, generated)),
         source,
         build,
+        platform_flags=tuple(sorted(platform)),
     )
 
 
@@ -186,6 +199,7 @@ def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str])
     )
     has_file = kind in ("executable", "shared", "static") and target.artifacts
     output = Path(_join(build, target.artifacts[0].path)) if has_file else None
+    # A DLL is linked through its import library, which is one of its artifacts too.
     links = frozenset(owners[path] for path in inputs if path in owners) - {target.name}
     return Target(target.name, kind, output, links, compiles, link)
 
@@ -202,6 +216,8 @@ def _words(fragments: list[_Fragment]) -> tuple[str, ...]:
 
 def split_generated(text: str) -> list[str]:
     """Splits a command of CMake's, which escapes a dollar sign for the shell and again for the build tool."""
+    if sys.platform == "win32":  # where a backslash only separates folders
+        text = re.sub(r'\\(?!")', "/", text)
     return [re.sub(r"\\\$\$?", "$", word) for word in shlex.split(text)]
 
 

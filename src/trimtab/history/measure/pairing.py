@@ -5,12 +5,13 @@ from trimtab.bench.rounds import Rounds
 from trimtab.errors import InputError
 from trimtab.evaluate.timing import contender_for
 from trimtab.history.measure.workshop import Workshop
-from trimtab.model.timing import Comparison
+from trimtab.model.timing import Comparison, as_emulated
 from trimtab.model.workload import Benchmark
 from trimtab.pipeline.build import Built
 from trimtab.pipeline.layouts import programs_of
 from trimtab.process.stopwatch import Stopwatch
-from trimtab.toolchain.elf import loaded_digest
+from trimtab.store.files import file_digest
+from trimtab.toolchain.elf import is_elf, loaded_digest
 
 _NEW, _BASE = "new", "base"
 
@@ -43,7 +44,7 @@ def time_pair(
         except InputError as error:
             raise BaseFails(error.message, error.hint) from None
     contenders[1].raise_failure()
-    return found[_NEW, _BASE]
+    return [as_emulated(each) if project.device.emulated else each for each in found[_NEW, _BASE]]
 
 
 def runs_the_same_code(new: Workshop, base: Workshop, profile: str, benchmark: Benchmark) -> bool:
@@ -56,7 +57,10 @@ def runs_the_same_code(new: Workshop, base: Workshop, profile: str, benchmark: B
         ):
             return None
         programs = built.tree.linked_files(built.tree.graph.targets) | programs_of(built, workload)
-        return {name: loaded_digest(path) for name, path in programs.items()}
+        return {
+            name: loaded_digest(path) if is_elf(path) else file_digest(path)
+            for name, path in programs.items()
+        }
 
     ours = code(new.built(profile))
     return ours is not None and ours == code(base.built(profile))

@@ -145,6 +145,11 @@ def _add_size(taken: Taken, metric: str, size: int, measured: list[Path], kept: 
 
 def _times(shop: Workshop, part: Part, benchmark: Benchmark, taken: Taken) -> None:
     assert part.profile is not None
+    if shop.project.device.emulated:
+        raise InputError(
+            f"{part.name} is not recorded: an emulator's times are no evidence of speed.",
+            "Set benchmarks = false under [history].",
+        )
     contender = contender_for(shop.project, shop.built(part.profile), benchmark)
     with (
         Stopwatch(shop.project.workdir.scratch("timing")) as stopwatch,

@@ -1,0 +1,113 @@
+"""Meson, built out of its tree with Ninja."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from trimtab.builders.base import BuildRequest, Site, SourceWriteError
+from trimtab.builders.observed.builder import Observed, Setup
+from trimtab.builders.observed.shims import Shims
+from trimtab.errors import InputError, ToolMissingError, did_you_mean
+from trimtab.model.graph import BuildGraph
+from trimtab.process.run import Finished, run
+from trimtab.toolchain.compiler import beside_python, version_of
+
+_TEST_PROGRAMS = "meson-test-prereq"
+
+
+class _Target(msgspec.Struct):
+    name: str
+    filename: list[str]
+
+
+def find_meson() -> Path:
+    if not (meson := beside_python("meson")):
+        raise ToolMissingError("meson was not found.", "Install it: apt install meson, or pip install meson")
+    return meson
+
+
+def chooses_build_type(options: Sequence[str]) -> bool:
+    return any(each.lstrip("-D").startswith(("buildtype", "optimization=")) for each in options)
+
+
+def meson_string(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+class Meson(Observed):
+    system = "meson"
+    default_runner = "meson"
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._meson = find_meson()
+        if not (ninja := beside_python("ninja")):
+            raise ToolMissingError("ninja was not found.", "Install it: apt install ninja-build")
+        self._ninja = ninja
+
+    def versions(self) -> dict[str, str]:
+        return {"meson": version_of(self._meson), "ninja": version_of(self._ninja)}
+
+    def prepare(self, request: BuildRequest, setup: Setup, log: Path) -> float:
+        if request.guard_source and any(request.source.glob("subprojects/*.wrap")):
+            raise SourceWriteError("Meson unpacks its subprojects into the source tree.")
+        command: list[str | Path] = [self._meson, "setup", request.build, request.source, *setup.options]
+        command += [] if chooses_build_type(setup.options) else ["--buildtype=release"]
+        if request.cross and not any(each.startswith("--cross-file") for each in setup.options):
+            command.append(f"--cross-file={self._cross_file(request, setup)}")
+        return self.run_step("meson setup", command, request.build, self.site.config.folder, log)
+
+    def _cross_file(self, request: BuildRequest, setup: Setup) -> Path:
+        assert request.cross
+        programs = {
+            key: [setup.variables[name]]
+            for key, name in (("c", "CC"), ("cpp", "CXX"))
+            if name in setup.variables
+        }
+        programs |= {"ar": ["ar"], "exe_wrapper": list(self.site.device.test_prefix(request.build))}
+        machine = {"system": request.cross.system, "endian": "little"}
+        machine |= dict.fromkeys(["cpu_family", "cpu"], request.cross.processor)
+        lines = ["[binaries]"]
+        lines += [f"{key} = [{', '.join(map(meson_string, each))}]" for key, each in programs.items() if each]
+        lines += ["[host_machine]", *(f"{key} = {meson_string(value)}" for key, value in machine.items())]
+        path = Shims(request.build).home / "cross.ini"
+        path.write_text("\n".join([*lines, ""]), encoding="utf-8")
+        return path
+
+    def build(self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool) -> Finished:
+        options = [f"-j{self.site.jobs}", *(["-k0"] if keep_going else [])]
+        return run(
+            [*self.build_command(build, targets), *options], cwd=build, env=self.environment(build), log=log
+        )
+
+    def compile_tests(self, build: Path, targets: Sequence[str], log: Path, *, has_default: bool) -> Finished:
+        return self.compile(build, targets or ["all", _TEST_PROGRAMS], log, keep_going=True)
+
+    def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
+        files = _files_by_name(build)
+        known = {"all", _TEST_PROGRAMS, *files, *(path for paths in files.values() for path in paths)}
+        if unknown := [name for name in targets if name not in known]:
+            raise InputError(f"The project has no target '{unknown[0]}'.", did_you_mean(unknown[0], files))
+        return [
+            str(self._ninja),
+            "-C",
+            str(build),
+            *(each for name in targets for each in files.get(name, [name])),
+        ]
+
+    def own_names(self, build: Path, graph: BuildGraph) -> dict[str, set[str]]:
+        found = {name: graph.targets.keys() & paths for name, paths in _files_by_name(build).items()}
+        return {name: paths for name, paths in found.items() if paths}
+
+
+def _files_by_name(build: Path) -> dict[str, list[str]]:
+    """A library and a program may share a name. An alias has no file, and goes by its name."""
+    files: dict[str, list[str]] = {}
+    for target in msgspec.json.decode(
+        (build / "meson-info/intro-targets.json").read_bytes(), type=list[_Target]
+    ):
+        paths = [Path(os.path.relpath(each, build)).as_posix() for each in target.filename]
+        files.setdefault(target.name, []).extend(paths or [target.name])
+    return files

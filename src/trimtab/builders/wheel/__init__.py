@@ -1,0 +1,1 @@
+"""Python wheels with native code."""

@@ -1,0 +1,114 @@
+"""`make check` or `make test`. Automake's harness names each test; any other suite is one test."""
+
+import re
+import shlex
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from trimtab.model.suite import Outcome, Outcomes
+from trimtab.model.workload import Workload
+from trimtab.process.capture import Captured, capture, ends_of
+from trimtab.process.query import query
+from trimtab.testing import deaths
+from trimtab.testing.base import Runner, Settings
+
+WHOLE = "[make]"
+
+_NO_OUTER_MAKE = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
+_FAILURES = re.compile(r"^:test-result: *(?:FAIL|XPASS|ERROR)", re.MULTILINE)
+_PASSES = re.compile(r"^:test-result: *(?:PASS|XFAIL)", re.MULTILINE)
+_STATUS = re.compile(r"\(exit status: (\d+)\)\s*\Z")
+
+
+class MakeCheck(Runner):
+    title = "make"
+    when_empty = "Its makefile needs a 'check' or 'test' target. Or set another 'runner' under [tests]."
+    isolates = False
+
+    def __init__(self, settings: Settings, make: Sequence[str]) -> None:
+        super().__init__(settings)
+        self._make = list(make)
+        if settings.prefix:
+            self._make.append(f"LOG_COMPILER={shlex.join(settings.prefix)}")
+
+    def finds_suite(self) -> bool:
+        return self._goal is not None
+
+    @cached_property
+    def _goal(self) -> str | None:
+        """From Make's own list of rules. A folder named `test`, or a file test.c, is no target."""
+        env = {**self.settings.environment, **_NO_OUTER_MAKE, "LC_ALL": "C"}
+        listing = query(
+            [*self._make, "--print-data-base", "--question", ".DEFAULT"], self.settings.build, env
+        )
+        rules = re.findall(rb"^(?<!# Not a target:\n)(check|test)::?(?!=)", listing.output, re.MULTILINE)
+        return min(rules).decode() if rules else None
+
+    def run_together(
+        self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
+    ) -> Outcomes:
+        if not self._goal or WHOLE in skip:
+            return {WHOLE: Outcome("skipped")} if self._goal else {}
+        outcomes = self._run(self.invocation_together([], jobs), self.settings.timeout)
+        self.isolates = WHOLE not in outcomes
+        return {
+            name: Outcome("skipped") if name in skip else outcome
+            for name, outcome in outcomes.items()
+            if name == WHOLE or (self.settings.selects(name) if only is None else name in only)
+        }
+
+    def run_alone(self, names: Sequence[str], timeout: float) -> Outcomes:
+        outcomes = {}
+        for name in names:
+            found = self._run(self.invocation(name), timeout)
+            outcomes[name] = (
+                found.get(name) or found.get(WHOLE) or Outcome("passed" if name == WHOLE else "skipped")
+            )
+        return outcomes
+
+    def invocation(self, name: str) -> Workload:
+        if name == WHOLE:
+            return self.invocation_together([], 1)
+        test, settings = Path(name), self.settings
+        folder = next(
+            each for each in test.parents if not each.name or (settings.build / each / "Makefile").exists()
+        )
+        stem = test.relative_to(folder).as_posix()
+        command = (*self._make, "check", f"TEST_LOGS={stem}.log", "SUBDIRS=")
+        return Workload(command, settings.build / folder, settings.env, timeout=settings.timeout)
+
+    def invocation_together(self, names: Sequence[str], jobs: int) -> Workload:
+        """Only Automake's tests are known to be safe side by side."""
+        settings = self.settings
+        parallel = [f"-j{jobs}", "-k"] if (settings.build / "Makefile.am").exists() else []
+        return Workload(
+            (*self._make, self._goal or "check", *parallel),
+            settings.build,
+            settings.env,
+            timeout=settings.timeout,
+        )
+
+    def _run(self, command: Workload, timeout: float) -> Outcomes:
+        build = self.settings.build
+        for earlier in build.rglob("*.trs"):
+            earlier.unlink()
+        env = {**command.env, **self.settings.environment, **_NO_OUTER_MAKE}
+        run = capture(command.argv, cwd=command.cwd, env=env, log=self.settings.log, timeout=timeout)
+        outcomes = {
+            path.relative_to(build).with_suffix("").as_posix(): _outcome(path, run)
+            for path in sorted(build.rglob("*.trs"))
+        }
+        self.runs += len(outcomes) or 1
+        if run.timed_out or (run.status and not any(each.failed for each in outcomes.values())):
+            outcomes[WHOLE] = Outcome("failed", deaths.of_command(run), run.output, run.seconds)
+        return outcomes or {WHOLE: Outcome("passed", seconds=run.seconds)}
+
+
+def _outcome(results: Path, run: Captured) -> Outcome:
+    text, log = results.read_text(errors="replace"), results.with_suffix(".log")
+    if not _FAILURES.search(text):
+        return Outcome("passed" if _PASSES.search(text) else "skipped")
+    output = ends_of(log.read_text(errors="replace")) if log.exists() else ""
+    status = int(found[1]) if (found := _STATUS.search(output)) else 0
+    return Outcome("failed", deaths.decode(status or None, output, memory_ran_out=run.memory_ran_out), output)

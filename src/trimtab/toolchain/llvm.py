@@ -1,0 +1,43 @@
+"""What Clang and rustc share: LLVM's tools, its counts and its warnings about them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from trimtab.errors import BuildError
+from trimtab.process.run import run
+from trimtab.toolchain.base import Coverage
+from trimtab.toolchain.compiler import first_found, version_of, which
+
+PROFDATA = "merged.profdata"
+
+_UNMATCHED = re.compile(
+    r"warning: (?P<file>.+?): (?:function control flow change detected \(hash mismatch\)"
+    r"|no profile data available for function|Inconsistent number of counts in) (?P<function>[^\s:]+)"
+)
+
+
+def llvm_tool(name: str, major: int, folder: Path) -> Path | None:
+    """Bitcode and raw counts are tied to a release, so a tool of another one is no use."""
+    if paired := first_found([folder / name, f"{name}-{major}"]):
+        return paired
+    plain = which(name)
+    return plain if plain and version_of(plain).startswith(f"{major}.") else None
+
+
+def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> Coverage:
+    result = run([profdata, "merge", raw, "-o", counts / PROFDATA], log=log)
+    if result.ok:
+        result = run([profdata, "show", "--value-cutoff=1", counts / PROFDATA], log=log)
+    functions = re.search(r"Total functions: (\d+)", result.output)
+    reached = re.search(r"\(>= 1\): (\d+)", result.output)
+    if not (result.ok and functions and reached):
+        raise BuildError(f"llvm-profdata could not read what training wrote: {result.complaint}", log=log)
+    return Coverage(int(functions[1]), int(reached[1]))
+
+
+def unmatched_functions(build_log: Iterable[str]) -> dict[str, bool]:
+    return {
+        f"{Path(match['file']).name}:{match['function']}": "no profile data" not in match[0]
+        for match in filter(None, map(_UNMATCHED.search, build_log))
+    }

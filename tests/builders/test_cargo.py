@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import samples
+from support import output_of
+
+from trimtab.config.load import load_config
+from trimtab.model.progress import Progress
+from trimtab.pipeline.build import build_profile
+from trimtab.pipeline.layouts import make_layout
+from trimtab.pipeline.project import open_project
+
+
+def test_every_profile_is_built_tested_and_timed(project):
+    samples.as_cargo(project, samples.WORKLOADS + '[profile.cut]\ndefines = ["cut"]\n')
+    before = project.files()
+    result = project.evaluate("size,bolt,cut")
+    assert project.files() == before  # not even a Cargo.lock
+    assert result.json["tools"]["compiler"].startswith("rustc")
+    for name in ("release", "size", "pgo", "bolt"):
+        assert (result.built(name)["tests"]["passed"], result[name]["tests"]["total"]) == (2, 3)
+        assert not result[name]["shortfalls"]
+    assert result["size"]["size_ratio"] < 0.95
+    assert result["pgo"]["training"]["reached"] >= 2
+    assert result["bolt"]["bolt"][0]["profiled"] > 0
+    assert result["cut"]["tests"]["broken"] == ["app::is_whole"]
+
+
+def test_the_users_rustflags_stay_and_a_program_can_be_linked_again(project, monkeypatch):
+    samples.as_cargo(project)
+    project.write({".cargo/config.toml": '[build]\nrustflags = ["--cfg", "mine"]\n'})
+    project.write({"src/main.rs": '#[cfg(mine)]\nfn main() { println!("mine") }\n'})
+    output_of("cargo", "generate-lockfile", "--offline", cwd=project.root)
+    config = load_config(project.root)
+    with open_project(config, None, Progress()) as opened:
+        built = build_profile(opened, config.profiles["size-nolto"])
+        [other] = make_layout(opened, built, ["app"], 1).values()
+        assert output_of(other) == "mine\n"
+        assert other.read_bytes() != Path(built.result.artifacts[0].path).read_bytes()
+
+
+def test_a_profdata_of_another_llvm_is_not_used(project, tmp_path):
+    samples.as_cargo(project)
+    rustc = output_of("rustc", "--print", "sysroot").strip() + "/bin/rustc"
+    lies = f'#!/bin/sh\ncase "$1 $2" in\n-vV*) {rustc} -vV | sed "s/^LLVM version.*/LLVM version: 99.0/";;\n'
+    lies += f'"--print target-libdir") echo {tmp_path}/lib;;\n*) exec {rustc} "$@";;\nesac\n'
+    project.write({"tools/rustc": lies})
+    env = os.environ | {"RUSTC": str(project.root / "tools/rustc")}
+    reason = project.build("pgo", status=3, env=env)["pgo"]["reason"]
+    assert "LLVM 99's llvm-profdata" in reason
+    assert "rustup component add llvm-tools" in reason
