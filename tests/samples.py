@@ -1,5 +1,10 @@
 """The program and library of `support.Project`, under each of the other build systems."""
 
+import base64
+import csv
+import hashlib
+import zipfile
+
 from support import BENCHMARK, TARGETS, TRAIN
 
 WORKLOADS = TRAIN + BENCHMARK
@@ -175,3 +180,16 @@ def as_clang_cl(project, tables="", **keys):
     project.write({"windows.cmake": toolchain, "main.c": CHECK, "core.c": core})
     project.cmake(TARGETS + "enable_testing()\nadd_test(NAME runs COMMAND app)\n")
     project.config(tables, compiler=None, configure=["-DCMAKE_TOOLCHAIN_FILE=windows.cmake"], **keys)
+
+
+def wheel_members(wheel):
+    """After checking each against the RECORD."""
+    with zipfile.ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+    record = next(name for name in files if name.endswith("/RECORD"))
+    rows = {name: rest for name, *rest in csv.reader(files[record].decode().splitlines())}
+    assert rows.keys() == files.keys()
+    for name in files.keys() - {record}:
+        digest = base64.urlsafe_b64encode(hashlib.sha256(files[name]).digest()).rstrip(b"=").decode()
+        assert rows[name] == [f"sha256={digest}", str(len(files[name]))]
+    return files

@@ -1,25 +1,8 @@
-import base64
-import csv
-import hashlib
 import sys
-import zipfile
 
 import pytest
 import samples
 from support import output_of
-
-
-def members(wheel):
-    """After checking each against the RECORD."""
-    with zipfile.ZipFile(wheel) as archive:
-        files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
-    record = next(name for name in files if name.endswith("/RECORD"))
-    rows = {name: rest for name, *rest in csv.reader(files[record].decode().splitlines())}
-    assert rows.keys() == files.keys()
-    for name in files.keys() - {record}:
-        digest = base64.urlsafe_b64encode(hashlib.sha256(files[name]).digest()).rstrip(b"=").decode()
-        assert rows[name] == [f"sha256={digest}", str(len(files[name]))]
-    return files
 
 
 @pytest.mark.parametrize(
@@ -35,7 +18,7 @@ def test_it_hands_back_a_valid_bolted_wheel(project, tmp_path, backend, family):
         assert (result[name]["shortfalls"], result[name]["warnings"]) == ([], [])
     assert result["pgo"]["training"]["reached"] >= 3
     wheel = result.shipped("bolt")
-    [extension] = [data for name, data in members(wheel).items() if name.endswith(".so")]
+    [extension] = [data for name, data in samples.wheel_members(wheel).items() if name.endswith(".so")]
     assert b".bolt.org.text" in extension
     assert b".debug_info" not in extension
 

@@ -11,6 +11,7 @@ _COMMANDS = {
     "evaluate": "Build, test, weigh and time each profile, and decide which to use.",
     "build": "Build profiles, ready to ship.",
     "triage": "Tell which test failures a profile caused, and why.",
+    "adopt": "Patch the project, so that it builds a profile without trimtab.",
     "size": "Say where every byte of a binary goes, or what changed.",  # only listed here: see cli/main.py
     "footprint": "Weigh what a runtime adds to an app, for each choice of options.",
     "history": "Record sizes and times commit by commit, chart them, and gate CI on them.",

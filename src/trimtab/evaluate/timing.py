@@ -53,7 +53,7 @@ def try_benchmarks(project: Project, baseline: Built) -> None:
 
 
 def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[Pair]) -> Timings:
-    """`builds` starts with the baseline."""
+    """`builds` starts with the baseline, or with what stands for it."""
     timings, benchmarks = Timings(), project.config.benchmarks
     boundaries = (1 - project.config.thresholds.speed_gain, 1 + project.config.thresholds.max_slowdown)
     emulated = project.device.emulated  # then the rounds serve only to check the output
@@ -61,7 +61,9 @@ def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[P
     for benchmark in benchmarks:
         scratch = project.workdir.scratch("timing")
         checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
-        ledger = OutputLedger(benchmark.name, BASELINE, benchmark.mask, scratch) if checked else None
+        ledger = (
+            OutputLedger(benchmark.name, builds[0].profile.name, benchmark.mask, scratch) if checked else None
+        )
         contenders = [contender_for(project, built, benchmark) for built in builds]
         race = Race(benchmark.name, benchmark.metric, contenders, pairs, len(benchmarks), boundaries)
         with Stopwatch(scratch) as stopwatch, project.progress.step(f"time {benchmark.name}") as step:

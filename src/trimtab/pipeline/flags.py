@@ -32,7 +32,7 @@ class Outfitter:
         self._device = device
         self._toolchain = toolchain
         self._workdir = workdir
-        self._habits = _habits(config, baseline)
+        self.habits = _habits(config, baseline)
         companions = [stamp(tool.path) for tool in toolchain.companions().values()]
         self._tools = digest(
             compiler_stamp(toolchain.compiler.path), toolchain.compiler.arguments, companions, config.device
@@ -41,13 +41,13 @@ class Outfitter:
     def flags(self, profile: Profile, stage: PgoStage = None) -> Flags:
         if profile.name == BASELINE:
             return self._symbols
-        own = self._toolchain.flags(profile, self._habits, self._linker(profile), stage)
+        own = self._toolchain.flags(profile, self.habits, self._linker(profile), stage)
         return combine(self._symbols, own)
 
     def other_linker(self, flags: Flags) -> str | None:
         """The linker that `flags` choose, if it isn't the baseline's."""
         linker = chosen_linker(flags.link)
-        return linker if linker != self._habits.linker else None
+        return linker if linker != self.habits.linker else None
 
     def working_bolt(self) -> Bolt:
         bolt = Bolt.find(self._toolchain.compiler)
@@ -59,12 +59,12 @@ class Outfitter:
 
     def _linker(self, profile: Profile) -> Linker:
         name = f"probe-{digest(bare(profile))[:12]}"
-        key = digest(self._tools, self._habits.linker, self._habits.ships_archives)
+        key = digest(self._tools, self.habits.linker, self.habits.ships_archives)
         found = self._workdir.stages.load(name, key, tuple[Linker])
         if found is None:
             found = (
                 working_linker(
-                    self._toolchain, profile, self._habits, self._workdir.scratch("probe"), self._device
+                    self._toolchain, profile, self.habits, self._workdir.scratch("probe"), self._device
                 ),
             )
             self._workdir.stages.save(name, key, found)

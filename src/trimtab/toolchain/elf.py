@@ -109,6 +109,18 @@ def loaded_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
+def code_digest(path: Path) -> str:
+    """Of an ELF file's instructions alone, which the names of folders don't reach. Of any other file, all."""
+    if not is_elf(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with _opened(path) as elf:
+        for section in elf.iter_sections("SHT_PROGBITS"):
+            if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+                digest.update(section.data())
+    return digest.hexdigest()
+
+
 def _hardening(elf: Any) -> Iterator[str]:
     if elf["e_type"] == "ET_DYN":
         yield "position independence"

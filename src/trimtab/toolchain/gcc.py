@@ -91,7 +91,9 @@ class Gcc(GnuStyle):
         if isinstance(stage, Instrument):
             generate = (f"-fprofile-generate={stage.raw}",)
             compile = (*generate, *naming, "-fprofile-update=prefer-atomic")
-            return Flags(compile=compile, link=generate, outside_link=generate)
+            # A DLL that exports all its symbols would export the runtime's too, and clash with its users'.
+            link = (*generate, *(["-Wl,--exclude-libs,libgcov.a"] if self.compiler.style == "mingw" else []))
+            return Flags(compile=compile, link=link, outside_link=link)
         use = f"-fprofile-use={stage.counts}"
         report_stale = [
             f"-W{how}{name}" for name in ("coverage-mismatch", "missing-profile") for how in ("", "no-error=")

@@ -1,0 +1,1 @@
+"""Turns a verdict into a build option of the project's own."""

@@ -1,0 +1,1 @@
+"""What the option looks like in each build system."""

@@ -1,0 +1,100 @@
+"""What every form of the build option must know of the project."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimtab.config.load import Config
+from trimtab.errors import InputError
+from trimtab.model.builds import BoltedFile
+from trimtab.model.graph import BuildGraph
+from trimtab.model.profile import Profile
+from trimtab.pipeline.project import Project
+from trimtab.toolchain.base import Habits
+from trimtab.toolchain.compiler import Compiler, find_compilers
+
+_NEED_NO_TRAINING = ("lto", "thinlto", "size", "size-nolto")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    config: Config
+    adopted: list[Profile]
+    offered: list[Profile]
+    graph: BuildGraph  # the baseline's
+    compiler: Compiler
+    cxx_name: str
+    habits: Habits
+    bolted: list[BoltedFile]
+
+    @property
+    def slug(self) -> str:
+        """The project's name, as an identifier."""
+        name = re.sub(r"\W+", "_", self.config.name, flags=re.ASCII).strip("_").lower()
+        return name if name[:1].isalpha() else f"project_{name}".rstrip("_")
+
+    @property
+    def trains(self) -> bool:
+        return any(each.pgo for each in self.offered)
+
+    @property
+    def bolts(self) -> bool:
+        return any(each.bolt for each in self.offered)
+
+    @property
+    def training_folder(self) -> str:
+        return Path(os.path.relpath(self.config.folder, self.config.source)).as_posix()
+
+    @property
+    def trains_outside(self) -> bool:
+        return self.trains and not self.config.folder.is_relative_to(self.config.source)
+
+    @property
+    def prefix(self) -> tuple[str, ...]:
+        return self.config.device.prefix if self.config.device else ()
+
+    @property
+    def page(self) -> str:
+        has = {name: (self.config.source / name).is_dir() for name in ("doc", "docs")}
+        return f"{'doc' if has['doc'] and not has['docs'] else 'docs'}/optimization-profiles.md"
+
+    def skipped_by_bolt(self, profile: Profile) -> str:
+        """As BOLT's -skip-funcs takes them."""
+        names = {*profile.bolt_exclude, *(name for file in self.bolted for name in file.skipped)}
+        return ",".join(map(re.escape, sorted(names)))
+
+
+def recipe_for(project: Project, adopted: Sequence[Profile], bolted: list[BoltedFile]) -> Recipe:
+    config = project.config
+    if any(each.pgo for each in adopted):
+        if not config.training:
+            raise InputError(
+                "The project must be able to train itself, and trimtab.toml has no training run.",
+                "Add a [[train]] table.",
+            )
+        if not project.device.shares_files:
+            raise InputError(
+                "Training runs on another machine, which the project's own build couldn't reach.",
+                "Ship from 'trimtab build', or adopt a profile that needs no training.",
+            )
+    names = {*_NEED_NO_TRAINING, *(each.name for each in adopted)}
+    names |= {"pgo"} if any(each.pgo for each in adopted) else set()
+    offered = [profile for name, profile in config.profiles.items() if name in names]
+    compiler, graph = project.toolchain.compiler, project.baseline.graph
+    cxx = find_compilers(str(compiler.path))[1]
+    habits = project.outfitter.habits
+    return Recipe(config, list(adopted), offered, graph, compiler, cxx.name if cxx else "c++", habits, bolted)
+
+
+def describe(profile: Profile) -> str:
+    lto = {"full": "link-time optimisation (LTO)", "thin": "ThinLTO", "off": "no LTO", None: ""}[profile.lto]
+    parts = [
+        "optimisation for size" * profile.small,
+        lto,
+        "profile-guided optimisation (PGO)" * profile.pgo,
+        "then BOLT" * profile.bolt,
+        " ".join([*profile.defines, *profile.cflags, *profile.ldflags]),
+    ]
+    return ", ".join(filter(None, parts)) or "the project's own options"

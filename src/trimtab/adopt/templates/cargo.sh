@@ -1,0 +1,47 @@
+{% extends "script.sh" %}
+{% block build %}
+
+cd "$source"
+build=${CARGO_TARGET_DIR:-$source/target}
+cargo_profile=release-$(echo "$profile" | tr + _)
+profdata=''
+{% if recipe.trains %}
+if [ "$pgo" ]; then # the counts' format is tied to the release of LLVM
+  llvm=$(${RUSTC:-rustc} -vV | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')
+  profdata=$(command -v "$(${RUSTC:-rustc} --print target-libdir)/../bin/llvm-profdata" || command -v "llvm-profdata-$llvm") ||
+    fail "PGO needs LLVM $llvm's llvm-profdata: rustup component add llvm-tools"
+fi
+{% endif %}
+
+# RUSTFLAGS would replace the flags in your Cargo config, and reach build scripts too. A wrapper does neither.
+cat >"$work/bin/rustc" <<'END'
+#!/bin/sh
+case " $* " in
+  *" proc-macro "* | *" build_script_"*) ;;
+  *" opt-level="*) set -- "$@" "@$(dirname "$0")/flags" ;;
+esac
+exec "$@"
+END
+chmod +x "$work/bin/rustc"
+
+build() {
+  {
+{% if recipe.trains %}
+    [ "$1" != generate ] || echo "-Cprofile-generate=$work/counts"
+    [ "$1" != use ] || echo "-Cprofile-use=$work/counts.profdata"
+{% endif %}
+{% if recipe.bolts %}
+    [ -z "$bolt" ] || printf '%s\n' -Clink-arg=-Wl,--emit-relocs -Cstrip=none
+{% endif %}
+{% for name, flags in rustflags.items() if flags %}
+    [ "$profile" != {{ name }} ] || printf '%s\n' {{ flags | sh_words }}
+{% endfor %}
+  } >"$work/bin/flags"
+  set -- --profile "$cargo_profile"
+  cargo clean --quiet "$@" # Cargo can't see that the flags changed
+{% for profile in profiles if profile.configure %}
+  [ "$profile" != {{ profile.name }} ] || set -- "$@" {{ profile.configure | sh_words }}
+{% endfor %}
+  RUSTC_WRAPPER=$work/bin/rustc cargo build "$@" {{ options | sh_words }}
+}
+{% endblock %}
