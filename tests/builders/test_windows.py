@@ -21,6 +21,9 @@ def test_mingw_builds_trains_and_tests_a_program_and_its_dll(project):
         add_test(NAME runs COMMAND app 3)
         """
     )
+    # GNU ld takes the functions that it exports unasked for data, once they have been through LTO.
+    core = (project.root / "core.c").read_text()
+    project.write({"core.c": core.replace("((noinline)) unsigned", "((noinline, dllexport)) unsigned")})
     project.config(samples.WORKLOADS + WINE, compiler=MINGW, artifacts=["app", "lib/libcore.dll"])
     result = project.evaluate("size,bolt")
     assert result.shipped("pgo").read_bytes().startswith(b"MZ")

@@ -99,7 +99,10 @@ def _from_copies(
 ) -> list[Contender] | None:
     copied = []
     for contender, program in zip(contenders, programs, strict=True):
-        copy = _place_among_links(program.resolve(), scratch / contender.name)
+        try:
+            copy = _place_among_links(program.resolve(), scratch / contender.name)
+        except OSError:  # Windows keeps symbolic links for administrators
+            return None
         renew = partial(fresh_copy, program, copy)
         renew()
         workload = replace(contender.workload, argv=(str(copy), *contender.workload.argv[1:]))

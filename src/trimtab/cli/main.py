@@ -12,7 +12,7 @@ from trimtab.errors import DiskFullError, InputError, TrimtabError
 INTERRUPTED = 130
 
 _MOSTLY_START_UP = [("history", each) for each in ("show", "check", "diff", "dashboard")]
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The user's commands: training runs, benchmarks and scripts."""
 
+import os
 import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -38,6 +39,8 @@ class Workload:
 
     def bound(self, build: Path, source: Path) -> "Workload":
         def fill(text: str) -> str:
+            if text.startswith(("{build}/", "{source}/")):  # to match the paths that build systems report
+                text = text.replace("/", os.sep)
             return str(build).join(part.replace("{source}", str(source)) for part in text.split("{build}"))
 
         return replace(

@@ -1,6 +1,7 @@
 """Runs a function on another core, in a fork. Only a process with no other threads may do this."""
 
 import os
+import sys
 from collections.abc import Callable
 
 
@@ -10,6 +11,8 @@ def has_spare_core() -> bool:
 
 def in_background(work: Callable[[], bytes]) -> Callable[[], bytes | None]:
     """Gives a function that waits for the result, which is None if anything went wrong."""
+    if sys.platform == "win32":
+        return lambda: None
     source, sink = os.pipe()
     try:
         child = os.fork()

@@ -5,6 +5,7 @@ import re
 import select
 import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -58,15 +59,20 @@ class _FloodGuard:
     def look(self) -> None:
         with suppress(psutil.Error, AttributeError):  # a kernel may keep no such counters
             runner = psutil.Process(self._pid)
-            read = runner.io_counters().read_chars
+            read = _moved(runner, "read")
             if read - self._read_before < self._limit:
                 return
             for test in runner.children():
                 members = [test, *test.children(recursive=True)]
-                if sum(each.io_counters().write_chars for each in members) >= self._limit:
+                if sum(_moved(each, "write") for each in members) >= self._limit:
                     self._read_before, self.ended = read, self.ended + 1
                     for member in members:
                         member.kill()
+
+
+def _moved(process: psutil.Process, way: str) -> int:
+    """Bytes read or written, through pipes too."""
+    return int(getattr(process.io_counters(), f"{way}_{'chars' if sys.platform == 'linux' else 'bytes'}"))
 
 
 def ends_of(text: str) -> str:
@@ -113,7 +119,7 @@ def capture(
                 if not is_open:
                     with suppress(subprocess.TimeoutExpired):
                         child.wait(_LOOK_SECONDS)
-                elif select.select([pipe], [], [], _LOOK_SECONDS)[0]:
+                elif _is_readable(pipe, _LOOK_SECONDS):
                     ends.add(data := os.read(pipe, _PIPE_BYTES))
                     is_open = bool(data)
                 if time.perf_counter() - looked >= _LOOK_SECONDS:
@@ -124,7 +130,7 @@ def capture(
                         stopped = True
                         family.end()
         # One read empties a pipe. Waiting for its end would wait for whatever the test left running.
-        if is_open and select.select([pipe], [], [], 0)[0]:
+        if is_open and _is_readable(pipe, 0):
             ends.add(os.read(pipe, _PIPE_BYTES))
     output = ends.text()
     append_to_log(log, f"$ {shlex.join(words)}\n{output}")
@@ -138,6 +144,21 @@ def capture(
         _memory_kills() > kills,
         guard.ended if guard else 0,
     )
+
+
+def _is_readable(pipe: int, seconds: float) -> bool:
+    if sys.platform != "win32":
+        return bool(select.select([pipe], [], [], seconds)[0])
+    import _winapi  # select takes only sockets there
+    import msvcrt
+
+    try:
+        if _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0]:
+            return True
+    except BrokenPipeError:
+        return True
+    time.sleep(seconds / 10)
+    return False
 
 
 def append_to_log(log: Path, text: str) -> None:

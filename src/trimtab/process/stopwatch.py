@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from trimtab.errors import InputError, ToolMissingError
+from trimtab.errors import InputError
 from trimtab.model.workload import Workload
 from trimtab.process.run import Environment, Finished, check_disk, environment, plain_text
 from trimtab.process.supervise import Family
+from trimtab.process.usage import Usage, wait_for
 
 # Linux counts the memory of the process that forked a program in that program's peak, so a child of
 # Python would never show less than Python's own. A tiny shell forks it instead, and is killed, which
@@ -50,8 +51,6 @@ class Stopwatch:
         self._was_subreaper = ctypes.c_int(0)
 
     def __enter__(self) -> Self:
-        if sys.platform != "linux":
-            raise ToolMissingError("Timing needs Linux.", "Run trimtab in a Linux container or VM.")
         _prctl(_PR_GET_CHILD_SUBREAPER, ctypes.addressof(self._was_subreaper))
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)
         return self
@@ -63,6 +62,34 @@ class Stopwatch:
 
     def time(self, workload: Workload, extra: Environment) -> Lap:
         env = environment({**workload.env, **extra, **self._family.mark})
+        wall, usage = (self._handed_over if sys.platform == "linux" else self._as_child)(workload, env)
+        errors = self._last_errors() if usage.status else ""
+        check_disk(errors, self.stdout.parent)  # output that was cut short would look changed
+        finished = Finished(
+            usage.status, wall, errors, timeout=workload.timeout if self._family.timed_out else None
+        )
+        return Lap(finished, max(usage.cpu, _TINY_SECONDS), usage.peak_bytes)
+
+    def _as_child(self, workload: Workload, env: dict[str, str]) -> tuple[float, Usage]:
+        """Starting the process is on the clock here."""
+        argv = [find_program(workload), *workload.argv[1:]]
+        with (
+            open(workload.stdin_path or os.devnull, "rb") as stdin,
+            self.stdout.open("wb") as stdout,
+            self._stderr.open("wb") as stderr,
+            self._family.waiting(workload.timeout),
+        ):
+            started = time.perf_counter()
+            usage = wait_for(
+                subprocess.Popen(argv, cwd=workload.cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr)
+            )
+            wall = time.perf_counter() - started
+        self._family.end()
+        return wall, usage
+
+    def _handed_over(self, workload: Workload, env: dict[str, str]) -> tuple[float, Usage]:
+        if sys.platform != "linux":
+            raise NotImplementedError
         files = [workload.stdin_path or os.devnull, self.stdout, self._stderr]
         with subprocess.Popen(
             ["/bin/sh", "-c", _HAND_OVER, "sh", *files, find_program(workload), *workload.argv[1:]],
@@ -87,19 +114,12 @@ class Stopwatch:
                 _, raw_status, usage = os.wait4(pid, 0)
                 wall = time.perf_counter() - started
         self._reap_group()
-
-        status = os.waitstatus_to_exitcode(raw_status)
-        errors = self._last_errors() if status else ""
-        check_disk(errors, self.stdout.parent)  # output that was cut short would look changed
-        finished = Finished(
-            status, wall, errors, timeout=workload.timeout if self._family.timed_out else None
-        )
-        cpu = max(usage.ru_utime + usage.ru_stime - set_up_cpu, _TINY_SECONDS)
-        return Lap(finished, cpu, usage.ru_maxrss * 1024)
+        cpu = usage.ru_utime + usage.ru_stime - set_up_cpu
+        return wall, Usage(os.waitstatus_to_exitcode(raw_status), cpu, usage.ru_maxrss * 1024)
 
     def _reap_group(self) -> None:
         """Ends what the last run left in the background, which would disturb the next."""
-        if group := self._family.session:
+        if sys.platform == "linux" and (group := self._family.session):
             with suppress(ProcessLookupError, ChildProcessError):
                 os.killpg(group, signal.SIGKILL)
                 while True:
@@ -116,9 +136,10 @@ class Stopwatch:
 def find_program(workload: Workload) -> str:
     """The file that a workload starts. Refuses one that could not start."""
     name = workload.argv[0]
-    found = shutil.which(workload.cwd / name if "/" in name else name, path=workload.env.get("PATH"))
+    is_path = bool(os.path.dirname(name))
+    found = shutil.which(str(workload.cwd / name) if is_path else name, path=workload.env.get("PATH"))
     if not found:
-        problem = "is not executable" if "/" in name and (workload.cwd / name).exists() else "was not found"
+        problem = "is not executable" if is_path and (workload.cwd / name).exists() else "was not found"
         raise InputError(
             f"The program '{name}' {problem}.",
             f"Check its name: a path is relative to {workload.cwd}, and a bare name is looked up on PATH.",
@@ -129,12 +150,16 @@ def find_program(workload: Workload) -> str:
 
 
 def _prctl(option: int, value: int) -> None:
+    if sys.platform != "linux":
+        return
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) != 0:
         raise OSError(ctypes.get_errno(), "prctl failed")
 
 
 def _cpu_seconds(pid: int) -> float:
+    if sys.platform != "linux":
+        return 0.0
     clock = ctypes.c_int()
     failed = ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
     return 0.0 if failed else time.clock_gettime(clock.value)

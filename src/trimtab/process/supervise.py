@@ -2,7 +2,7 @@
 
 import os
 import secrets
-import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -49,7 +49,8 @@ class Family:
         for pid in set(psutil.pids()) - self._older:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                ours = os.getsid(pid) == self.session or process.environ().get(_MARK) == self.mark[_MARK]
+                in_session = sys.platform != "win32" and os.getsid(pid) == self.session
+                ours = in_session or process.environ().get(_MARK) == self.mark[_MARK]
                 if ours and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found
@@ -65,11 +66,11 @@ class Family:
 
     def end(self) -> None:
         # SIGTERM comes first so that a build tool can delete its half-written files.
-        for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
             members = self._members()
             for member in members:
                 with suppress(psutil.Error):
-                    member.send_signal(number)
+                    stop(member)
             if not members or not self.outlasts(_GRACE_SECONDS):
                 return
 

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import shutil
+import stat
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,7 +44,15 @@ def empty_folder(path: Path) -> Path:
 
 def remove_folder(path: Path) -> None:
     with suppress(FileNotFoundError):
-        shutil.rmtree(path)
+        shutil.rmtree(path, onerror=_make_writable_and_retry)
+
+
+def _make_writable_and_retry(remove: Callable[[str], object], path: str, _: object) -> None:
+    """Windows won't remove a read-only file, such as git's."""
+    if sys.platform != "win32" or not os.path.lexists(path):
+        raise
+    os.chmod(path, stat.S_IWRITE)
+    remove(path)
 
 
 def file_digest(path: Path) -> str:

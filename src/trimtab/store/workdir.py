@@ -1,6 +1,5 @@
 """The work folder: its layout, its version, and the lock that gives it to one run at a time."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.store.files import empty_folder, remove_folder, write_atomically
+from trimtab.store.locks import lock
 from trimtab.store.stages import StageCache
 
 MARKER = "trimtab-workdir.json"
@@ -57,13 +57,11 @@ class Workdir:
 @contextmanager
 def open_workdir(root: Path) -> Iterator[Workdir]:
     workdir = claim_workdir(root)
-    with (workdir.root / MARKER).open("r+b") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    with (workdir.root / MARKER).open("r+b") as marker:
+        if not lock(marker, wait=False):
             raise InputError(
                 f"Another trimtab run is using {workdir.root}.", f"Wait for it to finish. Or: {_USE_ANOTHER}"
-            ) from None
+            )
         try:
             yield workdir
         finally:

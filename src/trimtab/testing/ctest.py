@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from signal import Signals
 from typing import Any
 from xml.etree import ElementTree
 
@@ -20,6 +19,7 @@ from trimtab.process.run import run
 from trimtab.store.files import remove_folder
 from trimtab.testing import deaths
 from trimtab.testing.base import Runner, with_neighbours
+from trimtab.testing.deaths import Signals
 from trimtab.toolchain.compiler import first_found, which
 
 FLOOD_LIMIT = 1024**3

@@ -1,12 +1,23 @@
 """Says how a test died, from its exit status or from what a wrapper printed."""
 
 import re
-import signal
-from signal import Signals
+import sys
+from enum import IntEnum
 
 from trimtab.model.suite import Death
 from trimtab.process.capture import Captured
 
+if sys.platform == "win32":  # a device, or a shell such as MSYS's, still reports them, by Linux's numbers
+    Signals = IntEnum(
+        "Signals",
+        "SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE "
+        "SIGALRM SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ "
+        "SIGVTALRM SIGPROF SIGWINCH SIGIO SIGPWR SIGSYS",
+    )
+else:
+    from signal import Signals as Signals
+
+_LAST_SIGNAL = 64
 # Only these are read into a wrapper's status: 255 and 254 are far more often `return -1` and `return -2`.
 _FATAL = {
     int(Signals[f"SIG{name}"])
@@ -86,7 +97,7 @@ def signal_name(number: int) -> str:
 
 
 def _from_status(status: int) -> Death | None:
-    if -signal.NSIG < status < 0:
+    if -_LAST_SIGNAL <= status < 0:
         return Death("signal", f"died of {signal_name(-status)}", status, signal_name(-status))
     # A shell passes on signal N as 128 + N. Python's sys.exit(-N) gives 256 - N.
     for number in {status - 128, 256 - status} & _FATAL:

@@ -131,7 +131,7 @@ def _renamed(path: Path, old: str, new: str) -> Path | None:
 
 
 def which(name: str | Path) -> Path | None:
-    found = shutil.which(name)
+    found = shutil.which(str(name)) or (shutil.which(f"{name}.exe") if sys.platform == "win32" else None)
     return Path(found).absolute() if found else None
 
 

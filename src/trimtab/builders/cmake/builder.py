@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -126,7 +127,11 @@ class CMake(Builder):
             "CMAKE_CROSSCOMPILING_EMULATOR": ";".join(self.site.device.test_prefix(request.build)),
             **cross_settings(request.cross, given),
         }
-        return [*options, *given, *(f"-D{name}={value}" for name, value in settings.items() if value)]
+        return [
+            *options,
+            *given,
+            *(f"-D{name}={str(value).replace(os.sep, '/')}" for name, value in settings.items() if value),
+        ]
 
     def forget_configuration(self, build: Path) -> None:
         (build / "CMakeCache.txt").unlink(missing_ok=True)
@@ -183,4 +188,4 @@ class CMake(Builder):
 
 def _quoted(compiler: Path) -> str:
     """CC is for builds that the project starts itself, and is split at spaces."""
-    return shlex.quote(str(compiler))
+    return f'"{compiler.as_posix()}"' if sys.platform == "win32" else shlex.quote(str(compiler))

@@ -4,6 +4,7 @@ import mmap
 import os
 import stat
 import struct
+import sys
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -161,7 +162,7 @@ class Bytes:
 
     def release(self) -> None:
         """Hands mapped pages back to the system. A later read maps them again."""
-        if isinstance(self.buffer, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED") and self.size:
+        if sys.platform != "win32" and isinstance(self.buffer, mmap.mmap) and self.size:
             self.buffer.madvise(mmap.MADV_DONTNEED)  # all: the system maps megabytes around each read
 
 
