@@ -12,6 +12,7 @@ from trimtab.errors import TrimtabError
 from trimtab.evaluate.binaries import is_unchanged, lost_hardening, unweighed_libraries
 from trimtab.evaluate.decide import decide, evidence_for, fault, recommend
 from trimtab.evaluate.gate import Gate
+from trimtab.evaluate.shares import measure_shares
 from trimtab.evaluate.timing import Timings, confirm_gains, time_benchmarks, try_benchmarks
 from trimtab.model.evaluation import Cost, Evaluation, ProfileVerdict, SuiteSummary
 from trimtab.model.profile import BASELINE, Profile
@@ -43,6 +44,7 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
         if entry.built.ok and name != BASELINE:
             _judge(project, name, entries, verdicts)
     recommended, why = recommend(verdicts, project.config.thresholds)
+    time_shares = measure_shares(project, verdicts[BASELINE])
     _explain_sizes(project, verdicts)
 
     total = time.perf_counter() - project.opened_at
@@ -53,6 +55,7 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
         why=why,
         report=str(project.workdir.report),
         profiles=list(verdicts.values()),
+        time_shares=time_shares,
         thresholds=project.config.thresholds,
         warnings=project.warnings,
         machine=describe_machine(),

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from trimtab.model import FORMAT
 from trimtab.model.builds import ProfileBuild
+from trimtab.model.share import TimeShare
 from trimtab.model.size import SizeReport
 from trimtab.model.timing import Comparison, Measurement
 from trimtab.model.triage import Finding, JobLimit
@@ -80,6 +81,7 @@ class Evaluation(Struct, kw_only=True):
     why: str
     report: str
     profiles: list[ProfileVerdict]
+    time_shares: list[TimeShare] = field(default_factory=list)  # one for each benchmark
     thresholds: Thresholds
     warnings: list[str]
     machine: Machine

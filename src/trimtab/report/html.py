@@ -5,7 +5,7 @@ from pathlib import Path
 from trimtab.model.builds import ProfileBuild
 from trimtab.model.evaluation import Evaluation
 from trimtab.process.run import plain_text
-from trimtab.report import plots, words
+from trimtab.report import plots, shares, words
 from trimtab.report.escape import printable
 from trimtab.report.size import words as size_words
 from trimtab.report.templating import templates
@@ -21,6 +21,7 @@ def evaluation_page(evaluation: Evaluation) -> str:
         .render(
             evaluation=evaluation,
             words=words,
+            share_words=shares,
             size_words=size_words,
             triage_words=triage_words,
             plots=plots,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from trimtab.model.evaluation import Evaluation
-from trimtab.report import words
+from trimtab.report import shares, words
 from trimtab.report.escape import markdown_code, markdown_table, markdown_text
 from trimtab.report.size.markdown import rows_table
 from trimtab.report.triage import words as triage_words
@@ -33,6 +33,8 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         ),
         "",
     ]
+    if table := markdown_table(shares.HEADER, map(shares.row, evaluation.time_shares)):
+        lines += [f"**{shares.TITLE}.** {shares.NOTE}", "", *table]
     if warnings := words.all_warnings(evaluation):
         lines += ["Warnings:", "", *(f"- {markdown_text(warning)}" for warning in warnings), ""]
     lines += _test_failures(evaluation) + _size_changes(evaluation)

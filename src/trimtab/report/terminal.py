@@ -11,7 +11,7 @@ from trimtab.model.builds import BuildResult
 from trimtab.model.doctor import Checkup, ToolStatus
 from trimtab.model.evaluation import Evaluation
 from trimtab.model.timing import CompareResult
-from trimtab.report import words
+from trimtab.report import shares, words
 from trimtab.report.escape import printable
 from trimtab.report.markdown import markdown_path
 
@@ -45,6 +45,9 @@ class Terminal:
             self._line(
                 f"{profile.name}: ", profile.why + reached + (f" Log: {profile.log}" if profile.log else "")
             )
+        if evaluation.time_shares:
+            self._table(shares.HEADER, map(shares.row, evaluation.time_shares))
+            self._line("", shares.NOTE)
         self._console.print()
         self._line(f"{words.headline(evaluation)} ", evaluation.why)
         self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")

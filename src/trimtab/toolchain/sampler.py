@@ -1,0 +1,82 @@
+"""Finds where a workload's time goes, with no perf and no privileges. sample_time.c takes the samples."""
+
+import os
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimtab.errors import InputError, ToolMissingError
+from trimtab.model.workload import Workload
+from trimtab.process.run import run
+from trimtab.process.stopwatch import Stopwatch
+from trimtab.toolchain.compiler import TOOL_TIMEOUT
+
+_SOURCE = Path(__file__).with_name("sample_time.c")
+_CLOCK_MONOTONIC_COARSE = 6  # its resolution is the kernel's tick
+_SAMPLE = re.compile(rb"([0-9a-f]+) ([0-9a-f]+)\n")
+_MAPPING = re.compile(rb"([0-9a-f]+) ([0-9a-f]+)-([0-9a-f]+) \S+ ([0-9a-f]+) \S+ \d+ *(.*)\n")
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """Totals over all the runs."""
+
+    runs: int
+    wall: float
+    user: float
+    kernel: float
+    tick: float  # the user time that one sample stands for
+    hits: dict[str, Counter[int]]  # samples by file and offset; code in no file is under "" or "[vdso]"
+
+
+class Sampler:
+    def __init__(self, compiler: Path, scratch: Path) -> None:
+        self._scratch = scratch
+        self._library = scratch / "sample_time.so"
+        options = ["-x", "c", "-O1", "-shared", "-fPIC", "-w", "-pthread"]
+        built = run([compiler, *options, _SOURCE, "-o", self._library, "-ldl"], timeout=TOOL_TIMEOUT)
+        if not built.ok:
+            raise ToolMissingError(f"The sampler does not build here: {built.complaint}")
+
+    def sample(self, workload: Workload, most_runs: int, enough_seconds: float) -> Sampled:
+        """Runs it at least once."""
+        samples = self._scratch / "samples"
+        samples.write_bytes(b"")
+        runs, wall, cpu, before = 0, 0.0, 0.0, os.times()
+        with Stopwatch(self._scratch) as stopwatch, self._library.open("rb") as file:
+            # The loader would split a path at a space.
+            plain = not re.search(r"[\s:]", str(self._library))
+            library = str(self._library) if plain else f"/proc/{os.getpid()}/fd/{file.fileno()}"
+            theirs = workload.env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD", ""))
+            env = {"LD_PRELOAD": f"{theirs} {library}".strip(), "TRIMTAB_SAMPLES": str(samples)}
+            while runs < most_runs and max(wall, cpu) < enough_seconds:
+                lap = stopwatch.time(workload, env)
+                if not lap.finished.ok:
+                    raise InputError(f"With the sampler loaded, it {lap.finished.ending.rstrip('.')}.")
+                runs, wall, cpu = runs + 1, wall + lap.finished.seconds, cpu + lap.cpu
+        after = os.times()
+        user = after.children_user - before.children_user
+        system = after.children_system - before.children_system
+        kernel = cpu * system / (user + system) if system else 0.0
+        with samples.open("rb") as lines:
+            hits = _read_hits(lines)
+        return Sampled(runs, wall, cpu - kernel, kernel, time.clock_getres(_CLOCK_MONOTONIC_COARSE), hits)
+
+
+def _read_hits(lines: Iterable[bytes]) -> dict[str, Counter[int]]:
+    mappings: dict[bytes, list[tuple[range, int, str]]] = defaultdict(list)  # by process
+    hits: dict[str, Counter[int]] = defaultdict(Counter)
+    for line in lines:
+        if mapping := _MAPPING.fullmatch(line):
+            start, end, offset = (int(each, 16) for each in mapping.group(2, 3, 4))
+            mappings[mapping[1]].append((range(start, end), offset - start, os.fsdecode(mapping[5])))
+        elif sample := _SAMPLE.fullmatch(line):
+            address = int(sample[2], 16)
+            for addresses, shift, file in reversed(mappings[sample[1]]):  # exec and dlclose reuse addresses
+                if address in addresses:
+                    hits[file][address + shift] += 1
+                    break
+    return dict(hits)
