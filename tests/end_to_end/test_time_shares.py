@@ -18,7 +18,7 @@ static double used(void) {
 }
 #define FOR(ms) for (double end = used() + (ms); used() < end;)
 #define SPINNER(name) \
-  __attribute__((noinline)) static void turn(void) { for (volatile int i = 0; i < 100000; i++) {} } \
+  __attribute__((noinline)) static void turn(void) { for (volatile int i = 0; i < 300000; i++) {} } \
   void name(int ms) { FOR(ms) turn(); }
 """
 # Its arguments are steps, each with its milliseconds.
@@ -94,7 +94,7 @@ target_compile_definitions(alone PRIVATE ALONE)
 target_link_libraries(alone core ${foreign} -static pthread)
 """
 LIBRARIES = ["core", "shared", "plugin"]
-SLACK = 0.13  # four standard errors, at 250 samples
+SLACK = 0.15  # four standard errors at 300 samples, and a little for start-up
 
 
 def planted(project, benchmarks, **keys):

@@ -42,5 +42,10 @@ def test_a_few_ticks_give_no_figure():
     ]
 
 
+def test_runs_that_end_before_the_sampler_starts_are_too_short():
+    benchmark = Benchmark("b", Workload(("app",), Path()), "cpu")
+    assert "too short" in share_of(benchmark, Sampled(100, 0.2, 0.2, 0.0, TICK, {}), Counter()).problem
+
+
 def test_a_little_is_not_shown_as_none():
     assert row(share(1, 999, user=4))[1:] == ["<1% (0% to 1%)", "libc.so.6 >99%"]

@@ -26,8 +26,7 @@ class ScopedCode:
         for target in (*scoped, *(graph.targets[name] for name in scope.outside_linkers)):
             if target.is_linked and target.output and target.output.exists():
                 path = target.output.resolve()
-                for key in filter(None, (path, _build_id(path))):
-                    self._known[key] = target, tree.as_linked(path)
+                self._known[path] = self._known[_build_id(path) or path] = target, tree.as_linked(path)
 
     def places(self, hits: dict[str, Counter[int]]) -> Counter[Place]:
         counts: Counter[Place] = Counter()

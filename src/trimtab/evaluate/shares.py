@@ -10,12 +10,16 @@ from trimtab.model.share import TimePart, TimeShare
 from trimtab.model.timing import MIN_ROUNDS
 from trimtab.model.workload import Benchmark
 from trimtab.pipeline.project import Project
-from trimtab.toolchain.sampler import Sampled, Sampler
+from trimtab.store.files import digest, file_digest
+from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.sampler import SOURCE, Sampled, Sampler, build_sampler
 
 _ENOUGH_SECONDS = 4.0  # 1,000 ticks at the usual 250 Hz, which gives ±3 points at worst
 _WIDEST_INTERVAL = 0.5
 _CHANCE_SHORTFALL = 0.1  # ticks and the kernel's account of user time differ by less than this
+_START_UP_SECONDS = 0.01  # a run this short is mostly over before the sampler is loaded
 _Z_95 = 1.96
+_TOO_SHORT = "It is too short to sample. Give it more work."
 
 
 def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare]:
@@ -24,7 +28,7 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
     if not benchmarks:
         return []
     try:
-        sampler = Sampler(project.toolchain.compiler.path, project.workdir.scratch("sampling"))
+        sampler = _sampler(project)
         code = ScopedCode(tree, debug_info="-g" in baseline.flags.compile)
     except Exception as error:
         return [unmeasured(benchmark, _in_words(error)) for benchmark in benchmarks]
@@ -38,6 +42,16 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
             except Exception as error:
                 shares.append(unmeasured(benchmark, _in_words(error)))
     return shares
+
+
+def _sampler(project: Project) -> Sampler:
+    tree, compiler = project.baseline, project.toolchain.compiler.path
+    library, key = tree.folder / "sample_time.so", digest(compiler_stamp(compiler), file_digest(SOURCE))
+    if not (library.exists() and tree.stages.load("sampler", key, bool)):
+        tree.stages.forget("sampler")
+        build_sampler(compiler, library)
+        tree.stages.save("sampler", key, True)
+    return Sampler(library, project.workdir.scratch("sampling"))
 
 
 def unmeasured(benchmark: Benchmark, problem: str) -> TimeShare:
@@ -55,10 +69,10 @@ def share_of(benchmark: Benchmark, sampled: Sampled, counts: Counter[Place]) -> 
     unknown = [part for part in parts if part.kind == "unknown"]
     low, high = (end * cpu / total for end in _wilson(min(1.0, share * total / cpu), cpu / sampled.tick))
     if high - low > _WIDEST_INTERVAL:
-        return unmeasured(benchmark, "It is too short to sample. Give it more work.")
+        return unmeasured(benchmark, _TOO_SHORT)
     high = min(1.0, high + sum(part.share for part in unknown))
     if high - low > _WIDEST_INTERVAL:
-        return unmeasured(benchmark, _why_unknown(unknown))
+        return unmeasured(benchmark, _why_unknown(unknown, cpu / sampled.runs))
     return TimeShare(
         benchmark.name, benchmark.metric, share, low, high, tuple(parts), counts.total(), sampled.runs
     )
@@ -88,14 +102,16 @@ def _in_words(error: Exception) -> str:
     return str(error) if isinstance(error, TrimtabError) else f"Sampling failed: {error!r}."
 
 
-def _why_unknown(unknown: list[TimePart]) -> str:
+def _why_unknown(unknown: list[TimePart], seconds_a_run: float) -> str:
     if unknown[0].file:
         files = some_of(part.file for part in unknown if part.file)
         return (
             f"Scoped code can't be told from the rest in {files}. That takes the file and its debug "
             "information: leave 'debug_info' and 'strip' on, and don't link with -s."
         )
+    if seconds_a_run < _START_UP_SECONDS:
+        return _TOO_SHORT
     return (
-        "The sampler missed most of its time. It can't follow a statically linked program, one that is "
+        "The sampler missed too much of its time. It can't follow a statically linked program, one that is "
         "started with a cleared environment, or a process's first moments."
     )

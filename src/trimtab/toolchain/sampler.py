@@ -14,7 +14,8 @@ from trimtab.process.run import run
 from trimtab.process.stopwatch import Stopwatch
 from trimtab.toolchain.compiler import TOOL_TIMEOUT
 
-_SOURCE = Path(__file__).with_name("sample_time.c")
+SOURCE = Path(__file__).with_name("sample_time.c")
+
 _CLOCK_MONOTONIC_COARSE = 6  # its resolution is the kernel's tick
 _SAMPLE = re.compile(rb"([0-9a-f]+) ([0-9a-f]+)\n")
 _MAPPING = re.compile(rb"([0-9a-f]+) ([0-9a-f]+)-([0-9a-f]+) \S+ ([0-9a-f]+) \S+ \d+ *(.*)\n")
@@ -32,24 +33,27 @@ class Sampled:
     hits: dict[str, Counter[int]]  # samples by file and offset; code in no file is under "" or "[vdso]"
 
 
+def build_sampler(compiler: Path, library: Path) -> None:
+    options = ["-x", "c", "-O1", "-shared", "-fPIC", "-w", "-pthread"]
+    built = run([compiler, *options, SOURCE, "-o", library, "-ldl"], timeout=TOOL_TIMEOUT)
+    if not built.ok:
+        raise ToolMissingError(f"The sampler does not build here: {built.complaint}")
+
+
+@dataclass(frozen=True)
 class Sampler:
-    def __init__(self, compiler: Path, scratch: Path) -> None:
-        self._scratch = scratch
-        self._library = scratch / "sample_time.so"
-        options = ["-x", "c", "-O1", "-shared", "-fPIC", "-w", "-pthread"]
-        built = run([compiler, *options, _SOURCE, "-o", self._library, "-ldl"], timeout=TOOL_TIMEOUT)
-        if not built.ok:
-            raise ToolMissingError(f"The sampler does not build here: {built.complaint}")
+    library: Path
+    scratch: Path
 
     def sample(self, workload: Workload, most_runs: int, enough_seconds: float) -> Sampled:
         """Runs it at least once."""
-        samples = self._scratch / "samples"
+        samples = self.scratch / "samples"
         samples.write_bytes(b"")
         runs, wall, cpu, before = 0, 0.0, 0.0, os.times()
-        with Stopwatch(self._scratch) as stopwatch, self._library.open("rb") as file:
+        with Stopwatch(self.scratch) as stopwatch, self.library.open("rb") as file:
             # The loader would split a path at a space.
-            plain = not re.search(r"[\s:]", str(self._library))
-            library = str(self._library) if plain else f"/proc/{os.getpid()}/fd/{file.fileno()}"
+            plain = not re.search(r"[\s:]", str(self.library))
+            library = str(self.library) if plain else f"/proc/{os.getpid()}/fd/{file.fileno()}"
             theirs = workload.env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD", ""))
             env = {"LD_PRELOAD": f"{theirs} {library}".strip(), "TRIMTAB_SAMPLES": str(samples)}
             while runs < most_runs and max(wall, cpu) < enough_seconds:
