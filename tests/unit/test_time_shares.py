@@ -1,10 +1,14 @@
+import shutil
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from scipy.stats import binomtest
 
+from trimtab.evaluate.scoped_code import ScopedCode
 from trimtab.evaluate.shares import share_of
+from trimtab.model.graph import BuildGraph, Target
 from trimtab.model.workload import Benchmark, Workload
 from trimtab.report.shares import row
 from trimtab.toolchain.sampler import Sampled
@@ -49,3 +53,17 @@ def test_runs_that_end_before_the_sampler_starts_are_too_short():
 
 def test_a_little_is_not_shown_as_none():
     assert row(share(1, 999, user=4))[1:] == ["<1% (0% to 1%)", "libc.so.6 >99%"]
+
+
+def test_a_graph_of_bare_linked_files_counts_each_whole(tmp_path):
+    app = Path(shutil.copy("/bin/true", tmp_path / "app"))
+    target = Target("app", "executable", app, frozenset(), (), ("main.o", "libown.a"))
+    graph = BuildGraph({"app": target}, (), frozenset(), tmp_path, tmp_path)
+    tree = SimpleNamespace(graph=graph, scope=graph.scope(["app"]), as_linked=lambda path: path)
+    files = [str(app), "/bin/false", "", "/gone/lib.so (deleted)"]
+    assert ScopedCode(tree, debug_info=True).places({file: Counter({9000: 2}) for file in files}) == {
+        ("scoped", "app"): 2,
+        ("unscoped", "false"): 2,
+        ("unscoped", None): 2,
+        ("unknown", "lib.so (deleted)"): 2,
+    }
