@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from trimtab.errors import TrimtabError, some_of
+from trimtab.errors import ToolMissingError, TrimtabError, some_of
 from trimtab.evaluate.scoped_code import Place, ScopedCode
 from trimtab.model.evaluation import ProfileVerdict
 from trimtab.model.share import TimePart, TimeShare
@@ -11,7 +11,7 @@ from trimtab.model.timing import MIN_ROUNDS
 from trimtab.model.workload import Benchmark
 from trimtab.pipeline.project import Project
 from trimtab.store.files import digest, file_digest
-from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.compiler import compiler_stamp, which
 from trimtab.toolchain.sampler import SOURCE, Sampled, Sampler, build_sampler
 
 _ENOUGH_SECONDS = 4.0  # 1,000 ticks at the usual 250 Hz, which gives ±3 points at worst
@@ -45,7 +45,9 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
 
 
 def _sampler(project: Project) -> Sampler:
-    tree, compiler = project.baseline, project.toolchain.compiler.path
+    tree, theirs = project.baseline, project.toolchain.compiler
+    if not (compiler := theirs.path if theirs.family in ("gcc", "clang") else which("cc")):
+        raise ToolMissingError("The sampler needs a C compiler.", "Install one: apt install gcc")
     library, key = tree.folder / "sample_time.so", digest(compiler_stamp(compiler), file_digest(SOURCE))
     if not (library.exists() and tree.stages.load("sampler", key, bool)):
         tree.stages.forget("sampler")
