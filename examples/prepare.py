@@ -1,18 +1,15 @@
-"""Fetches an example's pinned Debian source tarball, and cuts its training and benchmark inputs from it.
+"""Fetches an example's pinned source, and cuts its training and benchmark inputs from it.
 
 python examples/prepare.py sentencepiece
 """
 
 import argparse
-import hashlib
-import io
 import shutil
 import subprocess
 import sys
-import tarfile
-import tempfile
-import urllib.request
 from pathlib import Path
+
+from sources import fetch_source
 
 HERE = Path(__file__).resolve().parent
 
@@ -34,7 +31,76 @@ def cmark_inputs(source):
     yield "held-out.md", b"\n\n".join(path.read_bytes() for path in sorted(others)) * 50
 
 
+def joined(source, pattern):
+    return b"".join(path.read_bytes() for path in sorted(source.glob(pattern)))
+
+
+def fribidi_inputs(source):
+    """The Persian sample trains. Text made from Unicode's conformance cases is held out."""
+    yield "train.txt", joined(source, "test/test_UTF-8_*.input") * 300
+    cases = (source / "test/unicode-conformance/BidiCharacterTest.txt").read_text().splitlines()
+    points = (line.partition(";")[0].split() for line in cases if line and not line.startswith("#"))
+    yield "held-out.txt", "\n".join("".join(chr(int(each, 16)) for each in line) for line in points).encode()
+
+
+def bzip2_inputs(source):
+    """Its source trains. Its manual is held out."""
+    yield "train", joined(source, "*.c") * 3
+    yield "held-out", joined(source, "manual.*")
+
+
+def brotli_inputs(source):
+    """Its own decoder's source trains, and its tables are held out."""
+    if not shutil.which("brotli"):
+        sys.exit("The inputs are made with the brotli program: apt install brotli")
+    for name, pattern, repeats in [("train.br", "src/*.rs", 4), ("held-out.br", "src/*/*.rs", 24)]:
+        text = joined(source, pattern) * repeats
+        yield (
+            name,
+            subprocess.run(["brotli", "-q5", "-w16"], input=text, capture_output=True, check=True).stdout,
+        )
+
+
+def no_inputs(source):
+    return ()
+
+
+# The crates that brotli-decompressor needs, where its .cargo/config.toml looks for them.
+CRATES = {
+    "pool/main/r/rust-alloc-no-stdlib/librust-alloc-no-stdlib-dev_2.0.4-1_amd64.deb": (
+        "f1f43e1fb05a2a1c033d6f54d4fc7f3dc7e668403a377723a892c3ac2a222596"
+    ),
+    "pool/main/r/rust-alloc-stdlib/librust-alloc-stdlib-dev_0.2.2-1_amd64.deb": (
+        "4fec9039459f2a521a1c849bfb91d7582867a2b7a34ef2131919a2a262ddc1f4"
+    ),
+}
 EXAMPLES = {
+    "lua": (
+        "pool/main/l/lua5.4/lua5.4_5.4.4.orig.tar.gz",
+        "164c7849653b80ae67bec4b7473b884bf5cc8d2dca05653475ec2ed27b9ebf61",
+        no_inputs,
+    ),
+    "sqlite": (
+        "pool/main/s/sqlite3/sqlite3_3.40.1.orig.tar.xz",
+        "aaa776260ab4dc976db34aa7891819484c8676b5b2783123ebc6301e2ca5d655",
+        no_inputs,
+    ),
+    "fribidi": (
+        "pool/main/f/fribidi/fribidi_1.0.8.orig.tar.bz2",
+        "94c7b68d86ad2a9613b4dcffe7bbeb03523d63b5b37918bdf2e4ef34195c1e6c",
+        fribidi_inputs,
+    ),
+    "bzip2": (
+        "pool/main/b/bzip2/bzip2_1.0.8.orig.tar.gz",
+        "ab5a03176ee106d3f0fa90e381da478ddae405918153cca248e682cd0c4a2269",
+        bzip2_inputs,
+    ),
+    "brotli-decompressor": (
+        "pool/main/r/rust-brotli-decompressor/librust-brotli-decompressor-dev_2.3.4-1_amd64.deb",
+        "77537edc4ed07ec73aa3cb16a25e2a16a9c30aef4ec8be415edc2f4944aace25",
+        brotli_inputs,
+    ),
+    "ujson": ("ujson==6.1.0", "aef7ea4cd9e2e9f8a35c4538a9780d58c80d76c5da66a8dad269b4cc6d930c29", no_inputs),
     "sentencepiece": (
         "pool/main/s/sentencepiece/sentencepiece_0.2.1.orig.tar.gz",
         "16666736d4f49923b4a7d2271ac68b276b17e5db4597e2f83fb5643d0c916c46",
@@ -48,25 +114,6 @@ EXAMPLES = {
 }
 
 
-def apt_mirror():
-    """The Debian mirror that this machine already uses."""
-    if shutil.which("apt-get"):
-        command = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-        if found := subprocess.run(command, capture_output=True, text=True).stdout.split():
-            return found[0]
-    sys.exit("No Debian mirror is known. Run 'apt-get update', or pass --mirror or --tarball.")
-
-
-def download(mirror, path):
-    try:
-        with urllib.request.urlopen(f"{mirror.rstrip('/')}/{path}", timeout=120) as response:
-            return response.read()
-    except (OSError, ValueError) as error:
-        sys.exit(
-            f"Could not fetch {path}: {error}. Get it from Debian's snapshot archive, and pass --tarball."
-        )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("example", choices=EXAMPLES)
@@ -77,21 +124,9 @@ def main():
     folder = HERE / options.example
     source = folder / "upstream"
 
-    if not source.exists():
-        data = (
-            options.tarball.read_bytes()
-            if options.tarball
-            else download(options.mirror or apt_mirror(), path)
-        )
-        if hashlib.sha256(data).hexdigest() != checksum:
-            sys.exit(f"That is not the pinned {Path(path).name}: its SHA-256 should be {checksum}.")
-        with (
-            tempfile.TemporaryDirectory(dir=folder) as unpacked,
-            tarfile.open(fileobj=io.BytesIO(data)) as archive,
-        ):
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # absent before Python 3.11.4
-            archive.extractall(unpacked)
-            next(Path(unpacked).iterdir()).rename(source)
+    fetch_source(path, checksum, source, options.mirror, options.tarball)
+    for crate, pinned in CRATES.items() if path.endswith(".deb") else ():
+        fetch_source(crate, pinned, folder / "data/crates" / Path(crate).parent.name, options.mirror)
     (folder / "data").mkdir(exist_ok=True)
     for name, content in cut_inputs(source):
         (folder / "data" / name).write_bytes(content)

@@ -4,17 +4,14 @@ pip install huggingface_hub && python examples/onnx/prepare.py
 """
 
 import argparse
-import hashlib
-import io
 import shutil
-import subprocess
 import sys
-import tarfile
-import tempfile
-import urllib.request
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+
+from sources import fetch_source  # noqa: E402
 
 SOURCES = {
     "onnx": (
@@ -52,31 +49,6 @@ MODELS = {
 GRAPHS = ["resnet50", "inception_v1", "squeezenet", "vgg19", "densenet121", "shufflenet"]
 
 
-def apt_mirror():
-    if shutil.which("apt-get"):
-        command = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-        if found := subprocess.run(command, capture_output=True, text=True).stdout.split():
-            return found[0]
-    sys.exit("No Debian mirror is known. Run 'apt-get update', or pass --mirror.")
-
-
-def fetch_source(mirror, path, checksum, destination):
-    try:
-        with urllib.request.urlopen(f"{mirror.rstrip('/')}/{path}", timeout=120) as response:
-            data = response.read()
-    except (OSError, ValueError) as error:
-        sys.exit(f"Could not fetch {path}: {error}. Name Debian's snapshot archive with --mirror.")
-    if hashlib.sha256(data).hexdigest() != checksum:
-        sys.exit(f"That is not the pinned {Path(path).name}: its SHA-256 should be {checksum}.")
-    with (
-        tempfile.TemporaryDirectory(dir=destination.parent) as unpacked,
-        tarfile.open(fileobj=io.BytesIO(data)) as archive,
-    ):
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # absent before Python 3.11.4
-        archive.extractall(unpacked)
-        next(Path(unpacked).iterdir()).rename(destination)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--mirror", help="a Debian mirror's address (default: apt's)")
@@ -90,8 +62,7 @@ def main():
     data.mkdir(exist_ok=True)
 
     for name, (path, checksum) in SOURCES.items():
-        if not (upstream / name).exists():
-            fetch_source(options.mirror or apt_mirror(), path, checksum, upstream / name)
+        fetch_source(path, checksum, upstream / name, options.mirror)
     for name in GRAPHS:
         graph = upstream / f"onnx/onnx/backend/test/data/light/light_{name}.onnx"
         shutil.copyfile(graph, data / f"{name}.onnx")

@@ -32,6 +32,7 @@ def test_an_aarch64_build_trains_and_is_tested_under_qemu(project, system):
     assert result["pgo"]["training"]["reached"] >= 3
     assert result["pgo"]["tests"]["passed"] == result["pgo"]["tests"]["total"] > 0
     assert_emulated(result["pgo"])
+    assert "no [runner]" in result.json["time_shares"][0]["problem"]
     if system == "cmake":
         assert result.built("size")["tests"]["passed"] == 1
         assert (result["bolt"]["status"], "runtime for aarch64" in result["bolt"]["reason"]) == (

@@ -71,7 +71,7 @@ def recommend(verdicts: dict[str, ProfileVerdict], thresholds: Thresholds) -> tu
         judged = [each for each in verdicts.values() if each.decision]
         offered = [each.name for each in judged if each.decision == "offer"]
         if not judged:
-            return BASELINE, "No other profile could be built."
+            return BASELINE, f"No other profile {'could be built' if len(verdicts) > 1 else 'was asked for'}."
         offer = f" Worth a build option: {', '.join(offered)}." if offered else ""
         return BASELINE, f"No profile earns the place of the default build.{offer}"
 

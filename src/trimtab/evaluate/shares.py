@@ -6,6 +6,7 @@ from collections import Counter
 from trimtab.errors import ToolMissingError, TrimtabError, some_of
 from trimtab.evaluate.scoped_code import Place, ScopedCode
 from trimtab.model.evaluation import ProfileVerdict
+from trimtab.model.platform import HOST
 from trimtab.model.share import TimePart, TimeShare
 from trimtab.model.timing import MIN_ROUNDS
 from trimtab.model.workload import Benchmark
@@ -27,6 +28,10 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
     benchmarks, tree = project.config.benchmarks, project.baseline
     if not benchmarks:
         return []
+    if not (project.device.is_native and HOST.system == "linux"):
+        return [
+            unmeasured(each, "Only what runs on Linux, with no [runner], is sampled.") for each in benchmarks
+        ]
     try:
         sampler = _sampler(project)
         code = ScopedCode(tree, debug_info="-g" in baseline.flags.compile)

@@ -1,7 +1,6 @@
 """Runs a command at full speed, and attaches a debugger to whichever of its processes crashes or hangs."""
 
 import os
-import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from trimtab.process.run import run
 from trimtab.process.supervise import marked_processes
 from trimtab.toolchain.compiler import TOOL_TIMEOUT
 from trimtab.toolchain.debugger import Debugger, Stack
+from trimtab.toolchain.preload import preloading
 
 _SOURCE = Path(__file__).with_name("wait_on_crash.c")
 _MOST_CRASHES = 8
@@ -61,12 +61,8 @@ class CrashWatch:
             return True
 
         self._library.touch()
-        with self._library.open("rb") as file:
-            # The loader would split a path at a space.
-            plain = not re.search(r"[\s:]", str(self._library))
-            library = str(self._library) if plain else f"/proc/{os.getpid()}/fd/{file.fileno()}"
-            theirs = command.env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD", ""))
-            env = {**command.env, "LD_PRELOAD": f"{theirs} {library}".strip(), "PYTHONDONTWRITEBYTECODE": "1"}
+        with preloading(self._library, command) as preload:
+            env = {**command.env, **preload, "PYTHONDONTWRITEBYTECODE": "1"}
             env |= {"TRIMTAB_CRASHES": str(self.scratch), "TRIMTAB_PID": str(os.getpid())}
             capture(command.argv, cwd=command.cwd, env=env, log=self.log, overdue=has_seen_enough)
         for notice in self.scratch.glob("[0-9]*-[0-9]*"):

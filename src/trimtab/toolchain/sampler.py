@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from trimtab.model.workload import Workload
 from trimtab.process.run import run
 from trimtab.process.stopwatch import Stopwatch
 from trimtab.toolchain.compiler import TOOL_TIMEOUT
+from trimtab.toolchain.preload import preloading
 
 SOURCE = Path(__file__).with_name("sample_time.c")
 
@@ -50,12 +52,8 @@ class Sampler:
         samples = self.scratch / "samples"
         samples.write_bytes(b"")
         runs, wall, cpu, before = 0, 0.0, 0.0, os.times()
-        with Stopwatch(self.scratch) as stopwatch, self.library.open("rb") as file:
-            # The loader would split a path at a space.
-            plain = not re.search(r"[\s:]", str(self.library))
-            library = str(self.library) if plain else f"/proc/{os.getpid()}/fd/{file.fileno()}"
-            theirs = workload.env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD", ""))
-            env = {"LD_PRELOAD": f"{theirs} {library}".strip(), "TRIMTAB_SAMPLES": str(samples)}
+        with Stopwatch(self.scratch) as stopwatch, preloading(self.library, workload) as preload:
+            env = preload | {"TRIMTAB_SAMPLES": str(samples)}
             while runs < most_runs and max(wall, cpu) < enough_seconds:
                 lap = stopwatch.time(workload, env)
                 if not lap.finished.ok:
@@ -67,7 +65,10 @@ class Sampler:
         kernel = cpu * system / (user + system) if system else 0.0
         with samples.open("rb") as lines:
             hits = _read_hits(lines)
-        return Sampled(runs, wall, cpu - kernel, kernel, time.clock_getres(_CLOCK_MONOTONIC_COARSE), hits)
+        tick = 0.0
+        if sys.platform == "linux":  # the only system that it runs on
+            tick = time.clock_getres(_CLOCK_MONOTONIC_COARSE)
+        return Sampled(runs, wall, cpu - kernel, kernel, tick, hits)
 
 
 def _read_hits(lines: Iterable[bytes]) -> dict[str, Counter[int]]:
