@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TEST_TOOLS := autoconf automake ccache chromium dwz gdb lldb-19 make openssh-server \
+	clang-tools-19 gcc-mingw-w64-x86-64-posix wine wine64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+# The llvm-profdata of rustc's own LLVM.
+RUST_TOOLS = $$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/llvm-\1/p')
 
 .PHONY: demo test lint dev
 
@@ -8,7 +12,8 @@ demo: .venv/run.installed
 	$(BIN)/trimtab demo
 
 test: lint
-	@scripts/install-tools ccache chromium dwz gdb lldb-19 make || true
+	@command -v cargo >/dev/null || scripts/install-tools cargo-web rustc-web || true
+	@scripts/install-tools $(TEST_TOOLS) $(RUST_TOOLS) || true
 	$(BIN)/pytest -n auto
 
 lint: dev

@@ -57,7 +57,9 @@ def brotli_inputs(source):
         text = joined(source, pattern) * repeats
         yield (
             name,
-            subprocess.run(["brotli", "-q5", "-w16"], input=text, capture_output=True, check=True).stdout,
+            subprocess.run(
+                ["brotli", "-q", "5", "-w", "16"], input=text, capture_output=True, check=True
+            ).stdout,
         )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trimtab.adopt.forms.base import Form
 from trimtab.adopt.patch import Patch
-from trimtab.builders.base import BUILD_ENVIRONMENT, NO_OUTER_MAKE
+from trimtab.builders.base import BUILD_ENVIRONMENT
 from trimtab.builders.observed.copy import copy_sources
 from trimtab.evaluate.timing import time_benchmarks
 from trimtab.model.adoption import SizeMatch, Verification
@@ -16,9 +16,9 @@ from trimtab.model.profile import Profile
 from trimtab.pipeline.build import Built
 from trimtab.pipeline.project import Project
 from trimtab.pipeline.shipping import find_artifacts
-from trimtab.process.run import Environment, run
+from trimtab.process.run import NO_OUTER_MAKE, Environment, run
 from trimtab.store.files import empty_folder
-from trimtab.toolchain.compiler import find_compilers
+from trimtab.toolchain.compiler import find_compilers, which
 from trimtab.toolchain.elf import code_digest, is_linked
 
 SIZE_TOLERANCE = 0.01
@@ -67,6 +67,7 @@ def _users_environment(project: Project, form: Form, source: Path) -> Environmen
         "CARGO_TARGET_DIR": None,
     }
     env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(project.builder.site.jobs)
+    env |= {} if which("make") else {"CMAKE_GENERATOR": "Ninja"}
     env["MAKEFLAGS"] = f"-j{project.builder.site.jobs}" if project.builder.system == "make" else None
     env["PYTHON"] = (
         str(config.folder / name) if "/" in (name := config.wheel.python or sys.executable) else name
@@ -76,7 +77,8 @@ def _users_environment(project: Project, form: Form, source: Path) -> Environmen
         names = ("RUSTC", "") if project.builder.system == "cargo" else ("CC", "CXX")
         compilers = find_compilers(config.project.compiler)
         env |= {name: path.name for name, path in zip(names, compilers, strict=True) if path}
-        folders.insert(0, str(compilers[0].parent)) if "/" in config.project.compiler else None
+        if os.path.dirname(config.project.compiler):
+            folders.insert(0, str(compilers[0].parent))
     if form.recipe.trains_outside:
         env |= dict.fromkeys(["TRAINING_DIR", f"{slug}_TRAINING_DIR"], str(config.folder))
     return env | {"PATH": os.pathsep.join(folders)}

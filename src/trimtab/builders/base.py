@@ -26,8 +26,6 @@ BUILD_ENVIRONMENT: Environment = {
     "BUILDCACHE_DISABLE": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
 }
-# What a Make that started trimtab would pass to one that trimtab starts.
-NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 
 
 class SourceWriteError(BuildError):

@@ -12,7 +12,6 @@ import msgspec
 
 from trimtab.builders.base import (
     BUILD_ENVIRONMENT,
-    NO_OUTER_MAKE,
     Builder,
     BuildRequest,
     LinkCommand,
@@ -24,7 +23,7 @@ from trimtab.errors import BuildError, InputError, ToolMissingError, did_you_mea
 from trimtab.model.cargo import TEST_LISTING, Artifact, Crate, read_artifacts
 from trimtab.model.graph import BuildGraph, CompileGroup, Target, TargetKind
 from trimtab.process.query import query
-from trimtab.process.run import Environment, Finished, run
+from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
 from trimtab.process.shim import absolute, is_host_crate
 from trimtab.store.files import empty_folder, write_atomically
 from trimtab.toolchain.compiler import version_of, which

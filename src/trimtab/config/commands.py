@@ -11,7 +11,7 @@ from trimtab.model.workload import Workload
 
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _OPERATOR = re.compile(r"(?:^|\s)(\|\|?|&&?|;|\d?>>?|<)")
-_PLACEHOLDERS = ("build", "source", "runner")
+_PLACEHOLDERS = ("build", "source")
 
 
 def split_command(command: str | Sequence[str]) -> tuple[str, ...]:

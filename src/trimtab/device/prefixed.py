@@ -10,7 +10,7 @@ from trimtab.errors import ToolMissingError
 from trimtab.model.device import DevicePlan
 from trimtab.model.platform import Platform
 from trimtab.model.workload import Workload
-from trimtab.process.companion import Companion
+from trimtab.process.sidecar import Sidecar
 from trimtab.store.files import cache_folder
 
 _WINE_START_SECONDS = 600.0
@@ -41,7 +41,7 @@ class Wine(Prefixed):
     def __init__(self, plan: DevicePlan) -> None:
         super().__init__(plan)
         self._libraries: Sequence[Path] = ()
-        self._shell: Companion | None = None
+        self._shell: Sidecar | None = None
         defaults = {
             "WINEPREFIX": str(cache_folder() / "wine"),
             "WINEDEBUG": "-all",
@@ -56,7 +56,7 @@ class Wine(Prefixed):
     def test_environment(self, build: Path) -> dict[str, str]:
         if not self._shell:
             Path(self._settings["WINEPREFIX"]).parent.mkdir(parents=True, exist_ok=True)
-            self._shell = Companion([*self._prefix, "cmd", "/q"], self._settings)
+            self._shell = Sidecar([*self._prefix, "cmd", "/q"], self._settings)
             if not self._shell.answers(b"echo %OS%\n", b"Windows", _WINE_START_SECONDS):
                 raise ToolMissingError("Wine did not start.", "Check that 'wine cmd' works.")
         folders = dict.fromkeys([*(path.parent for path in sorted(build.rglob("*.dll"))), *self._libraries])

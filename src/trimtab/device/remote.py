@@ -121,7 +121,10 @@ class Remote(Device):
         marks = {path: file_digest(path) for path in files}
         new = [path for path, mark in marks.items() if self._sent.get(path) != mark]
         if not self._has_top:
-            self._shell(["mkdir", "-p", str(self._top)]) if self._plan.shell else os.makedirs(self._top)
+            if self._plan.shell:
+                self._shell(["mkdir", "-p", str(self._top)])
+            else:
+                os.makedirs(self._top)
             self._has_top = True
         with tempfile.TemporaryDirectory(dir=self._roots[0]) as staging:
             top = Path(staging, self._top.name)

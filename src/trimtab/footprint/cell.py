@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from trimtab.builders.detect import system_of
 from trimtab.config.budgets import matches
 from trimtab.config.footprint import CellPlan, FootprintTable, footprint_table
 from trimtab.config.load import Config
@@ -37,6 +38,11 @@ def cell_folder(plan: CellPlan) -> str:
 
 
 def cell_config(config: Config, plan: CellPlan) -> Config:
+    if (system := system_of(config)) != "cmake":
+        raise InputError(
+            f"Footprints are of CMake projects, and this is a {system} project.",
+            "'trimtab size APP -- BASELINE_APP' weighs one against the other.",
+        )
     table = footprint_table(config)
     targets = (table.app,) if table.baseline in SOURCES else (table.app, table.baseline)
     project = msgspec.structs.replace(

@@ -13,7 +13,14 @@ from trimtab.model.progress import Progress
 from trimtab.store.files import cache_scratch, empty_folder
 from trimtab.toolchain.base import Habits, Toolchain
 from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.compiler import FAMILIES, find_compilers, version_of, versions_on_path, which
+from trimtab.toolchain.compiler import (
+    FAMILIES,
+    beside_python,
+    find_compilers,
+    version_of,
+    versions_on_path,
+    which,
+)
 from trimtab.toolchain.debugger import find_debugger
 from trimtab.toolchain.families import toolchain_for
 from trimtab.toolchain.probe import check_bolt, working_linker
@@ -22,11 +29,14 @@ from trimtab.toolchain.probe import check_bolt, working_linker
 def check_machine(progress: Progress, compiler: str | None = None) -> Checkup:
     cmake = _cmake()
     ninja = _tool("ninja", "fast builds", which("ninja"), "ninja-build")
-    make = _tool("make", "builds, where ninja is missing", which("make"), "make")
+    make = _tool("make", "Make projects, and CMake's where ninja is missing", which("make"), "make")
     tools = [
         cmake,
         ninja,
         make,
+        _tool("meson", "Meson projects", beside_python("meson"), "meson"),
+        _tool("cargo", "Cargo projects", which("cargo"), "cargo"),
+        *_rust_counts(),
         _tool("perf", "BOLT from branch records, on processors that keep them", which("perf"), "linux-perf"),
         _debugger(),
     ]
@@ -112,6 +122,14 @@ def _cmake() -> ToolStatus:
     except ToolMissingError as error:
         return ToolStatus("cmake", enables, None, install=str(error))
     return ToolStatus("cmake", enables, str(path), version)
+
+
+def _rust_counts() -> list[ToolStatus]:
+    with suppress(ToolMissingError):
+        if rustc := which("rustc"):
+            tool = toolchain_for(rustc).companions()["counts"]
+            return [_tool("llvm-profdata for rustc", "PGO of Cargo projects", tool.path, tool.package)]
+    return []
 
 
 def _debugger() -> ToolStatus:

@@ -20,6 +20,8 @@ Environment = Mapping[str, str | None]  # changes to this process's own; None re
 
 # trimtab reads what tools print, so their messages must be untranslated.
 UNTRANSLATED: Environment = {"LANGUAGE": "C"}
+# What a Make that started trimtab would pass to one that trimtab starts.
+NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 
 _KEPT_BYTES = 64 * 1024
 _NEARLY_FULL_BYTES = 1024 * 1024

@@ -10,12 +10,12 @@ from trimtab.model.suite import Outcome, Outcomes
 from trimtab.model.workload import Workload
 from trimtab.process.capture import Captured, capture, ends_of
 from trimtab.process.query import query
+from trimtab.process.run import NO_OUTER_MAKE
 from trimtab.testing import deaths
 from trimtab.testing.base import Runner, Settings
 
 WHOLE = "[make]"
 
-_NO_OUTER_MAKE = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 _FAILURES = re.compile(r"^:test-result: *(?:FAIL|XPASS|ERROR)", re.MULTILINE)
 _PASSES = re.compile(r"^:test-result: *(?:PASS|XFAIL)", re.MULTILINE)
 _STATUS = re.compile(r"\(exit status: (\d+)\)\s*\Z")
@@ -38,7 +38,7 @@ class MakeCheck(Runner):
     @cached_property
     def _goal(self) -> str | None:
         """From Make's own list of rules. A folder named `test`, or a file test.c, is no target."""
-        env = {**self.settings.environment, **_NO_OUTER_MAKE, "LC_ALL": "C"}
+        env = {**self.settings.environment, **NO_OUTER_MAKE, "LC_ALL": "C"}
         listing = query(
             [*self._make, "--print-data-base", "--question", ".DEFAULT"], self.settings.build, env
         )
@@ -93,7 +93,7 @@ class MakeCheck(Runner):
         build = self.settings.build
         for earlier in build.rglob("*.trs"):
             earlier.unlink()
-        env = {**command.env, **self.settings.environment, **_NO_OUTER_MAKE}
+        env = {**command.env, **self.settings.environment, **NO_OUTER_MAKE}
         run = capture(command.argv, cwd=command.cwd, env=env, log=self.settings.log, timeout=timeout)
         outcomes = {
             path.relative_to(build).with_suffix("").as_posix(): _outcome(path, run)

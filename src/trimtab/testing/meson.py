@@ -75,12 +75,19 @@ class MesonTests(Runner):
             raise ToolMissingError("meson was not found.", "Install it: apt install meson")
         settings = self.settings
         command = [str(meson), "test", "--no-rebuild", "--print-errorlogs", f"--num-processes={jobs}"]
-        is_cross = (settings.build.with_name("observed") / "cross.ini").exists()  # its file has the prefix
-        command += [f"--wrapper={shlex.join(settings.prefix)}"] if settings.prefix and not is_cross else []
+        command += (
+            [f"--wrapper={shlex.join(settings.prefix)}"] if settings.prefix and not self._is_cross else []
+        )
         chosen = [] if len(names) == len(self._tests) else [f":{glob.escape(name)}" for name in names]
         # Meson would fill new memory with another byte in each run, and so make a steady fault flaky.
         env = {_FILLER: "165", **settings.env}
         return Workload((*command, *chosen), settings.build, env, timeout=settings.timeout)
+
+    @cached_property
+    def _is_cross(self) -> bool:
+        """Then its cross file has the prefix."""
+        machines = msgspec.json.decode((self.settings.build / "meson-info/intro-machines.json").read_bytes())
+        return bool(machines["host"] != machines["build"])
 
     @cached_property
     def _tests(self) -> dict[str, list[_Test]]:

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.builders.base import BUILD_ENVIRONMENT, NO_OUTER_MAKE, Builder, BuildRequest, LinkCommand
+from trimtab.builders.base import BUILD_ENVIRONMENT, Builder, BuildRequest, LinkCommand
 from trimtab.builders.observed.copy import copy_sources
 from trimtab.builders.observed.ledger import Ledger
 from trimtab.builders.observed.shims import Shims, c_tools
 from trimtab.errors import BuildError, InputError
 from trimtab.model.graph import BuildGraph, ObjectFile, Target
-from trimtab.process.run import Environment, Finished, run
+from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
 from trimtab.store.files import write_atomically
 from trimtab.toolchain.elf import is_linked
 

@@ -10,7 +10,7 @@ from trimtab.process.run import Environment, environment
 _LEAVING_SECONDS = 5.0
 
 
-class Companion:
+class Sidecar:
     def __init__(self, argv: Sequence[str], env: Environment) -> None:
         self._child = subprocess.Popen(
             argv,
