@@ -160,7 +160,7 @@ def as_wheel(project, backend, tables=PYTHON_WORKLOADS + SHARED_PYTHON, **keys):
         "tests/test_run.py": "import sample\ndef test_run():\n    assert sample.run(1) == 4\n",
     }
     _replace_cmake(project, files)
-    project.config(tables, **{"system": "wheel", "targets": None, **keys})
+    project.config(tables, **{"targets": None, **keys})
 
 
 def as_clang_cl(project, tables="", **keys):

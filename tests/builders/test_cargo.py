@@ -26,6 +26,15 @@ def test_every_profile_is_built_tested_and_timed(project):
     assert result["cut"]["tests"]["broken"] == ["app::is_whole"]
 
 
+def test_a_crash_among_other_tests_is_traced_to_its_own(project):
+    samples.as_cargo(project, '[profile.cut]\ndefines = ["cut"]\n')
+    crash = "assert!(!cfg!(cut));", "if cfg!(cut) { std::process::abort() }"
+    project.write({"src/lib.rs": samples.RUST_LIBRARY.replace(*crash)})
+    found = project.run("triage", "--profile", "cut", "--bisect", "--json", "-", status=1).json
+    assert [(each["name"], each["signal"]) for each in found["tests"]] == [("app::is_whole", "SIGABRT")]
+    assert found["passed"] == 1
+
+
 def test_the_users_rustflags_stay_and_a_program_can_be_linked_again(project, monkeypatch):
     samples.as_cargo(project)
     project.write({".cargo/config.toml": '[build]\nrustflags = ["--cfg", "mine"]\n'})

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import samples
-from support import Project, output_of
+from support import MAIN, Project, output_of
 
 
 def recorded(profile, name):
@@ -87,6 +87,25 @@ def test_bisecting_swaps_objects_under_make(project):
     found = project.run("triage", "--profile", "cut", "--bisect", "--json", "-", status=1).json
     assert found["tests"][0]["culprits"] == ["core.c"]
     assert 'exclude = ["core.c"]' in found["bisection"]["best"]["toml"]
+
+
+def test_history_follows_a_make_project_that_asks_git_for_its_version(project):
+    samples.as_make(project, "")
+    project.write(
+        {"Makefile": samples.MAKEFILE.replace("\tranlib", "\tgit describe --always --dirty\n\tranlib")}
+    )
+    git = ["git", "-C", project.root, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    output_of(*git, "init")
+    for size in (1, 20_000):
+        project.write({"main.c": MAIN + f"char grown[{size}] = {{1}};\n"})
+        output_of(*git, "add", "-A")
+        output_of(*git, "commit", "-m", "grow")
+        index = (project.root / ".git/index").stat()
+        project.run("history", "record")
+        assert (project.root / ".git/index").stat().st_ino == index.st_ino
+    points = project.run("history", "show", "--json", "-").json["points"]
+    before, after = (each["value"] for each in points if each["metric"] == "size/release/app")
+    assert 16_000 < after - before < 25_000
 
 
 def test_any_command_builds_even_if_it_moves_and_strips_its_program(project):

@@ -1,5 +1,6 @@
 """Picks the builder for a project."""
 
+import re
 from pathlib import Path
 
 from trimtab.builders.base import Builder, Site
@@ -10,7 +11,7 @@ from trimtab.builders.make import MAKE_FILES, Make
 from trimtab.builders.meson import Meson
 from trimtab.builders.wheel.builder import Wheel, build_system_table
 from trimtab.config.load import Config
-from trimtab.config.schema import BuildSystem
+from trimtab.config.schema import BuildSystem, WheelTable
 from trimtab.errors import InputError
 
 # In order of precedence: a Makefile beside another system's file is most often a list of shortcuts.
@@ -21,6 +22,7 @@ _MARKS: dict[BuildSystem, tuple[str, ...]] = {
     "wheel": ("setup.py", "pyproject.toml"),
     "make": MAKE_FILES,
 }
+_PYTHON = re.compile(r"(\{build\}/bin/)?(python3?|pytest)")
 _BUILDERS: dict[BuildSystem, type[CMake | Meson | Cargo | Wheel | Make | Command]] = {
     each.system: each for each in (CMake, Meson, Cargo, Wheel, Make, Command)
 }
@@ -38,6 +40,8 @@ def system_of(config: Config) -> BuildSystem:
     moves = any(option.startswith(("-C", "-f")) for option in config.project.configure)
     if named and (named in found or (named == "make" and moves)):
         return named
+    if not named and _runs_through_python(config) and _is_package(source):
+        return "wheel"
     if not named and (known := [each for each in found if each != "wheel" or _is_package(source)]):
         return known[0]
     marks = _MARKS[named][:2] if named else [each[0] for each in _MARKS.values()]
@@ -46,6 +50,17 @@ def system_of(config: Config) -> BuildSystem:
         f'It looks like a {found[0]} project: set system = "{found[0]}".'
         if found
         else "Set 'source' under [project] to the folder that holds it, or give a 'build' command.",
+    )
+
+
+def _runs_through_python(config: Config) -> bool:
+    """Workloads that start Python, and name no file of the build, can only mean an installed package."""
+    runs = [*config.training, *(each.workload for each in config.benchmarks)]
+    return config.wheel != WheelTable() or (
+        bool(runs)
+        and all(
+            _PYTHON.fullmatch(each.argv[0]) and "{build}" not in each.text.partition(" ")[2] for each in runs
+        )
     )
 
 

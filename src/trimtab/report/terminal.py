@@ -16,6 +16,7 @@ from trimtab.report.escape import printable
 from trimtab.report.markdown import markdown_path
 
 _PIPED_WIDTH = 200
+_ARTIFACTS_SHOWN = 5
 _STYLES = {
     **dict.fromkeys(["ship", "faster", "built", "works"], "green"),
     **dict.fromkeys(["reject", "slower", "failed", "missing"], "red"),
@@ -50,6 +51,9 @@ class Terminal:
             self._line("", shares.NOTE)
         self._console.print()
         self._line(f"{words.headline(evaluation)} ", evaluation.why)
+        chosen = next(each for each in evaluation.profiles if each.name == evaluation.recommended)
+        for artifact in chosen.artifacts[:_ARTIFACTS_SHOWN] if chosen.decision else []:
+            self._line("", f"Ships:    {artifact.path}")
         self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")
 
     def builds(self, result: BuildResult) -> None:
