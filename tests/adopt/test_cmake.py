@@ -42,7 +42,7 @@ def test_one_module_serves_both_compilers_and_only_the_scope(project, tmp_path):
         """
     )
     project.write({"tool.c": samples.CHECK})
-    project.config(BENCHMARK + "[profile.size]\ndefines = ['WORDS=\"a; b > $<c>\"']\n", name="sample")
+    project.config(BENCHMARK + "[profile.size]\ndefines = ['WORDS=\"a; b > $<c>\"']\n")
     before, untouched = project.files(), configure(project, tmp_path / "off")
 
     dry = project.run("adopt", "--profile", "size", "--dry-run").stdout
@@ -89,7 +89,7 @@ def test_the_project_trains_and_rewrites_by_itself(tmp_path, family, generator):
     project.cmake(TARGETS.replace("STATIC", "SHARED"))
     project.write({"in put": "x"})
     training = TRAIN + 'stdin = "in put"\nenv = { WHY = "a $(b);c" }\n'
-    project.config(training + BENCHMARK, name="sample", compiler=family, artifacts=["app", "libcore.so"])
+    project.config(training + BENCHMARK, compiler=family, artifacts=["app", "libcore.so"])
     adoption = adopt(project, "bolt")
     assert (adoption["outcome"], adoption["verification"]["problems"]) == ("written", [])
 
@@ -114,7 +114,7 @@ def test_the_project_trains_and_rewrites_by_itself(tmp_path, family, generator):
 
 def test_a_profile_that_leaves_a_file_out(project, tmp_path):
     project.cmake("add_executable(app main.c core.c)")
-    project.config('[profile.most]\nextends = "size"\nexclude = ["core.c"]\n', name="sample")
+    project.config('[profile.most]\nextends = "size"\nexclude = ["core.c"]\n')
     assert adopt(project, "most")["verification"]["artifacts"][0]["same_code"]
     commands = configure(project, tmp_path / "build", OPTION + "most")
     assert ("-Os" in commands["main.c"], "-Os" in commands["core.c"]) == (True, False)
@@ -128,7 +128,7 @@ def test_mingw_trains_under_wine(project):
 
 
 def test_clang_cl_builds_it_and_msvc_gets_its_own_flags(project, tmp_path):
-    samples.as_clang_cl(project, name="sample")
+    samples.as_clang_cl(project)
     [program] = adopt(project, "size")["verification"]["artifacts"]
     assert program["adopted_bytes"] == program["evaluated_bytes"] < 10_000
 

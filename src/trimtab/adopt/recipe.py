@@ -13,7 +13,7 @@ from trimtab.model.graph import BuildGraph
 from trimtab.model.profile import Profile
 from trimtab.pipeline.project import Project
 from trimtab.toolchain.base import Habits
-from trimtab.toolchain.compiler import Compiler, find_compilers
+from trimtab.toolchain.compiler import Compiler
 
 _NEED_NO_TRAINING = ("lto", "thinlto", "size", "size-nolto")
 
@@ -25,14 +25,21 @@ class Recipe:
     offered: list[Profile]
     graph: BuildGraph  # the baseline's
     compiler: Compiler
-    cxx_name: str
     habits: Habits
     bolted: list[BoltedFile]
 
     @property
+    def name(self) -> str:
+        """CMake's name for it serves better than its folder's, which differs between checkouts."""
+        cache = self.graph.build / "CMakeCache.txt"
+        text = cache.read_text(errors="replace") if cache.is_file() else ""
+        own = re.search(r"^CMAKE_PROJECT_NAME:\w+=(.+)", text, re.MULTILINE)
+        return self.config.project.name or (own[1] if own else self.config.name)
+
+    @property
     def slug(self) -> str:
-        """The project's name, as an identifier."""
-        name = re.sub(r"\W+", "_", self.config.name, flags=re.ASCII).strip("_").lower()
+        """Its name, as an identifier."""
+        name = re.sub(r"\W+", "_", self.name, flags=re.ASCII).strip("_").lower()
         return name if name[:1].isalpha() else f"project_{name}".rstrip("_")
 
     @property
@@ -83,9 +90,8 @@ def recipe_for(project: Project, adopted: Sequence[Profile], bolted: list[Bolted
     names |= {"pgo"} if any(each.pgo for each in adopted) else set()
     offered = [profile for name, profile in config.profiles.items() if name in names]
     compiler, graph = project.toolchain.compiler, project.baseline.graph
-    cxx = find_compilers(str(compiler.path))[1]
     habits = project.outfitter.habits
-    return Recipe(config, list(adopted), offered, graph, compiler, cxx.name if cxx else "c++", habits, bolted)
+    return Recipe(config, list(adopted), offered, graph, compiler, habits, bolted)
 
 
 def describe(profile: Profile) -> str:

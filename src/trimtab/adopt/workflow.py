@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
@@ -18,6 +19,7 @@ from trimtab.evaluate.workflow import evaluate
 from trimtab.model.adoption import Adoption, Guide, Outcome
 from trimtab.model.evaluation import Evaluation
 from trimtab.model.profile import BASELINE, Profile
+from trimtab.model.workload import Workload
 from trimtab.pipeline.build import Built, build_or_raise
 from trimtab.pipeline.project import Project
 from trimtab.store.files import write_atomically
@@ -144,15 +146,19 @@ def _guide(config: Config, form: Form) -> Guide:
     trained = next((each for each in recipe.adopted if each.pgo), None)
     offered = recipe.adopted if form.offers_only_adopted else recipe.offered
     return Guide(
-        project=config.name,
+        project=recipe.name,
         adopted=[each.name for each in recipe.adopted],
         offered={each.name: describe(each) for each in offered},
         commands={each.name: [shlex.join(words) for words in form.commands(each)] for each in recipe.adopted},
         notes=form.notes(),
         own_training=form.own_training(trained) if trained else None,
-        training=[each.command for each in config.training],
+        training=[_shown(each.bound(Path("BUILD"), Path("SOURCE"))) for each in config.training],
         uses_bolt=recipe.bolts,
     )
+
+
+def _shown(workload: Workload) -> str:
+    return workload.command + (f" < {shlex.quote(workload.stdin)}" if workload.stdin else "")
 
 
 def _warn(project: Project, form: Form, patch: Patch) -> None:
