@@ -57,6 +57,12 @@ class Make(Observed):
             [*self.build_command(build, targets), *options], cwd=build, env=self.environment(build), log=log
         )
 
+    def compile_tests(
+        self, build: Path, targets: Sequence[str], log: Path, *, has_default: bool
+    ) -> Finished | None:
+        """`make check` builds what it needs. The default goal may be for another platform, as Lua's is."""
+        return self.compile(build, targets, log, keep_going=True) if targets else None
+
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
         setup, options = self.setup(build), list[str]()
         if not configures(build):  # a makefile's own CC would win over the environment's

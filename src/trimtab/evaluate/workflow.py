@@ -98,6 +98,8 @@ def _test(gate: Gate, built: Built) -> _Entry:
 
 def _time(project: Project, entries: dict[str, _Entry]) -> Timings:
     builds = [entry.built for entry in entries.values() if entry.built.ok]
+    for built in builds:  # a test that runs Make may have linked them again
+        built.put_shipped_in_place()
     pairs = [(built.profile.name, BASELINE) for built in builds[1:]]
     pairs += [(name, entry.reference) for name, entry in entries.items() if entry.reference]
     return time_benchmarks(project, builds, pairs) if pairs else Timings()
