@@ -16,6 +16,7 @@ from trimtab.evaluate.workflow import evaluate as _evaluate
 from trimtab.model.builds import BuildResult
 from trimtab.model.evaluation import Evaluation
 from trimtab.model.progress import Progress
+from trimtab.model.rank import DEFAULT_ERROR, RankReport, RankRequest, Runtime
 from trimtab.model.size import DEFAULT_ROWS, Demangle, SizeReport, SizeRow, SortBy
 from trimtab.model.timing import CompareResult, TimingLimits
 from trimtab.model.triage import Triage
@@ -29,6 +30,7 @@ __all__ = [
     "BuildResult",
     "CompareResult",
     "Evaluation",
+    "RankReport",
     "SizeReport",
     "SizeRow",
     "Triage",
@@ -36,6 +38,8 @@ __all__ = [
     "build",
     "compare",
     "evaluate",
+    "rank",
+    "rank_arrays",
     "size",
     "size_snapshot",
     "triage",
@@ -143,6 +147,44 @@ def size_snapshot(
         [_listed(files)], views, _listed(debug_files), _listed(debug_dirs), for_snapshot=True
     )
     return analyse.snapshot(measured)
+
+
+def rank(
+    file: str | PathLike[str],
+    *,
+    input: Sequence[str] = (),
+    inputs: _Paths = (),
+    error: float = DEFAULT_ERROR,
+    runtime: Runtime | None = None,
+    function: str | None = None,
+    compile_flags: Sequence[str] = (),
+    parameters: _Paths = (),
+) -> RankReport:
+    """Gives the singular values of a model's matmul operands while it runs, or of stored matrices."""
+    from trimtab.rank import workflow
+
+    request = RankRequest(
+        file=fspath(file),
+        arguments=_listed(input),
+        inputs=_listed(inputs),
+        error=error,
+        runtime=runtime,
+        function=function,
+        compile_flags=_listed(compile_flags),
+        parameters=_listed(parameters),
+    )
+    return workflow.rank(request, Progress())
+
+
+def rank_arrays(arrays: object, *, error: float = DEFAULT_ERROR) -> RankReport:
+    """As `rank`, for any framework's arrays.
+
+    Give an array; a dict from names to arrays, or to the `(lhs, rhs)` of matmuls; or an iterable that gives
+    one of those for each input.
+    """
+    from trimtab.rank import frameworks
+
+    return frameworks.rank_arrays(arrays, error)
 
 
 def _listed(paths: _Paths) -> list[str]:

@@ -14,6 +14,7 @@ _COMMANDS = {
     "size": "Say where every byte of a binary goes, or what changed.",  # only listed here: see cli/main.py
     "footprint": "Weigh what a runtime adds to an app, for each choice of options.",
     "history": "Record sizes and times commit by commit, chart them, and gate CI on them.",
+    "rank": "Find which of a model's matrices are nearly low-rank, while it runs.",
     "compare": "Time commands against the first one.",
     "doctor": "List the tools found, what each enables, and how to get the rest.",
     "demo": "Evaluate a small tensor runtime that comes with trimtab.",

@@ -1,0 +1,173 @@
+import sys
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from trimtab.cli import options, outputs
+from trimtab.errors import InputError
+from trimtab.model.rank import (
+    DEFAULT_CALL_SECONDS,
+    DEFAULT_ERROR,
+    DEFAULT_SUBSPACE_GIB,
+    Layout,
+    LoggedCall,
+    RankReport,
+    RankRequest,
+    Runtime,
+    TrialRequest,
+)
+from trimtab.report.progress import TerminalProgress
+from trimtab.report.rank.log import log_block
+from trimtab.report.rank.page import rank_page
+from trimtab.report.rank.sheet import rank_sheet
+from trimtab.report.rank.terminal import RankTerminal
+
+_MODEL, _IREE, _TRIAL, _REPORTS = (
+    Group.create_ordered(name) for name in ("Models", "IREE", "Trying a lead", "Reports")
+)
+
+
+def _option(text: str, group: Group, name: str | None = None) -> Parameter:
+    return Parameter(name, help=text, group=group, allow_leading_hyphen=True, json_list=False)
+
+
+def rank(
+    file: Annotated[
+        str, Parameter(help="A model (.onnx, .mlir, .mlirbc) or matrices (.npy, .npz, .safetensors).")
+    ],
+    /,
+    *,
+    error: Annotated[float, Parameter(help="The relative error that an operand may have.")] = DEFAULT_ERROR,
+    layout: Annotated[
+        Layout | None,
+        Parameter(help="Read a stored array of over two axes as a stack of matrices, or as a filter."),
+    ] = None,
+    input: Annotated[
+        list[str] | None,
+        _option("One argument of a call: 2x2xf32=1,2,3,4 or @file.npy. Repeat it for each.", _MODEL),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Many calls: .npz files, folders of them, or text files with one call's arguments a line.",
+            group=_MODEL,
+            consume_multiple=True,
+            json_list=False,
+        ),
+    ] = None,
+    runtime: Annotated[
+        Runtime | None, _option("For ONNX. Default: onnxruntime, unless an IREE option is given.", _MODEL)
+    ] = None,
+    timeout: Annotated[float, _option("Seconds that one call may take.", _MODEL)] = DEFAULT_CALL_SECONDS,
+    subspace_memory: Annotated[
+        float, _option("GiB for the subspaces that inputs share.", _MODEL)
+    ] = DEFAULT_SUBSPACE_GIB,
+    function: Annotated[
+        str | None, _option("The function to call. Default: the only one, or main.", _IREE)
+    ] = None,
+    compile_flag: Annotated[
+        list[str] | None, _option("A flag for iree-compile. Repeat it for each.", _IREE)
+    ] = None,
+    parameters: Annotated[
+        list[str] | None, _option("A parameter file, as FILE or SCOPE=FILE.", _IREE)
+    ] = None,
+    device: Annotated[str | None, _option("The device to run on. Default: local-task.", _IREE)] = None,
+    try_: Annotated[
+        bool,
+        Parameter(
+            "--try",
+            help="Factor an ONNX model's weights, and measure the result.",
+            group=_TRIAL,
+            show_default=False,
+        ),
+    ] = False,
+    site: Annotated[
+        list[str] | None, _option("Factor only these sites or layers. A * matches any text.", _TRIAL)
+    ] = None,
+    keep: Annotated[
+        float | None, _option("Keep this share of each weight's parameters, whatever the error.", _TRIAL)
+    ] = None,
+    held_out: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Inputs to measure on, given as for --inputs.",
+            group=_TRIAL,
+            consume_multiple=True,
+            json_list=False,
+        ),
+    ] = None,
+    write_model: Annotated[str | None, _option("Write the factored model to this file.", _TRIAL)] = None,
+    top: Annotated[int, _option("How many sites to list, or 0 for all.", _REPORTS)] = 12,
+    log: Annotated[
+        bool,
+        Parameter(help="Print each call's singular values, by bucket.", group=_REPORTS, show_default=False),
+    ] = False,
+    html: Annotated[
+        str | None, _option("Write a page with a heat map and the spectra to this file.", _REPORTS)
+    ] = None,
+    csv: Annotated[
+        str | None, _option("Write a line for each operand to this file, or - for standard output.", _REPORTS)
+    ] = None,
+    json: Annotated[options.Json, Parameter(group=_REPORTS)] = None,
+) -> None:
+    from trimtab.rank import workflow  # it imports NumPy, which --help does without
+
+    trial = TrialRequest(sites=site or [], keep=keep, held_out=held_out or [], write=write_model)
+    if not try_ and trial != TrialRequest():
+        raise InputError("--site, --keep, --held-out and --write-model are for --try.", "Add --try.")
+    if top < 0 or write_model == outputs.STDOUT:
+        raise InputError(
+            "--top can't be negative." if top < 0 else "--write-model needs a file.",
+            "See 'trimtab rank --help'.",
+        )
+    request = RankRequest(
+        file=file,
+        arguments=input or [],
+        inputs=inputs or [],
+        error=error,
+        layout=layout,
+        runtime=runtime,
+        function=function,
+        compile_flags=compile_flag or [],
+        parameters=parameters or [],
+        device=device,
+        timeout=timeout,
+        subspace_gib=subspace_memory,
+        trial=trial if try_ else None,
+    )
+    destinations = (json, csv, html, write_model)
+    outputs.check_outputs(*destinations)
+    outputs.check_not_inputs(destinations, _files_named(request))
+    is_stdout_taken = outputs.STDOUT in destinations
+
+    def print_call(call: LoggedCall) -> None:
+        stream = sys.stderr if is_stdout_taken else sys.stdout
+        stream.write(log_block(call))
+        stream.flush()
+
+    progress = TerminalProgress()
+    report = workflow.rank(request, progress, print_call if log else None)
+    for warning in report.warnings:
+        progress.warn(warning)
+    _write_files(report, json, csv, html)
+    RankTerminal(stderr=is_stdout_taken or log).rank(report, top)
+
+
+def _files_named(request: RankRequest) -> list[str]:
+    spelled = [each.rpartition("@")[2].lstrip("+*") for each in request.arguments if len(each) < 4096]
+    scoped = [each.partition("=")[2] or each for each in request.parameters]
+    return [
+        request.file,
+        *request.inputs,
+        *(request.trial.held_out if request.trial else []),
+        *spelled,
+        *scoped,
+    ]
+
+
+def _write_files(report: RankReport, json: str | None, csv: str | None, html: str | None) -> None:
+    outputs.write_json(json, report)
+    if csv:
+        outputs.write_output(csv, rank_sheet(report).encode())
+    if html:
+        outputs.write_output(html, rank_page(report).encode())

@@ -1,0 +1,1 @@
+"""Arrays in files and on the command line."""

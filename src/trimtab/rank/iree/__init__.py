@@ -1,0 +1,1 @@
+"""Compiles a model with stock IREE, once as it is and once with traces, and runs both."""

@@ -1,0 +1,54 @@
+"""Ranks the matrices in a file."""
+
+import math
+from pathlib import Path
+
+from trimtab.errors import InputError
+from trimtab.model.progress import Progress
+from trimtab.model.rank import Layout, RankReport, RankRequest
+from trimtab.rank.analysis.collector import Collector, Log
+from trimtab.rank.analysis.threads import analysis_workers
+from trimtab.rank.arrays.elements import Array, is_numeric, type_of
+from trimtab.rank.arrays.files import Unreadable, read_arrays
+from trimtab.rank.capture.calls import Call, Capture, Place
+
+OP = "stored"
+
+
+def why_not_a_matrix(array: Array) -> str | None:
+    if not is_numeric(array.dtype):
+        return f"its elements, of type {array.dtype.str}, are not numbers"
+    return (
+        f"it is a {'vector' if array.ndim else 'single number'}, {type_of(array)}" if array.ndim < 2 else None
+    )
+
+
+def as_stack(array: Array, layout: Layout = "stack") -> Array:
+    """A stack has its matrices in the last two axes. A filter has a row for each index of the first."""
+    if layout == "filter":
+        return array.reshape(1, len(array), math.prod(array.shape[1:]))
+    return array.reshape(math.prod(array.shape[:-2]), *array.shape[-2:])
+
+
+def rank_stored(request: RankRequest, progress: Progress, log: Log | None) -> RankReport:
+    path, skipped = Path(request.file), []
+    with progress.step(f"Analysing {path.name}"), analysis_workers() as workers:
+        collector = Collector(workers, request.error, log=log)
+        collector.start_input()
+        for number, (name, array) in enumerate(read_arrays(path), 1):
+            progress.update(f"array {number}")
+            place = Place(name, OP)
+            if isinstance(array, Unreadable):
+                skipped.append(place.skipped(array.reason))
+            elif reason := why_not_a_matrix(array):
+                skipped.append(place.skipped(reason))
+            else:
+                is_filter = path.suffix.lower() == ".safetensors" and array.ndim > 3
+                stack = as_stack(array, request.layout or ("filter" if is_filter else "stack"))
+                collector.add(Call(place, [Capture(place, 0, True, type_of(array), stack.view)]))
+        report = collector.report()
+    if not report.sites:
+        first = f" '{skipped[0].name}' is left out: {skipped[0].reason}." if skipped else ""
+        raise InputError(f"{path} holds no matrix.{first}", "Save an array of numbers with two axes or more.")
+    report.skipped = skipped
+    return report

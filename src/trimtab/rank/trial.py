@@ -1,0 +1,197 @@
+"""Checks a lead: factors the chosen weights, and measures the result beside the original."""
+
+import random
+import statistics
+import time
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from trimtab.errors import InputError, did_you_mean
+from trimtab.model.progress import Progress
+from trimtab.model.rank import (
+    Factored,
+    LeadKind,
+    OutputError,
+    RankReport,
+    RankRequest,
+    Site,
+    Skipped,
+    Trial,
+    TrialSpeed,
+)
+from trimtab.model.timing import MIN_ROUNDS
+from trimtab.rank.analysis.collector import Collector
+from trimtab.rank.analysis.savings import break_even_rank
+from trimtab.rank.analysis.subspace import is_held_out
+from trimtab.rank.arrays.elements import count_nonfinite
+from trimtab.rank.arrays.inputs import Input, find_inputs
+from trimtab.rank.capture.calls import Runner, TracedModel
+from trimtab.rank.onnx.factor import Factoring, UnfactorableError, factors
+from trimtab.rank.onnx.file import OnnxFile, data_path
+from trimtab.rank.outputs import output_error
+from trimtab.rank.runtimes import open_plain
+from trimtab.rank.worker.watchdog import Watchdog
+from trimtab.stats.sequential import judge, log_ratios, plan_looks
+from trimtab.store.files import fresh_copy
+
+_MOST_ROUNDS = 160
+_TIMING_SECONDS = 30.0  # it shortens the plan, but never below MIN_ROUNDS
+
+
+class Experiment:
+    def __init__(
+        self,
+        request: RankRequest,
+        file: OnnxFile,
+        model: TracedModel,
+        inputs: Sequence[Input],
+        repeats: Sequence[bool],
+    ) -> None:
+        """Checks what it can before the model is run."""
+        assert request.trial
+        self._request, self._wishes, self._file, self._model = request, request.trial, file, model
+        if self._wishes.held_out:
+            self._held_out = find_inputs([], self._wishes.held_out)
+        else:  # a weight's factors owe nothing to any input, and a subspace owes nothing to these
+            distinct = [each for each, is_repeat in zip(inputs, repeats, strict=True) if not is_repeat]
+            self._held_out = [each for index, each in enumerate(distinct) if is_held_out(index)] or distinct
+        for each in self._held_out:
+            each.values(model.signature)
+        self._written = Path(self._wishes.write) if self._wishes.write else None
+        sources = {file.path.resolve(), *file.data_files}
+        if self._written and sources & {self._written.resolve(), data_path(self._written).resolve()}:
+            raise InputError(
+                f"Writing {self._written} would overwrite the model or its data.", "Name another file."
+            )
+
+    def run(
+        self, report: RankReport, collector: Collector, folder: Path, watchdog: Watchdog, progress: Progress
+    ) -> Trial | None:
+        """None, with a warning in the report, if there is nothing to factor."""
+        folder.mkdir()
+        path = folder / (self._written.name if self._written else "factored.onnx")
+        with progress.step("Factoring") as step:
+            factored, left = self._factor(report, collector, path)
+            step.outcome = f"{len(factored)} weights"
+        if not factored:
+            why = (
+                f"{left[0].layer or left[0].name}: {left[0].reason}"
+                if left
+                else f"no site has a lead at an error of {report.error:g}"
+            )
+            report.warnings.append(
+                f"Nothing was factored ({why}). Raise --error, or set the size with --keep."
+            )
+            return None
+        with progress.step("Loading the factored model"):
+            file = OnnxFile(path)
+            runner = open_plain(self._request, file, folder)
+        with progress.step("Comparing and timing the two models"):
+            outputs, seconds = self._compare(runner, watchdog)
+            speed = self._time(runner, seconds, watchdog, progress)
+        if self._written:
+            if file.data_files:
+                fresh_copy(data_path(path), data_path(self._written))
+            fresh_copy(path, self._written)
+        return Trial(
+            factored=factored,
+            left=left,
+            inputs=len(self._held_out),
+            outputs=outputs,
+            speed=speed,
+            bytes=self._file.size,
+            factored_bytes=file.size,
+            written=self._wishes.write,
+        )
+
+    def _chosen(self, sites: Sequence[Site]) -> list[Site]:
+        """By default, every site with a lead; or with a size to keep, every site with a weight."""
+        patterns = self._wishes.sites
+        if not patterns and self._wishes.keep is None:
+            return [site for site in sites if site.lead]
+        if not patterns:
+            return [site for site in sites if any(each.kind == "weight" for each in site.operands)]
+
+        def matches(site: Site, pattern: str) -> bool:
+            return any(
+                name == pattern or fnmatchcase(name, pattern) for name in (site.name, site.layer or "")
+            )
+
+        for pattern in patterns:
+            if not any(matches(site, pattern) for site in sites):
+                names = [site.layer or site.name for site in sites]
+                raise InputError(
+                    f"No site matches '{pattern}'.", f"{did_you_mean(pattern, names)} A * matches any text."
+                )
+        return [site for site in sites if any(matches(site, pattern) for pattern in patterns)]
+
+    def _factor(
+        self, report: RankReport, collector: Collector, path: Path
+    ) -> tuple[list[Factored], list[Skipped]]:
+        factoring, done, left = Factoring(self._file), list[Factored](), []
+        for site in self._chosen(report.sites):
+            try:
+                if any(each.layer == site.layer for each in done):  # IREE can make several sites of one node
+                    continue
+                done.append(self._factor_site(factoring, site, collector))
+            except UnfactorableError as error:
+                left.append(Skipped(site.name, site.op, site.layer, str(error)))
+        if done:
+            self._file.save(factoring.finish(), path)
+        return done, left
+
+    def _factor_site(self, factoring: Factoring, site: Site, collector: Collector) -> Factored:
+        weight, lead = factoring.weight(site.layer or ""), site.lead
+        matrix = weight.matrix
+        if not matrix.size or count_nonfinite(matrix):
+            raise UnfactorableError("its weight is empty, or holds NaN or infinity")
+        directions = None
+        if self._wishes.keep is not None:
+            rank = max(1, int(self._wishes.keep * break_even_rank(*matrix.shape)))
+        elif not lead:
+            raise UnfactorableError("its factors would be no smaller at this error")
+        else:
+            rank = lead.rank
+            directions = collector.directions(site.name, lead.role) if lead.kind == "shared" else None
+        outer, inner = factors(matrix, rank, directions)
+        factoring.replace(weight, outer, inner)
+        kind: LeadKind = "weight" if directions is None else "shared"
+        return Factored(site.name, weight.node.name, kind, len(inner), matrix.size, outer.size + inner.size)
+
+    def _compare(self, factored: Runner, watchdog: Watchdog) -> tuple[list[OutputError], float]:
+        """Each output's error, and about how long a round takes. It warms both models up."""
+        names = [each.name for each in self._file.model.graph.output]
+        errors: dict[str, OutputError] = {}
+        started = time.perf_counter()
+        for each in self._held_out:
+            values = each.values(self._model.signature)
+            with watchdog.watching(each.label):
+                pairs = zip(self._model.run_plain(values), factored(values), strict=True)
+            for name, pair in zip(names, pairs, strict=True):
+                errors[name] = output_error(name, *pair, errors.get(name))
+        return [*errors.values()], (time.perf_counter() - started) / len(self._held_out)
+
+    def _time(
+        self, factored: Runner, round_seconds: float, watchdog: Watchdog, progress: Progress
+    ) -> TrialSpeed:
+        """By the method of `trimtab compare`: rounds in random order, judged only at planned looks."""
+        runners: list[Runner] = [self._model.run_plain, factored]
+        times: list[list[float]] = [[], []]
+        most = min(_MOST_ROUNDS, max(MIN_ROUNDS, int(_TIMING_SECONDS / round_seconds)))
+        for look in plan_looks(most, 1):
+            for number in range(len(times[0]), look.rounds):
+                progress.update(f"round {number + 1}")
+                each = self._held_out[number % len(self._held_out)]
+                values = each.values(self._model.signature)
+                with watchdog.watching(each.label):
+                    for side in random.sample((0, 1), 2):
+                        started = time.perf_counter()
+                        runners[side](values)
+                        times[side].append(time.perf_counter() - started)
+            found = judge(log_ratios(times[1], times[0]), look.alpha)
+            if found and found.is_settled(()):
+                break
+        assert found
+        original, new = map(statistics.median, times)
+        return TrialSpeed(original, new, found.ratio, found.low, found.high, found.rounds, found.outcome)
