@@ -163,7 +163,9 @@ def test_a_model_that_hangs_is_ended():
 
 @pytest.mark.parametrize("victim", ["worker", "command"])
 def test_a_crash_and_an_interrupt_leave_nothing_behind(victim):
-    command = subprocess.Popen([*TRIMTAB, "rank", *endless(), "--timeout", "30"], stderr=subprocess.PIPE, text=True)
+    command = subprocess.Popen(
+        [*TRIMTAB, "rank", *endless(), "--timeout", "30"], stderr=subprocess.PIPE, text=True
+    )
     assert any("operands as outputs" in line for line in command.stderr)
     [worker] = psutil.Process(command.pid).children()
     worker.send_signal(signal.SIGSEGV) if victim == "worker" else command.send_signal(signal.SIGINT)

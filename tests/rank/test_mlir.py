@@ -52,6 +52,8 @@ class Module:
         names, types = (", ".join(each) for each in zip(*operands, strict=True))
         type = f"tensor<{result}>"
         zeros, _ = self.constant("dense<0>" if "xi" in result else "dense<0.0>", type)
+        if "attention" in op:
+            zeros, _ = self.define(f"tensor.empty() : {type}", type)
         text = f'{op} ins({names} : {types}) outs({zeros} : {type}) {body} -> {type} loc("{layer}")'
         self.results.append(self.define(text, type))
 
@@ -226,7 +228,8 @@ func.func private @step(%x: tensor<?x6xf32>, %w: tensor<6x6xf32>) -> tensor<?x6x
   %rows = tensor.dim %x, %c0 : tensor<?x6xf32>
   %empty = tensor.empty(%rows) : tensor<?x6xf32>
   %out = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x6xf32>) -> tensor<?x6xf32>
-  %y = linalg.matmul ins(%x, %w : tensor<?x6xf32>, tensor<6x6xf32>) outs(%out : tensor<?x6xf32>) -> tensor<?x6xf32>
+  %y = linalg.matmul ins(%x, %w : tensor<?x6xf32>, tensor<6x6xf32>)
+      outs(%out : tensor<?x6xf32>) -> tensor<?x6xf32>
   return %y : tensor<?x6xf32>
 }
 func.func @other() { return }
@@ -295,7 +298,8 @@ def test_an_operand_that_the_source_packs_is_cut_to_its_true_size(tmp_path):
 
 
 TWO_RESULTS = f"""
-func.func @main(%x: tensor<4x6xf32>, %u: tensor<6x5xf32>, %v: tensor<6x5xf32>) -> (tensor<4x5xf32>, tensor<4x5xf32>) {{
+func.func @main(%x: tensor<4x6xf32>, %u: tensor<6x5xf32>, %v: tensor<6x5xf32>)
+    -> (tensor<4x5xf32>, tensor<4x5xf32>) {{
   %z = arith.constant dense<0.0> : tensor<4x5xf32>
   %r:2 = {generic("m, n, k", "ppr", "m, k", "k, n", "k, n", "m, n", "m, n")}
       ins(%x, %u, %v : tensor<4x6xf32>, tensor<6x5xf32>, tensor<6x5xf32>)
@@ -320,4 +324,31 @@ def test_two_matmuls_in_one_dispatch_are_two_sites(tmp_path):
     assert_site(first, x, u)
     assert_matrix(second["operands"][1], v)
     assert first["dispatch"] == second["dispatch"] is not None
-    assert first["source"] == "m.mlir:4"
+    assert first["source"] == "m.mlir:5"
+
+
+BRANCHES = """
+!m = tensor<96x96xf32>
+func.func @main(%x: !m, %u: !m, %v: !m, %which: i1) -> !m {
+  %z = arith.constant dense<0.0> : !m
+  %h = linalg.matmul ins(%x, %u : !m, !m) outs(%z : !m) -> !m loc("before")
+  %y = scf.if %which -> !m {
+    %a = linalg.matmul ins(%h, %u : !m, !m) outs(%z : !m) -> !m loc("then")
+    scf.yield %a : !m
+  } else {
+    %b = linalg.matmul ins(%h, %v : !m, !m) outs(%z : !m) -> !m loc("else")
+    scf.yield %b : !m
+  }
+  return %y : !m
+}
+"""
+
+
+def test_both_branches_see_a_result_only_once_it_is_ready(tmp_path):
+    x, u, v = (noise(96, 96, seed=seed) for seed in range(3))
+    (tmp_path / "m.mlir").write_text(BRANCHES)
+    calls = [[x, u, v, np.array(True)], [x.T, u, v, np.array(False)]]
+    report = rank(tmp_path / "m.mlir", "--inputs", save_inputs(tmp_path / "in", calls))
+    assert_site(by_layer(report)["then"], x @ u, u)
+    assert_site(by_layer(report)["else"], x.T @ u, v)
+    assert [each["kind"] for each in by_layer(report)["before"]["operands"]] == ["activation", "weight"]

@@ -1,6 +1,7 @@
 """One operand, followed through all its calls in constant memory."""
 
 import math
+from collections.abc import Hashable
 from concurrent.futures import Future
 
 import msgspec
@@ -16,7 +17,7 @@ from trimtab.rank.arrays.elements import Array, fingerprint
 class Track:
     def __init__(self, is_constant: bool) -> None:
         self.is_constant = is_constant
-        self.version: int | None = None
+        self.version: Hashable = None
         self.latest: Future[Measure] = Future()
         self.subspace: Subspace | None = None
         self.is_followed = not is_constant  # whether its subspace still is

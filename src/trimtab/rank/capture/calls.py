@@ -34,7 +34,7 @@ class Capture:
     """
 
     key: Hashable
-    version: int
+    version: Hashable
     is_constant: bool
     type: str
     read: Callable[[], Array]

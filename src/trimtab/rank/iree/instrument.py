@@ -1,6 +1,7 @@
 """Gives each site of a lowered module a tag, and then a name and a probe."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -15,7 +16,7 @@ from trimtab.rank.iree.constants import find_constants
 from trimtab.rank.iree.dispatches import Dispatch, layer_names, tag_name
 from trimtab.rank.iree.entry import Entry
 from trimtab.rank.iree.mlir import Operation, Value
-from trimtab.rank.iree.probes import AttentionProbe, ProductProbe, Side
+from trimtab.rank.iree.probes import AttentionProbe, ProductProbe, Side, Trace
 from trimtab.rank.iree.sites import Attention, Factor, Obstacle, Product, kind_of, recognise
 from trimtab.rank.iree.tracing import Tracer, trace_point
 
@@ -40,7 +41,8 @@ class Instrumenter:
         self.tracer = Tracer(module)
         self._function = entry.name
         self._constants = find_constants(module, functions)
-        self._traced: set[tuple[object, Side]] = set()  # by block
+        self._first_sites: dict[object, int] = {}  # by block, and under None for weights
+        self._readers: Counter[Side] = Counter()
         self._found = [
             _Found(operation, site)
             for function in functions
@@ -91,31 +93,35 @@ class Instrumenter:
             source=mlir.location_line(found.operation),
         )
 
-    def _side(self, factor: Factor, reading: Reading, site: int | None) -> Side:
+    def _side(self, factor: Factor, reading: Reading, site: int, block: object = None) -> Side:
+        """With `block`, other sites there may share it: they run as often, and see the same values."""
         values: list[Value] = [factor.value, *([] if factor.zero_point is None else [factor.zero_point])]
         tensors = [self.tracer.tensor(value, factor.is_unsigned) for value in values]
         is_constant = all(value in self._constants for value in values)
-        return Side(tensors[0], reading, tensors[1] if tensors[1:] else None, is_constant, site)
+        first = site
+        if block is not None and not reading.has_windows:  # windows depend on the other operand
+            first = self._first_sites.setdefault(None if is_constant else block, site)
+        return Side(tensors[0], reading, tensors[1] if tensors[1:] else None, is_constant, first)
 
     def _trace_product(
         self, number: int, site: Product, place: Place, point: Operation, dispatch: Dispatch | None
     ) -> None:
         factors, pair = (site.lhs, site.rhs), readings(site.lhs.axes, site.rhs.axes, site.output)
         lhs, rhs = (
-            self._side(factor, reading, number if reading.has_windows else None)
+            self._side(factor, reading, number, point.block)
             for factor, reading in zip(factors, pair, strict=True)
         )
-        fresh = [side for side in dict.fromkeys((lhs, rhs)) if (point.block, side) not in self._traced]
-        self._traced.update((point.block, side) for side in fresh)
+        self._readers.update((lhs, rhs))
         packed_types = [factor.packed_type for factor in factors]
         is_unpacked = any(packed_types)
         if dispatch and dispatch.packed_types and not is_unpacked:
             packed_types = [*_in_source_order(dispatch.packed_types, factors, pair)]
-        if weights := [tensor for side in fresh if side.is_constant for tensor in side.tensors]:
-            self.tracer.trace_once(point, weights)
-        varying = [tensor for side in fresh if not side.is_constant for tensor in side.tensors]
-        probe = ProductProbe([place], (lhs, rhs), fresh, site.extents, packed_types, is_unpacked)
-        self.tracer.trace(point, varying, probe)
+        probe = ProductProbe(place, (lhs, rhs), self._readers, site.extents, packed_types, is_unpacked)
+        varying, weights = (
+            [tensor for side in (lhs, rhs) if side.is_constant == wanted for tensor in side.tensors]
+            for wanted in (False, True)
+        )
+        self.tracer.trace(point, Trace(probe, varying, weights))
         self.places.append(place)
 
     def _trace_attention(self, number: int, site: Attention, place: Place, point: Operation) -> None:
@@ -136,7 +142,8 @@ class Instrumenter:
             self.skipped.append(places.pop().skipped("its scores are changed inside the operation"))
         scale = self.tracer.tensor(site.scale)
         tensors = [scale, *(side.tensor for side in [*sides, mask] if side)]
-        self.tracer.trace(point, tensors, AttentionProbe(places, sides[0], sides[1], sides[2], scale, mask))
+        probe = AttentionProbe(places, sides[0], sides[1], sides[2], scale, mask)
+        self.tracer.trace(point, Trace(probe, tensors, []))
         self.places += places
 
 

@@ -42,6 +42,7 @@ class IreeModel:
                 self.signature, arguments=[replace(each, name=name) for each, name in pairs]
             )
         self._traces: list[Trace] = []
+        self._keys_seen: set[str] = set()
         self._delivered = Delivered()
         self._traced: Program | None = None
         self._listener: Listener
@@ -75,6 +76,7 @@ class IreeModel:
 
     def run_traced(self, values: Sequence[Array], listener: Listener) -> list[Array]:
         self._listener = listener
+        self._delivered.run += 1
         self._traced = self._traced or self._load("traced.vmfb")  # not before: an initializer may hold sites
         outputs = self._traced(values)
         if self._failure:
@@ -123,11 +125,12 @@ class IreeModel:
             return
         try:
             trace = self._traces[int(key.removeprefix(KEY_PREFIX))]
-            for tensor, view in zip(trace.tensors, views, strict=True):
+            tensors = trace.varying if key in self._keys_seen else trace.varying + trace.weights
+            self._keys_seen.add(key)
+            for tensor, view in zip(tensors, views, strict=False):
                 self._delivered.add(tensor, copy_of(view, tensor.element))
-            if trace.probe:
-                for call in trace.probe.calls(self._delivered):
-                    self._listener(call)
-                self._delivered.arrays.clear()
+            for call in trace.probe.calls(self._delivered):
+                self._listener(call)
+            self._delivered.arrays.clear()
         except BaseException as error:  # IREE would make it a status, and lose its type
             self._failure = error

@@ -1,13 +1,14 @@
 """Turns the tensors that a trace delivers into calls. It holds no MLIR, which a run outlives."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.rank.arrays.elements import Array, computable, type_of
+from trimtab.rank.arrays.elements import Array, computable, fingerprint, type_of
 from trimtab.rank.capture.attention import probabilities
 from trimtab.rank.capture.calls import Call, Capture, Place, RunError
 from trimtab.rank.capture.contraction import Reading, extents_of
@@ -25,9 +26,9 @@ class Side:
 
     tensor: Tensor
     reading: Reading
-    zero_point: Tensor | None = None
-    is_constant: bool = False
-    site: int | None = None  # set where the reading depends on the site, as a convolution's windows do
+    zero_point: Tensor | None
+    is_constant: bool
+    scope: int  # the number of the first site that could share it
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -35,23 +36,34 @@ class Side:
 
 
 class Delivered:
-    """The tensors of the call at hand, and what is remembered of earlier ones."""
+    """The tensors of the call at hand, and the shapes of earlier ones: a weight comes only once."""
 
     def __init__(self) -> None:
+        self.run = 0
         self.arrays: dict[Tensor, Array] = {}
-        self.shapes: dict[Tensor, tuple[int, ...]] = {}
+        self._shapes: dict[Tensor, tuple[int, ...]] = {}
         self._types: dict[Tensor, str] = {}
-        self._versions: Counter[Side] = Counter()
+        self._versions = count()
 
     def add(self, tensor: Tensor, array: Array) -> None:
-        self.arrays[tensor], self.shapes[tensor], self._types[tensor] = array, array.shape, type_of(array)
+        self.arrays[tensor], self._shapes[tensor], self._types[tensor] = array, array.shape, type_of(array)
 
     def capture(
-        self, side: Side, is_fresh: bool, extents: Mapping[int, int], shown: str | None = None
+        self, side: Side, extents: Mapping[int, int], shown: str | None = None, *, is_shared: bool = False
     ) -> Capture:
-        self._versions[side] += is_fresh and not side.is_constant
+        """Sites that share a side may come in any order, so only its values tell whether it is new."""
+        version: Hashable = 0
+        if not side.is_constant:
+            version = (
+                (self.run, fingerprint(*(self.arrays[each] for each in side.tensors)))
+                if is_shared
+                else next(self._versions)
+            )
         read = partial(self.matrices, side, extents)
-        return Capture(side, self._versions[side], side.is_constant, shown or self._types[side.tensor], read)
+        return Capture(side, version, side.is_constant, shown or self._types[side.tensor], read)
+
+    def computed(self, key: Hashable, stack: Array) -> Capture:
+        return Capture(key, next(self._versions), False, type_of(stack), stack.view)
 
     def matrices(self, side: Side, extents: Mapping[int, int]) -> Array:
         array = self.arrays[side.tensor]
@@ -64,34 +76,34 @@ class Delivered:
         """IREE does not check dynamic sizes against each other, and would read past a tensor's end."""
         found: dict[int, int] = {}
         for side in sides:
-            for loop, size in extents_of(side.reading.axes, self.shapes[side.tensor]).items():
+            for loop, size in extents_of(side.reading.axes, self._shapes[side.tensor]).items():
                 if found.setdefault(loop, size) != size and are_whole:
                     types = " and ".join(self._types[each.tensor] for each in sides)
                     raise RunError(f"a site gets {types}, whose shapes don't fit together")
         return found
 
 
-@dataclass
+@dataclass(frozen=True)
 class ProductProbe:
-    places: list[Place]
+    place: Place
     sides: tuple[Side, Side]
-    fresh: list[Side]  # the others were delivered for an earlier site
+    readers: Mapping[Side, int]  # how many of the model's sites have each side
     extents: dict[int, int]
-    packed_types: list[str | None] = field(default_factory=list)
-    is_unpacked: bool = False
+    packed_types: list[str | None]
+    is_unpacked: bool
 
     def calls(self, delivered: Delivered) -> Iterator[Call]:
         extents = self.extents | delivered.extents(*self.sides, are_whole=not self.is_unpacked)
         yield Call(
-            self.places[0],
+            self.place,
             [
-                delivered.capture(side, side in self.fresh, extents, shown)
+                delivered.capture(side, extents, shown, is_shared=self.readers[side] > 1)
                 for side, shown in zip(self.sides, self.packed_types, strict=True)
             ],
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class AttentionProbe:
     places: list[Place]  # the second, of the probabilities and the values, may be missing
     query: Side
@@ -99,13 +111,10 @@ class AttentionProbe:
     value: Side
     scale: Tensor
     mask: Side | None
-    version: int = 0
 
     def calls(self, delivered: Delivered) -> Iterator[Call]:
         extents = delivered.extents(self.query, self.key, self.value, *filter(None, [self.mask]))
-        yield Call(
-            self.places[0], [delivered.capture(side, True, extents) for side in (self.query, self.key)]
-        )
+        yield Call(self.places[0], [delivered.capture(side, extents) for side in (self.query, self.key)])
         if len(self.places) == 1:
             return
         query, key = (delivered.matrices(side, extents) for side in (self.query, self.key))
@@ -113,17 +122,16 @@ class AttentionProbe:
         if mask is not None and mask.dtype.kind in "iu":
             mask = mask != 0
         weights = probabilities(query, key, float(delivered.arrays[self.scale]), mask)
-        self.version += 1
-        computed = Capture(self.places[1], self.version, False, type_of(weights), lambda: weights)
-        yield Call(self.places[1], [computed, delivered.capture(self.value, True, extents)])
+        computed = delivered.computed(self.places[1], weights)
+        yield Call(self.places[1], [computed, delivered.capture(self.value, extents)])
 
 
 Probe = ProductProbe | AttentionProbe
 
 
-@dataclass(frozen=True)
-class Trace:
-    """What one flow.tensor.trace delivers. A site's last trace names its probe."""
+class Trace(NamedTuple):
+    """What one flow.tensor.trace delivers, and to whom."""
 
-    tensors: list[Tensor]
-    probe: Probe | None = None
+    probe: Probe
+    varying: list[Tensor]
+    weights: list[Tensor]  # they have their values only the first time

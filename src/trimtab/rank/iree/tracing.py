@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from iree.compiler import ir
-from iree.compiler.dialects import arith, flow, scf, util
+from iree.compiler.dialects import arith, flow, util
 
 from trimtab.rank.arrays.elements import dtype_named
 from trimtab.rank.iree import mlir
 from trimtab.rank.iree.mlir import Operation, Value
-from trimtab.rank.iree.probes import Probe, Tensor, Trace
+from trimtab.rank.iree.probes import Tensor, Trace
 
 KEY_PREFIX = "trimtab."
 
@@ -59,36 +59,64 @@ class Tracer:
             self._wanted.append(wanted)
         return self._tensors[wanted]
 
-    def trace(self, before: Operation, tensors: list[Tensor], probe: Probe) -> None:
-        with ir.InsertionPoint(before), before.location:
-            self._emit(Trace(tensors, probe))
+    def trace(self, before: Operation, trace: Trace) -> None:
+        """A trace copies its tensors, which for weights costs more than the model: they go whole only once.
 
-    def trace_once(self, before: Operation, tensors: list[Tensor]) -> None:
-        """A trace copies its tensors, which for weights would cost more than the model."""
-        flag, name = ir.IntegerType.get_signless(1), f"__trimtab_untraced_{len(self.traces)}"
-        with ir.InsertionPoint.at_block_begin(self._module.regions[0].blocks[0]):
-            initial = ir.BoolAttr.get(True)
-            util.GlobalOp(
-                name, ir.TypeAttr.get(flag), sym_visibility="private", is_mutable=True, initial_value=initial
-            )
+        It is one trace, since IREE may reorder those that don't depend on each other. And weights shrink to
+        no rows rather than being behind a branch, inside which IREE 3.14 can read a tensor too early.
+        """
         with ir.InsertionPoint(before), before.location:
-            branch = scf.IfOp(util.GlobalLoadOp(flag, name).result)
-            with ir.InsertionPoint(branch.then_block):
-                self._emit(Trace(tensors))
-                util.GlobalStoreOp(arith.constant(flag, 0), name)
-                scf.YieldOp([])
-
-    def _emit(self, trace: Trace) -> None:
-        values = [_traceable(self._wanted[tensor.number]) for tensor in trace.tensors]
-        index = ir.IndexType.get()
-        sizes = [
-            ir.Operation.create("tensor.dim", [index], [value, arith.constant(index, axis)]).result
-            for value in values
-            for axis, size in enumerate(mlir.shape_of(value))
-            if size < 0
-        ]
-        flow.TensorTraceOp(f"{KEY_PREFIX}{len(self.traces)}", values, sizes)
+            values = [_traceable(self._wanted[tensor.number]) for tensor in trace.varying + trace.weights]
+            if trace.weights:
+                is_first = self._is_first_time()
+                values[len(trace.varying) :] = [
+                    _if(is_first, value) for value in values[len(trace.varying) :]
+                ]
+            sizes = [size for value in values for size in _dynamic_sizes(value)]
+            flow.TensorTraceOp(f"{KEY_PREFIX}{len(self.traces)}", values, sizes)
         self.traces.append(trace)
+
+    def _is_first_time(self) -> Value:
+        """Each flag starts at a value of its own, or IREE would fuse them into one."""
+        integer, number = ir.IntegerType.get_signless(32), len(self.traces) + 1
+        name, initial = f"__trimtab_untraced_{number}", ir.IntegerAttr.get(integer, number)
+        with ir.InsertionPoint.at_block_begin(self._module.regions[0].blocks[0]):
+            util.GlobalOp(
+                name,
+                ir.TypeAttr.get(integer),
+                sym_visibility="private",
+                is_mutable=True,
+                initial_value=initial,
+            )
+        flag, zero = util.GlobalLoadOp(integer, name).result, arith.constant(integer, 0)
+        util.GlobalStoreOp(zero, name)
+        return arith.cmpi(arith.CmpIPredicate.ne, flag, zero)
+
+
+def _index(number: int) -> Value:
+    return arith.constant(ir.IndexType.get(), number)
+
+
+def _size(value: Value, axis: int) -> Value:
+    return ir.Operation.create("tensor.dim", [ir.IndexType.get()], [value, _index(axis)]).result
+
+
+def _dynamic_sizes(value: Value) -> list[Value]:
+    return [_size(value, axis) for axis, size in enumerate(mlir.shape_of(value)) if size < 0]
+
+
+def _if(condition: Value, value: Value) -> Value:
+    """The tensor, or else none of its rows."""
+    if not (shape := mlir.shape_of(value)):
+        return value
+    sizes = [_size(value, axis) for axis in range(len(shape))]
+    sizes[0] = arith.select(condition, sizes[0], _index(0))
+    shape[0] = ir.ShapedType.get_dynamic_size()
+    dynamic = [size for size, known in zip(sizes, shape, strict=True) if known < 0]
+    result = ir.RankedTensorType.get(shape, value.type.element_type)
+    return flow.TensorSliceOp(
+        result, value, _dynamic_sizes(value), [_index(0)] * len(shape), sizes, dynamic
+    ).result
 
 
 def _traced_element(element: str) -> str:
