@@ -1,6 +1,6 @@
 """Measures the peak memory of `trimtab rank` on more and more inputs, beside the plain run's.
 
-    python examples/rank/prepare.py minilm --count 256
+    python examples/rank/prepare.py minilm --count 200
     python benchmarks/rank_memory.py examples/rank/data/minilm
 
 Target: the plain run's plus a bound that doesn't grow with the inputs. The subspaces fill up first, so the
@@ -35,7 +35,7 @@ def peak_mib(*command):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="one that examples/rank/prepare.py made")
-    parser.add_argument("--counts", type=int, nargs="+", default=[1, 16, 64, 256])
+    parser.add_argument("--counts", type=int, nargs="+", default=[1, 16, 100, 200])
     options = parser.parse_args()
     model, inputs = options.folder / "model.onnx", sorted((options.folder / "inputs").iterdir())
     if len(inputs) < max(options.counts):

@@ -171,7 +171,7 @@ class Collector:
     def _follow(self, track: Track, stack: Array, found: Measure) -> None:
         if not (self._limit and track.is_followed and stack.size) or self._input.index is None:
             return
-        track.subspace = subspace = track.subspace or Subspace(stack.shape[2])
+        track.subspace = subspace = track.subspace or Subspace(stack.shape[2], self._workers.pool)
         self._held -= subspace.nbytes
         if found.nonfinite or not subspace.add(stack, self._input.index):
             track.abandon_subspace()

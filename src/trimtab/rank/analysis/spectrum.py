@@ -13,7 +13,7 @@ SINGLE, DOUBLE = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps
 # 0.1 in float32 is just over 0.1, and belongs to the bucket that ends there.
 _EDGES = np.array(BUCKET_EDGES[::-1]) * (1 + SINGLE)
 _GRAM_NOISE = 16 * DOUBLE  # in an eigenvalue, over the largest
-_GRAM_FLOOR = 3e-7  # under this, the noise is too much of a squared singular value
+_GRAM_FLOOR = 1.5e-7  # under this, the noise is too much of a squared singular value
 _CHUNK = 4 * 1024 * 1024  # elements that are widened at once
 
 
@@ -99,10 +99,9 @@ def _normalized(values: Array) -> tuple[Array, Array]:
 
 def _doubtful(values: Array, tolerance: float) -> Array:
     """Which matrices have a value that is too small for the Gram matrix, or that its noise could misplace."""
-    squares = values**2
-    doubtful: Array = values[:, -1] < _GRAM_FLOOR
-    for edge in (*_EDGES[1:-1], tolerance):
-        doubtful |= (np.abs(squares - edge**2) < _GRAM_NOISE).any(axis=1)
+    edges, squares = np.sort(np.append(_EDGES[:-1], tolerance)) ** 2, values**2
+    straddles = np.searchsorted(edges, squares - _GRAM_NOISE) != np.searchsorted(edges, squares + _GRAM_NOISE)
+    doubtful: Array = (values[:, -1] < _GRAM_FLOOR) | straddles.any(axis=1)
     return doubtful
 
 

@@ -5,6 +5,7 @@ must serve these too.
 """
 
 import math
+from concurrent.futures import Executor, Future
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from trimtab.model.rank import Shared
 from trimtab.rank.analysis.spectrum import DOUBLE, SINGLE, epsilon, figures, gram, gram_values
 from trimtab.rank.arrays.elements import Array, widened
 
-_FOLD_AT = 256  # fewer vectors than this aren't worth a pass over a Gram matrix
+_FOLD_AT = 1024  # fewer vectors than this aren't worth a pass over a Gram matrix
 _USABLE = 1e-14  # a direction with less of the largest's energy is the Gram matrix's noise
 _SAFE = 1e150  # float64 can hold its square
 
@@ -22,39 +23,44 @@ def is_held_out(index: int) -> bool:
     return index % 4 == 1
 
 
+def _folded(blocks: list[Array], before: Array | None) -> Array:
+    total = gram(np.concatenate(blocks))
+    return total if before is None else np.add(total, before, out=total)
+
+
 class _Vectors:
     """Kept as they are until their Gram matrix is the smaller, so that memory has a bound."""
 
-    def __init__(self) -> None:
+    def __init__(self, pool: Executor) -> None:
         self.count = 0
         self.inputs = 0
         self.nbytes = 0
+        self._pool = pool
         self._last_input = -1
         self._blocks: list[Array] = []
         self._waiting = 0
-        self._gram: Array | None = None
+        self._gram: Future[Array] | None = None
 
     def add(self, block: Array, index: int) -> None:
+        width = block.shape[1]
         self.inputs += index != self._last_input
         self._last_input = index
         self.count += len(block)
         self._waiting += len(block)
         self._blocks.append(block.copy())
         self.nbytes += block.nbytes
-        if self._waiting >= (block.shape[1] if self._gram is None else min(block.shape[1], _FOLD_AT)):
-            self._gram, self._blocks, self._waiting = self.gram(), [], 0
-            self.nbytes = self._gram.nbytes
+        if self._waiting >= (min(width, _FOLD_AT) if self._gram else width):
+            self._gram = self._pool.submit(_folded, self._blocks, self._gram.result() if self._gram else None)
+            self._blocks, self._waiting = [], 0
+            self.nbytes = widened(block[:1]).nbytes * width
 
     def stacked(self) -> Array:
         """Only while there are fewer vectors than dimensions."""
         return np.concatenate(self._blocks)
 
     def gram(self) -> Array:
-        if not self._blocks:
-            assert self._gram is not None
-            return self._gram
-        total = gram(self.stacked())
-        return total if self._gram is None else total + self._gram
+        before = self._gram.result() if self._gram else None
+        return _folded(self._blocks, before) if self._blocks or before is None else before
 
     def directions(self, width: int) -> Array:
         """Orthonormal columns, the one with the most energy first."""
@@ -75,9 +81,9 @@ class _Vectors:
 
 
 class Subspace:
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, pool: Executor) -> None:
         self.width = width
-        self._fitted, self._held_out = _Vectors(), _Vectors()
+        self._fitted, self._held_out = _Vectors(pool), _Vectors(pool)
         self._most_at_once = 0
         self._scale = 0.0
 

@@ -114,13 +114,13 @@ def _npz(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:
 
 def _safetensors(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:
     require("Reading .safetensors", "safetensors", "ml_dtypes")
-    import_module("ml_dtypes")  # it teaches NumPy bfloat16
     with import_module("safetensors").safe_open(path, framework="numpy") as file:
         for name in file.offset_keys():
+            element = file.get_slice(name).get_dtype()
+            if element.startswith(("BF", "F8")):
+                import_module("ml_dtypes")  # it teaches NumPy these types, and is slow to import
             try:
                 array = file.get_tensor(name)
             except (TypeError, AttributeError):
-                array = Unreadable(
-                    f"safetensors can't give its type, {file.get_slice(name).get_dtype()}, to NumPy"
-                )
+                array = Unreadable(f"safetensors can't give its type, {element}, to NumPy")
             yield name, array
