@@ -1,7 +1,10 @@
 """Matrices with known spectra, small models that use them, and NumPy's answers to check against."""
 
+import json
+
 import numpy as np
 import onnx
+import pytest
 from onnx import helper, numpy_helper
 from support import trimtab
 
@@ -64,7 +67,7 @@ def softmax(scores):
 
 
 def node(op, inputs, name, **attributes):
-    """Its output is named as it is, in lower case."""
+    """Its output is its name in lower case, and _out."""
     return helper.make_node(op, inputs.split(" "), [f"{name.lower()}_out"], name, **attributes)
 
 
@@ -103,9 +106,9 @@ def save_inputs(folder, calls):
 
 
 def rank(*arguments, **options):
-    """The JSON, which must have no NaN in it."""
+    """The JSON, which must be strictly valid."""
     outcome = trimtab("rank", *arguments, "--json", "-", **options)
-    assert "NaN," not in outcome.stdout
+    json.loads(outcome.stdout, parse_constant=pytest.fail)
     assert "Warning:" not in outcome.stderr, outcome.stderr
     return outcome.json
 

@@ -18,7 +18,12 @@ from support import TRIMTAB, is_running
 
 from trimtab import api
 from trimtab.cli.main import dispatch
+from trimtab.model.progress import Progress
+from trimtab.model.rank import RankRequest
 from trimtab.rank.onnx.file import OnnxFile
+from trimtab.rank.onnx.model import OnnxModel
+from trimtab.rank.running import rank_model
+from trimtab.rank.worker.watchdog import Watchdog
 
 
 class Trap:
@@ -174,3 +179,12 @@ def test_a_crash_and_an_interrupt_leave_nothing_behind(victim):
     assert "Traceback" not in message
     assert not is_running(worker.pid)
     assert os.listdir(Path(os.environ["XDG_CACHE_HOME"], "trimtab")) == []
+
+
+def test_outputs_that_tracing_changes_are_warned_of(tmp_path, monkeypatch):
+    monkeypatch.setattr(OnnxModel, "run_plain", lambda self, values: [np.ones((2, 40), np.float32)])
+    request = RankRequest(file=str(dense()), arguments=["2x40xf32=1"], runtime="onnxruntime")
+    with open("overdue", "w") as evidence:
+        report = rank_model(request, tmp_path, Watchdog(60, evidence, print), Progress(), None)
+    assert report.check.outcome == "different"
+    assert "outputs differ from the plain run's" in report.warnings[0]

@@ -62,6 +62,10 @@ class Shared(Spectrum, kw_only=True):
     width: int
     held_out_rank: int | None  # what inputs need that had no part in choosing the directions
 
+    @property
+    def needed_rank(self) -> int:
+        return max(self.rank_at_error or 0, self.held_out_rank or 0)
+
 
 class Operand(Spectrum, kw_only=True):
     """Of several matrices, the spectrum and the shape are those of the one with the highest rank."""

@@ -1,8 +1,5 @@
 """Checks a lead: factors the chosen weights, and measures the result beside the original."""
 
-import random
-import statistics
-import time
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,31 +9,24 @@ from trimtab.model.progress import Progress
 from trimtab.model.rank import (
     Factored,
     LeadKind,
-    OutputError,
     RankReport,
     RankRequest,
     Site,
     Skipped,
     Trial,
-    TrialSpeed,
 )
-from trimtab.model.timing import MIN_ROUNDS
 from trimtab.rank.analysis.collector import Collector
 from trimtab.rank.analysis.savings import break_even_rank
 from trimtab.rank.analysis.subspace import is_held_out
 from trimtab.rank.arrays.elements import count_nonfinite
 from trimtab.rank.arrays.inputs import Input, find_inputs
-from trimtab.rank.capture.calls import Runner, TracedModel
+from trimtab.rank.capture.calls import TracedModel
 from trimtab.rank.onnx.factor import Factoring, UnfactorableError, factors
 from trimtab.rank.onnx.file import OnnxFile, data_path
-from trimtab.rank.outputs import output_error
 from trimtab.rank.runtimes import open_plain
+from trimtab.rank.side_by_side import SideBySide
 from trimtab.rank.worker.watchdog import Watchdog
-from trimtab.stats.sequential import judge, log_ratios, plan_looks
 from trimtab.store.files import fresh_copy
-
-_MOST_ROUNDS = 160
-_TIMING_SECONDS = 30.0  # it shortens the plan, but never below MIN_ROUNDS
 
 
 class Experiment:
@@ -88,8 +78,9 @@ class Experiment:
             file = OnnxFile(path)
             runner = open_plain(self._request, file, folder)
         with progress.step("Comparing and timing the two models"):
-            outputs, seconds = self._compare(runner, watchdog)
-            speed = self._time(runner, seconds, watchdog, progress)
+            pair = SideBySide(self._model, runner, self._held_out, watchdog)
+            outputs = pair.errors([each.name for each in self._file.model.graph.output])
+            speed = pair.speed(progress)
         if self._written:
             if file.data_files:
                 fresh_copy(data_path(path), data_path(self._written))
@@ -158,40 +149,3 @@ class Experiment:
         factoring.replace(weight, outer, inner)
         kind: LeadKind = "weight" if directions is None else "shared"
         return Factored(site.name, weight.node.name, kind, len(inner), matrix.size, outer.size + inner.size)
-
-    def _compare(self, factored: Runner, watchdog: Watchdog) -> tuple[list[OutputError], float]:
-        """Each output's error, and about how long a round takes. It warms both models up."""
-        names = [each.name for each in self._file.model.graph.output]
-        errors: dict[str, OutputError] = {}
-        started = time.perf_counter()
-        for each in self._held_out:
-            values = each.values(self._model.signature)
-            with watchdog.watching(each.label):
-                pairs = zip(self._model.run_plain(values), factored(values), strict=True)
-            for name, pair in zip(names, pairs, strict=True):
-                errors[name] = output_error(name, *pair, errors.get(name))
-        return [*errors.values()], (time.perf_counter() - started) / len(self._held_out)
-
-    def _time(
-        self, factored: Runner, round_seconds: float, watchdog: Watchdog, progress: Progress
-    ) -> TrialSpeed:
-        """By the method of `trimtab compare`: rounds in random order, judged only at planned looks."""
-        runners: list[Runner] = [self._model.run_plain, factored]
-        times: list[list[float]] = [[], []]
-        most = min(_MOST_ROUNDS, max(MIN_ROUNDS, int(_TIMING_SECONDS / round_seconds)))
-        for look in plan_looks(most, 1):
-            for number in range(len(times[0]), look.rounds):
-                progress.update(f"round {number + 1}")
-                each = self._held_out[number % len(self._held_out)]
-                values = each.values(self._model.signature)
-                with watchdog.watching(each.label):
-                    for side in random.sample((0, 1), 2):
-                        started = time.perf_counter()
-                        runners[side](values)
-                        times[side].append(time.perf_counter() - started)
-            found = judge(log_ratios(times[1], times[0]), look.alpha)
-            if found and found.is_settled(()):
-                break
-        assert found
-        original, new = map(statistics.median, times)
-        return TrialSpeed(original, new, found.ratio, found.low, found.high, found.rounds, found.outcome)

@@ -64,7 +64,7 @@ class Collector:
         log: Log | None = None,
     ) -> None:
         """With no memory for subspaces, none is followed."""
-        self.first_nonfinite: FirstNonfinite | None = None
+        self._first_nonfinite: FirstNonfinite | None = None
         self._workers, self._error, self._log = workers, error, log
         self._limit, self._held, self._abandoned = subspace_gib * 2**30, 0, 0
         self._tracks: dict[Hashable, Track] = {}
@@ -114,7 +114,7 @@ class Collector:
         return RankReport(
             inputs=self._inputs,
             error=self._error,
-            first_nonfinite=self.first_nonfinite,
+            first_nonfinite=self._first_nonfinite,
             work=work,
             saving=sum(site.saved_work for site in sites) / (work or 1),
             one_input_saving=sum(site.one_input_saving * site.work for site in sites) / (work or 1),
@@ -123,9 +123,9 @@ class Collector:
         )
 
     def _submit(self, capture: Capture) -> _Waiting:
-        track = self._tracks.get(capture.key) or self._tracks.setdefault(
-            capture.key, Track(capture.is_constant)
-        )
+        if capture.key not in self._tracks:
+            self._tracks[capture.key] = Track(capture.is_constant)
+        track = self._tracks[capture.key]
         if capture.version != track.version:
             track.version, stack = capture.version, computable(capture.read())
             if not track.is_as_before(stack, self._input.index):
@@ -149,7 +149,7 @@ class Collector:
                 tally.types[side] = type
             if found.nonfinite:
                 self._input.causes.add("after NaN")
-                self.first_nonfinite = self.first_nonfinite or FirstNonfinite(
+                self._first_nonfinite = self._first_nonfinite or FirstNonfinite(
                     self._names[place], place.layer, _ROLES[side], self._input.label, found.nonfinite
                 )
             logged.append(LoggedOperand(_ROLES[side], type, found.buckets.tolist(), found.nonfinite))
@@ -205,9 +205,8 @@ class Collector:
             )
             for role, track, type in zip(_ROLES, tally.tracks, tally.types, strict=False)
         ]
-        is_folded = not is_lone and all(
-            track.is_constant for track in tally.tracks
-        )  # computed once, or never
+        # A product of constants is computed once, unless a dispatch shows otherwise.
+        is_folded = not (is_lone or place.dispatch) and all(track.is_constant for track in tally.tracks)
         return Site(
             name=self._names[place],
             op=place.op,

@@ -30,7 +30,7 @@ def best_lead(operands: Sequence[Operand], shared_limits: Sequence[float]) -> Le
             rank = operand.rank_range[1]
             leads.append(Lead("weight", operand.role, rank, 1 - rank / break_even_rank(*operand.shape)))
         elif limit and (shared := operand.shared) and shared.held_out_rank is not None:
-            rank = max(shared.held_out_rank, shared.rank_at_error or 0, 1)
+            rank = max(shared.needed_rank, 1)
             leads.append(Lead("shared", operand.role, rank, 1 - rank / limit))
     return max((lead for lead in leads if lead.saving > 0), key=lambda lead: lead.saving, default=None)
 

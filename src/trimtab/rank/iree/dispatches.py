@@ -29,8 +29,9 @@ def layer_names(operation: Operation) -> list[str]:
 
 
 def find_dispatches(module: Operation) -> dict[int, Dispatch]:
-    """By tag. A site that was folded away has none."""
-    everything = list(mlir.descendants(module))
+    """By tag. A site has none if it was folded away, or moved to where the module is loaded."""
+    tops = [each for each in mlir.children(module) if each.name != "util.initializer"]
+    everything = [each for top in tops for each in mlir.descendants(top)]
     bodies = {
         mlir.text_of(each, "sym_name"): mlir.children(each) for each in everything if each.name == "func.func"
     }

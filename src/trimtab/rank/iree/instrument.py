@@ -57,7 +57,9 @@ class Instrumenter:
 
     def tag(self) -> None:
         for number, found in enumerate(self._found):
-            found.operation.location = ir.Location.name(tag_name(number), found.operation.location)
+            parent = found.operation.parent
+            for operation in [found.operation, *([parent] if parent.name == "flow.dispatch.region" else [])]:
+                operation.location = ir.Location.name(tag_name(number), operation.location)
 
     def trace(self, dispatches: Mapping[int, Dispatch]) -> None:
         for number, found in enumerate(self._found):
@@ -86,7 +88,7 @@ class Instrumenter:
         kind = kind_of(found.operation, found.site)
         weights = (self._constants.get(factor.value) for factor in found.factors)
         return Place(
-            name=dispatch.name if dispatch else f"{self._function}_folded_{number}_{kind}",
+            name=dispatch.name if dispatch else f"{self._function}_{kind}_{number}",
             op=(dispatch and dispatch.packed_op) or kind,
             dispatch=dispatch.name if dispatch else None,
             layer=next(filter(None, [*layer_names(found.operation), *weights]), None),

@@ -1,6 +1,6 @@
 """What a rank report says, the same in the terminal and on the page."""
 
-from trimtab.model.rank import Lead, Operand, RankReport, Site, Skipped, Trial
+from trimtab.model.rank import Lead, Operand, RankReport, Shared, Site, Skipped, Trial
 from trimtab.report.words import NOTHING, change, duration
 
 OPERAND_HEADER = [
@@ -71,8 +71,8 @@ def nonfinite(report: RankReport) -> str | None:
     where = f"the {first.role} of {first.site}{layer}" if report.runtime else first.site
     affected = sum(1 for site in report.sites if site.nonfinite)
     return (
-        f"NaN or infinity first appears in {where}: {values}. It is in {affected} of "
-        f"{counted(len(report.sites), 'site')}. Such an operand has no rank, and is not low-rank."
+        f"NaN or infinity first appears in {where}: {values}. Sites with any: {affected} of "
+        f"{len(report.sites)}. Such an operand has no rank, and is not low-rank."
     )
 
 
@@ -108,18 +108,15 @@ def explanations(report: RankReport) -> list[str]:
 
 
 def means(lead: Lead) -> str:
-    return (
-        f"weight at rank {lead.rank}" if lead.kind == "weight" else f"shared {lead.role} at rank {lead.rank}"
-    )
+    subject = "weight" if lead.kind == "weight" else f"shared {lead.role}"
+    return f"{subject} at rank {lead.rank}"
 
 
 def savings(site: Site, report: RankReport) -> tuple[str, str]:
     """Of the site's work, and of all."""
-    return (
-        (percent(site.lead.saving), percent(site.saved_work / (report.work or 1)))
-        if site.lead
-        else (NOTHING, NOTHING)
-    )
+    if not site.lead:
+        return NOTHING, NOTHING
+    return percent(site.lead.saving), percent(site.saved_work / (report.work or 1))
 
 
 def shape(operand: Operand) -> str:
@@ -130,7 +127,6 @@ def operand_cells(operand: Operand) -> list[str]:
     start = [f"{operand.role} {operand.kind}", shape(operand)]
     if operand.nonfinite:
         return [*start, NONFINITE, *[NOTHING] * 5, ""]
-    shared = operand.shared
     return [
         *start,
         str(operand.numerical_rank),
@@ -138,9 +134,14 @@ def operand_cells(operand: Operand) -> list[str]:
         str(operand.rank_90),
         str(operand.rank_99),
         str(operand.rank_at_error),
-        f"{max(shared.rank_at_error or 0, shared.held_out_rank or 0)}/{shared.width}" if shared else NOTHING,
+        _shared(operand.shared) if operand.shared else NOTHING,
         ", ".join(operand.trivial),
     ]
+
+
+def _shared(shared: Shared) -> str:
+    """With no check on held-out inputs, it is only what these inputs need."""
+    return f"{'≥' if shared.held_out_rank is None else ''}{shared.needed_rank}/{shared.width}"
 
 
 def skipped_by_reason(skipped: list[Skipped]) -> dict[str, list[str]]:
