@@ -19,7 +19,13 @@ def evidence_for(
     if verdict.reference:
         references = {verdict.reference: verdict.reference_comparisons} | references
     return [
-        Evidence(name, verdict.total_bytes / max(1, all_verdicts[name].total_bytes), comparisons, thresholds)
+        Evidence(
+            name,
+            verdict.total_bytes / max(1, all_verdicts[name].total_bytes),
+            [each for each in comparisons if not each.emulated],
+            thresholds,
+            emulated=any(each.emulated for each in comparisons),
+        )
         for name, comparisons in references.items()
     ]
 
@@ -65,7 +71,7 @@ def recommend(verdicts: dict[str, ProfileVerdict], thresholds: Thresholds) -> tu
         judged = [each for each in verdicts.values() if each.decision]
         offered = [each.name for each in judged if each.decision == "offer"]
         if not judged:
-            return BASELINE, "No other profile could be built."
+            return BASELINE, f"No other profile {'could be built' if len(verdicts) > 1 else 'was asked for'}."
         offer = f" Worth a build option: {', '.join(offered)}." if offered else ""
         return BASELINE, f"No profile earns the place of the default build.{offer}"
 

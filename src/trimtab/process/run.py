@@ -20,13 +20,16 @@ Environment = Mapping[str, str | None]  # changes to this process's own; None re
 
 # trimtab reads what tools print, so their messages must be untranslated.
 UNTRANSLATED: Environment = {"LANGUAGE": "C"}
+# What a Make that started trimtab would pass to one that trimtab starts.
+NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 
 _KEPT_BYTES = 64 * 1024
 _NEARLY_FULL_BYTES = 1024 * 1024
 _NO_SPACE = re.compile(r"no space left on device|disk quota exceeded", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
-    r"\berror:|: error\b|^CMake Error|^BOLT-ERROR|undefined reference|multiple definition|\bld[.\w]*: cannot "
+    r"\berror(?:\[E\d+\])?:|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
+    r"|undefined reference|multiple definition|\bld[.\w]*: cannot "
 )
 
 

@@ -37,6 +37,15 @@ def is_elf(path: Path) -> bool:
     return _magic(path).startswith(b"\x7fELF")
 
 
+def is_pe(path: Path) -> bool:
+    return _magic(path).startswith(b"MZ")
+
+
+def is_linked(path: Path) -> bool:
+    """A program or a shared library, of either format."""
+    return is_elf(path) or is_pe(path)
+
+
 def is_archive(path: Path) -> bool:
     """False for a thin archive, which only names its members."""
     return _magic(path) == b"!<arch>\n"
@@ -97,6 +106,18 @@ def loaded_digest(path: Path) -> str:
                 elf.stream.seek(load.p_offset + address - load.p_vaddr)
                 for done in range(0, size, _CHUNK):
                     digest.update(elf.stream.read(min(_CHUNK, size - done)))
+    return digest.hexdigest()
+
+
+def code_digest(path: Path) -> str:
+    """Of an ELF file's instructions alone, which the names of folders don't reach. Of any other file, all."""
+    if not is_elf(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with _opened(path) as elf:
+        for section in elf.iter_sections("SHT_PROGBITS"):
+            if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+                digest.update(section.data())
     return digest.hexdigest()
 
 
