@@ -177,13 +177,15 @@ def test_arrays_of_other_frameworks_and_what_is_no_array():
 
     assert operand(Foreign()).numerical_rank == 3
     assert operand([[1, 2], [2, 4]]).singular_values == [1, 0]
+    assert [each.name for each in api.rank_arrays({"w": np.eye(2), "bias": np.ones(2)}).skipped] == ["bias"]
+    assert api.rank_arrays((np.eye(2), np.ones(2))).sites[0].op == "matmul"
     for bad, message in [
         (np.ones(3), "it is a vector"),
         ({"a": (np.ones((2, 3)), np.ones((2, 3)))}, "can't be multiplied"),
         (np.array([["a"]]), "not numbers"),
         (None, "not numbers"),
         ({"ragged": [[1], [1, 2]]}, "can't be read"),
-        ({}, "No arrays"),
+        ({}, "holds no matrix"),
     ]:
         with pytest.raises(api.TrimtabError, match=message):
             api.rank_arrays(bad)

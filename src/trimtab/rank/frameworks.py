@@ -6,52 +6,62 @@ from typing import Any
 import numpy as np
 
 from trimtab.errors import InputError
-from trimtab.model.rank import RankReport
+from trimtab.model.rank import RankReport, Skipped
 from trimtab.rank.analysis.collector import Collector
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import Array, fingerprint, is_numeric, type_of
 from trimtab.rank.capture.calls import Call, Capture, Place
 from trimtab.rank.capture.contraction import matmul_readings
 from trimtab.rank.request import check_error
-from trimtab.rank.stored import OP, as_stack, why_not_a_matrix
+from trimtab.rank.stored import OP, as_stack, why_not_a_matrix, with_skipped
 
 
 def rank_arrays(given: Any, error: float) -> RankReport:
     check_error(error)
     places: dict[tuple[str, int], Place] = {}
+    skipped: dict[str, Skipped] = {}
     seen: set[bytes] = set()
     with analysis_workers() as workers:
         collector = Collector(workers, error)
         for number, named in enumerate(_inputs(given), 1):
-            sites = {str(name): _operands(str(name), value) for name, value in named.items()}
-            stacks = {name: _stacks(name, arrays) for name, arrays in sites.items()}
-            identity = fingerprint(*(array for arrays in sites.values() for array in arrays))
+            calls, used = [], []
+            for name, value in zip(map(str, named), named.values(), strict=True):
+                arrays = _operands(name, value)
+                place = places.setdefault((name, len(arrays)), Place(name, "matmul" if arrays[1:] else OP))
+                if not arrays[1:] and (reason := why_not_a_matrix(arrays[0])):
+                    skipped[name] = place.skipped(reason)
+                else:
+                    calls.append(_call(place, arrays, number))
+                    used += arrays
+            identity = fingerprint(*used)
             collector.start_input(f"input {number}", is_repeat=identity in seen)
             seen.add(identity)
-            for name, arrays in sites.items():
-                place = places.setdefault((name, len(arrays)), Place(name, "matmul" if arrays[1:] else OP))
-                captures = [
-                    Capture((place, side), number, False, type_of(arrays[side]), stack.view)
-                    for side, stack in enumerate(stacks[name])
-                ]
-                collector.add(Call(place, captures))
+            for call in calls:
+                collector.add(call)
             collector.settle()  # the caller may now write over its arrays
-        if not places:
-            raise InputError("No arrays were given.", "Give an array, or a dict of them by name.")
-        return collector.report()
+        return with_skipped(collector.report(), [*skipped.values()], "What was given")
+
+
+def _call(place: Place, arrays: list[Array], version: int) -> Call:
+    stacks = _product(place.name, *arrays) if arrays[1:] else [as_stack(arrays[0])]
+    return Call(
+        place,
+        [
+            Capture((place, side), version, False, type_of(arrays[side]), stack.view)
+            for side, stack in enumerate(stacks)
+        ],
+    )
 
 
 def _inputs(given: Any) -> Iterable[Mapping[Any, Any]]:
-    if isinstance(given, Mapping):
-        yield given
-    elif (
-        _is_array(given)
-        or not isinstance(given, Iterable)
-        or (isinstance(given, list) and given and isinstance(given[0], list))
-    ):
-        yield {"array": given}
-    else:
-        yield from (each if isinstance(each, Mapping) else {"array": each} for each in given)
+    is_nested_lists = isinstance(given, list) and any(isinstance(row, list) for row in given)
+    is_one = isinstance(given, Mapping) or _is_array(given) or _is_pair(given) or is_nested_lists
+    every = [given] if is_one or not isinstance(given, Iterable) else given
+    return (each if isinstance(each, Mapping) else {"array": each} for each in every)
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) == 2 and all(map(_is_array, value))
 
 
 def _is_array(value: Any) -> bool:
@@ -59,9 +69,8 @@ def _is_array(value: Any) -> bool:
 
 
 def _operands(name: str, value: Any) -> list[Array]:
-    is_pair = isinstance(value, tuple) and len(value) == 2 and all(map(_is_array, value))
     try:
-        return [_to_numpy(each) for each in (value if is_pair else [value])]
+        return [_to_numpy(each) for each in (value if _is_pair(value) else [value])]
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise InputError(f"'{name}' can't be read as an array: {error}", "Convert it to NumPy's.") from None
 
@@ -78,12 +87,8 @@ def _to_numpy(value: Any) -> Array:
     )
 
 
-def _stacks(name: str, arrays: list[Array]) -> list[Array]:
-    if len(arrays) == 1:
-        if reason := why_not_a_matrix(arrays[0]):
-            raise InputError(f"'{name}' is not a matrix: {reason}.", "Give numbers, with two axes or more.")
-        return [as_stack(arrays[0])]
-    lhs, rhs = arrays
+def _product(name: str, lhs: Array, rhs: Array) -> list[Array]:
+    arrays = (lhs, rhs)
     is_product = (
         all(is_numeric(each.dtype) and each.ndim for each in arrays) and lhs.shape[-1] == rhs.shape[-2:][0]
     )

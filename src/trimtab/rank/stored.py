@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trimtab.errors import InputError
 from trimtab.model.progress import Progress
-from trimtab.model.rank import Layout, RankReport, RankRequest
+from trimtab.model.rank import Layout, RankReport, RankRequest, Skipped
 from trimtab.rank.analysis.collector import Collector, Log
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import Array, is_numeric, type_of
@@ -46,9 +46,15 @@ def rank_stored(request: RankRequest, progress: Progress, log: Log | None) -> Ra
                 is_filter = path.suffix.lower() == ".safetensors" and array.ndim > 3
                 stack = as_stack(array, request.layout or ("filter" if is_filter else "stack"))
                 collector.add(Call(place, [Capture(place, 0, True, type_of(array), stack.view)]))
-        report = collector.report()
+        return with_skipped(collector.report(), skipped, str(path))
+
+
+def with_skipped(report: RankReport, skipped: list[Skipped], source: str) -> RankReport:
+    """Vectors among matrices are only listed. With no matrix at all, they are the user's mistake."""
     if not report.sites:
         first = f" '{skipped[0].name}' is left out: {skipped[0].reason}." if skipped else ""
-        raise InputError(f"{path} holds no matrix.{first}", "Save an array of numbers with two axes or more.")
+        raise InputError(
+            f"{source} holds no matrix.{first}", "Give an array of numbers with two axes or more."
+        )
     report.skipped = skipped
     return report
