@@ -12,7 +12,6 @@ import os
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -169,8 +168,8 @@ def main():
             captured = [recorder.run(model, values) for values in inputs]
             one, later = analysis_ratios(captured, program, Path(folder), options.rounds)
             is_met &= one >= 3 and later >= 10
-        del model  # IREE complains of what is still alive at exit
-    sys.exit(0 if is_met else "A target was missed.")
+    print("The targets are met." if is_met else "A target was missed.", flush=True)
+    os._exit(0 if is_met else 1)  # IREE would list every object that is still alive
 
 
 if __name__ == "__main__":

@@ -117,8 +117,8 @@ def _safetensors(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:
     with import_module("safetensors").safe_open(path, framework="numpy") as file:
         for name in file.offset_keys():
             element = file.get_slice(name).get_dtype()
-            if element.startswith(("BF", "F8")):
-                import_module("ml_dtypes")  # it teaches NumPy these types, and is slow to import
+            if element == "BF16":
+                import_module("ml_dtypes")  # it teaches NumPy that type, and is slow to import
             try:
                 array = file.get_tensor(name)
             except (TypeError, AttributeError):
