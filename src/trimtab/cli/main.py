@@ -41,7 +41,8 @@ def dispatch(arguments: Sequence[str]) -> int:
 
         return run_command(arguments)
     except KeyboardInterrupt:
-        resume = "" if is_size else " Finished stages are kept: run the same command to carry on."
+        keeps_stages = list(arguments[:1]) not in (["size"], ["rank"], ["compare"])
+        resume = " Finished stages are kept: run the same command to carry on." if keeps_stages else ""
         sys.stderr.write(f"\nInterrupted.{resume}\n")
         return INTERRUPTED
     except BrokenPipeError:
