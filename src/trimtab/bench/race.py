@@ -41,8 +41,8 @@ def run_race(
         return judge(log_ratios(*(named[name].times(series, race.metric) for name in pair)), alpha)
 
     # The plan is fixed before the first timed run: stopping when a result looks good would inflate the error.
-    affordable = limits.max_seconds / sum(each.warm_up_seconds for each in race.contenders)
-    last = max(MIN_ROUNDS, int(min(limits.max_rounds, affordable)))
+    round_seconds = sum(each.warm_up_seconds for each in race.contenders)
+    affordable, last = limits.max_seconds / round_seconds, planned_rounds(limits, round_seconds)
     comparisons = max(1, len(alive())) * len(rounds.series) * race.races
     findings: dict[tuple[Pair, str], Finding | None] = {}
     for look in plan_looks(last, comparisons):
@@ -61,6 +61,10 @@ def run_race(
         if finding:
             results[pair].append(_comparison(race, series, finding, affordable))
     return results
+
+
+def planned_rounds(limits: TimingLimits, round_seconds: float) -> int:
+    return max(MIN_ROUNDS, int(min(limits.max_rounds, limits.max_seconds / round_seconds)))
 
 
 def measurements(name: str, metric: Metric, contender: Contender) -> list[Measurement]:

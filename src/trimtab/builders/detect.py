@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from trimtab.builders.base import Builder, Site
-from trimtab.builders.cargo import Cargo
+from trimtab.builders.cargo.builder import Cargo
 from trimtab.builders.cmake.builder import CMake
 from trimtab.builders.command import Command
 from trimtab.builders.make import MAKE_FILES, Make
@@ -36,13 +36,13 @@ def system_of(config: Config) -> BuildSystem:
     named, source = config.project.system, config.source
     if config.project.build:
         return "command"
-    found = [system for system, marks in _MARKS.items() if any((source / each).is_file() for each in marks)]
+    found = _marked(source)
     moves = any(option.startswith(("-C", "-f")) for option in config.project.configure)
     if named and (named in found or (named == "make" and moves)):
         return named
     if not named and _runs_through_python(config) and _is_package(source):
         return "wheel"
-    if not named and (known := [each for each in found if each != "wheel" or _is_package(source)]):
+    if not named and (known := systems_in(source)):
         return known[0]
     marks = _MARKS[named][:2] if named else [each[0] for each in _MARKS.values()]
     raise InputError(
@@ -51,6 +51,15 @@ def system_of(config: Config) -> BuildSystem:
         if found
         else "Set 'source' under [project] to the folder that holds it, or give a 'build' command.",
     )
+
+
+def systems_in(folder: Path) -> list[BuildSystem]:
+    """The likeliest first."""
+    return [each for each in _marked(folder) if each != "wheel" or _is_package(folder)]
+
+
+def _marked(folder: Path) -> list[BuildSystem]:
+    return [system for system, marks in _MARKS.items() if any((folder / each).is_file() for each in marks)]
 
 
 def _runs_through_python(config: Config) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -14,12 +15,21 @@ from trimtab.model.graph import BuildGraph
 from trimtab.process.run import Finished, run
 from trimtab.toolchain.compiler import beside_python, version_of
 
+T = TypeVar("T")
+
 _TEST_PROGRAMS = "meson-test-prereq"
 
 
-class _Target(msgspec.Struct):
+class MesonTarget(msgspec.Struct):
     name: str
     filename: list[str]
+    type: str
+    installed: bool
+    subproject: str | None = None
+
+
+def introspect(build: Path, topic: str, kind: type[T]) -> T:
+    return msgspec.json.decode((build / f"meson-info/intro-{topic}.json").read_bytes(), type=kind)
 
 
 def find_meson() -> Path:
@@ -105,9 +115,7 @@ class Meson(Observed):
 def _files_by_name(build: Path) -> dict[str, list[str]]:
     """A library and a program may share a name. An alias has no file, and goes by its name."""
     files: dict[str, list[str]] = {}
-    for target in msgspec.json.decode(
-        (build / "meson-info/intro-targets.json").read_bytes(), type=list[_Target]
-    ):
+    for target in introspect(build, "targets", list[MesonTarget]):
         paths = [Path(os.path.relpath(each, build)).as_posix() for each in target.filename]
         files.setdefault(target.name, []).extend(paths or [target.name])
     return files

@@ -1,36 +1,49 @@
-"""The commands that cyclopts parses. Each is imported only when it runs."""
+"""The commands that cyclopts parses."""
 
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from trimtab import __version__
+from trimtab.cli.catalogue import Entry, register
 from trimtab.errors import InputError
 
 _COMMANDS = {
-    "evaluate": "Build, test, weigh and time each profile, and decide which to use.",
-    "build": "Build profiles, ready to ship.",
-    "triage": "Tell which test failures a profile caused, and why.",
-    "adopt": "Patch the project, so that it builds a profile without trimtab.",
-    "size": "Say where every byte of a binary goes, or what changed.",  # only listed here: see cli/main.py
-    "footprint": "Weigh what a runtime adds to an app, for each choice of options.",
-    "history": "Record sizes and times commit by commit, chart them, and gate CI on them.",
-    "rank": "Find which of a model's matrices are nearly low-rank, while it runs.",
-    "compare": "Time commands against the first one.",
-    "doctor": "List the tools found, what each enables, and how to get the rest.",
-    "demo": "Evaluate a small tensor runtime that comes with trimtab.",
+    "init": Entry("Inspect the project in this folder, and write its trimtab.toml.", "-- -DFAST=ON"),
+    "evaluate": Entry(
+        "Build, test, weigh and time each profile, and decide which to use.", "--profiles lto,pgo"
+    ),
+    "build": Entry("Build profiles, ready to ship.", "--profile pgo"),
+    "triage": Entry("Tell which test failures a profile caused, and why.", "--profile lto --bisect"),
+    "adopt": Entry(
+        "Patch the project, so that it builds a profile without trimtab.", "--profile pgo --dry-run"
+    ),
+    # Only listed here: see cli/main.py.
+    "size": Entry("Say where every byte of a binary goes, or what changed.", "app -d symbols -- old/app"),
+    "footprint": Entry("Weigh what a runtime adds to an app, for each choice of options.", "--markdown -"),
+    "history": Entry(
+        "Record sizes and times commit by commit, chart them, and gate CI on them.", "record", is_group=True
+    ),
+    "rank": Entry(
+        "Find which of a model's matrices are nearly low-rank, while it runs.", "model.onnx --inputs calls"
+    ),
+    "compare": Entry("Time commands against the first one.", "'./old input' './new input' --metric cpu"),
+    "doctor": Entry("List the tools found, what each enables, and how to get the rest.", "--compiler clang"),
+    "demo": Entry("Evaluate a small tensor runtime that comes with trimtab.", "--html demo.html"),
+    "completion": Entry("Print a script that completes commands and options in a shell.", "bash"),
+    "schema": Entry("Print a JSON Schema of trimtab.toml, for editors.", "> trimtab.schema.json"),
 }
 
 app = App(
     name="trimtab",
     help="Would LTO, a size build, PGO or BOLT make your release smaller or faster?",
     version=__version__,
+    help_format="plaintext",  # loading Markdown would be a fifth of the time
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-for order, (name, summary) in enumerate(_COMMANDS.items()):
-    app.command(f"trimtab.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+register(app, "trimtab.cli", "trimtab", _COMMANDS)
 
 
 def run_command(arguments: Sequence[str]) -> int:

@@ -26,7 +26,7 @@ def build(
     fresh: options.Fresh = False,
     json: options.Json = None,
 ) -> int:
-    loaded = options.read_config(config, compiler, use_training)
+    loaded = options.read_or_infer_config(config, workdir, compiler, use_training)
     chosen = loaded.select(options.split_names(*profile))
     trained = sum(each.pgo for each in chosen)
     if (save_training and trained != 1) or (use_training and not trained):

@@ -3,6 +3,7 @@ from pathlib import Path
 from trimtab.cli import options, outputs
 from trimtab.config.load import Config
 from trimtab.evaluate import workflow
+from trimtab.evaluate.plan import plan_of
 from trimtab.pipeline.project import open_project
 from trimtab.report.files import save_report
 from trimtab.report.markdown import markdown_path
@@ -21,7 +22,7 @@ def evaluate(
     markdown: options.Markdown = None,
     html: options.Html = None,
 ) -> None:
-    loaded = options.read_config(config, compiler, use_training)
+    loaded = options.read_or_infer_config(config, workdir, compiler, use_training)
     run_evaluation(loaded, profiles, workdir, fresh=fresh, json=json, markdown=markdown, html=html)
 
 
@@ -37,7 +38,9 @@ def run_evaluation(
 ) -> None:
     chosen = config.select(config.default_profiles if profiles is None else options.split_names(profiles))
     outputs.check_outputs(json, markdown, html)
-    with open_project(config, workdir, TerminalProgress(), fresh=fresh) as project:
+    progress = TerminalProgress()
+    progress.plan(plan_of(config, chosen))
+    with open_project(config, workdir, progress, fresh=fresh) as project:
         if profiles is None and (
             left_out := [name for name in config.own_profiles if name not in config.default_profiles]
         ):
@@ -49,4 +52,4 @@ def run_evaluation(
     outputs.write_json(json, evaluation)
     outputs.write_output(markdown, markdown_path(evaluation).read_bytes())
     outputs.write_output(html, Path(evaluation.report).read_bytes())
-    options.terminal(json, markdown, html).evaluation(evaluation)
+    options.terminal(json, markdown, html).evaluation(evaluation, has_config=not config.inferred)

@@ -29,7 +29,7 @@ class _Option(NamedTuple):
     help: str
 
 
-_OPTIONS = [
+OPTIONS = [
     _Option("-d", "SOURCE,...", "What to split by, nested. Default: sections."),
     _Option("--list-sources", "", "List the sources."),
     _Option("-n", "N", f"Rows at each level, or 0 for all. Default: {DEFAULT_ROWS}."),
@@ -51,7 +51,7 @@ _OPTIONS = [
     _Option("--save", "OUT", "Write a snapshot of the FILEs."),
     _Option("-h --help", "", "Show this."),
 ]
-_BY_SPELLING = {spelling: option for option in _OPTIONS for spelling in option.spellings.split()}
+_BY_SPELLING = {spelling: option for option in OPTIONS for spelling in option.spellings.split()}
 
 
 class Given:
@@ -108,6 +108,6 @@ class Given:
 
 
 def help_text() -> str:
-    heads = [f"{', '.join(each.spellings.split())} {each.value}" for each in _OPTIONS]
-    lines = "".join(f"  {head:<32}{each.help}\n" for head, each in zip(heads, _OPTIONS, strict=True))
+    heads = [f"{', '.join(each.spellings.split())} {each.value}" for each in OPTIONS]
+    lines = "".join(f"  {head:<32}{each.help}\n" for head, each in zip(heads, OPTIONS, strict=True))
     return f"{_USAGE}\n{lines}{_EXAMPLES}"

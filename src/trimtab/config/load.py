@@ -56,6 +56,7 @@ class Config:
     max_slowdown: float
     budgets: tuple[BudgetTable, ...]
     footprint: dict[str, Any]
+    inferred: bool = False  # there is no file: it is what `init` would write
 
     def select(self, names: Iterable[str]) -> list[Profile]:
         chosen = list(dict.fromkeys(names))
@@ -107,7 +108,12 @@ def load_config(path: Path | None) -> Config:
 
 def default_config() -> Config:
     """For commands that build nothing, where there is no file."""
-    return _resolve(ConfigFile(), Path(FILE_NAME).absolute())
+    return config_of(ConfigFile(), Path(FILE_NAME).absolute())
+
+
+def config_of(file: ConfigFile, path: Path) -> Config:
+    """As if `file` stood at `path`."""
+    return replace(_resolve(file, path), inferred=True)
 
 
 def _resolve(file: ConfigFile, path: Path) -> Config:

@@ -15,18 +15,7 @@ from trimtab.errors import InputError, did_you_mean
 
 T = TypeVar("T")
 
-_STARTER = """Write one, or name it with --config. It can be as short as:
-
-    [project]
-    targets = ["myapp"]
-
-    [[train]]
-    run = "{build}/myapp training-input"
-
-    [[benchmark]]
-    run = "{build}/myapp other-input"
-
-'trimtab demo' needs no config."""
+_STARTER = "Run 'trimtab init' in the project's folder to write one, or name yours with --config."
 
 
 def parse_config(path: Path) -> ConfigFile:

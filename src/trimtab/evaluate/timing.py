@@ -1,7 +1,7 @@
 """Times the built profiles on each benchmark, and confirms small gains across layouts."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from trimtab.bench.outputs import OutputLedger
@@ -33,8 +33,9 @@ class Timings:
     outputs: dict[str, list[OutputCheck]] = field(default_factory=dict)
 
 
-def try_benchmarks(project: Project, baseline: Built) -> None:
-    """Runs each once, so that a broken one stops the evaluation before the long builds."""
+def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
+    """Runs each once, so that a broken one stops the evaluation before the long builds. Gives the seconds."""
+    seconds = {}
     for benchmark in project.config.benchmarks:
         project.require_device("A benchmark")
         finds_build = project.builder.workload_environment(baseline.tree.build)
@@ -50,9 +51,16 @@ def try_benchmarks(project: Project, baseline: Built) -> None:
             Rounds(stopwatch, benchmark.format).warm_up(contender, must_pass=False)
             if contender.failure:
                 raise _on_baseline(benchmark, contender.failure)
+        seconds[benchmark.name] = contender.warm_up_seconds
+    return seconds
 
 
-def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[Pair]) -> Timings:
+def time_benchmarks(
+    project: Project,
+    builds: Sequence[Built],
+    pairs: Sequence[Pair],
+    on_timed: Callable[[str], None] = lambda name: None,
+) -> Timings:
     """`builds` starts with the baseline, or with what stands for it."""
     timings, benchmarks = Timings(), project.config.benchmarks
     boundaries = (1 - project.config.thresholds.speed_gain, 1 + project.config.thresholds.max_slowdown)
@@ -72,6 +80,7 @@ def time_benchmarks(project: Project, builds: Sequence[Built], pairs: Sequence[P
             except InputError as error:
                 raise _on_baseline(benchmark, error) from None
             step.outcome = f"{len(contenders[0].laps)} rounds"
+            on_timed(benchmark.name)
         if problem := too_short(contenders[0]):
             project.warn(f"The benchmark '{benchmark.name}' {problem}")
         for pair, comparisons in found.items():

@@ -11,7 +11,9 @@ from trimtab import __version__
 from trimtab.errors import TrimtabError
 from trimtab.evaluate.binaries import is_unchanged, lost_hardening, unweighed_libraries
 from trimtab.evaluate.decide import decide, evidence_for, fault, recommend
+from trimtab.evaluate.forecast import Forecast
 from trimtab.evaluate.gate import Gate
+from trimtab.evaluate.plan import in_order, plan_of
 from trimtab.evaluate.shares import measure_shares
 from trimtab.evaluate.timing import Timings, confirm_gains, time_benchmarks, try_benchmarks
 from trimtab.model.evaluation import Cost, Evaluation, ProfileVerdict, SuiteSummary
@@ -37,8 +39,8 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
     check_saved_training(profiles)
     for profile in (project.config.profiles[BASELINE], *profiles):  # a malformed file must stop it at once
         read_expectations(project.config.expectations_for(profile))
-    entries = _build_and_test(project, profiles)
-    timings = _time(project, entries)
+    entries, forecast = _build_and_test(project, profiles)
+    timings = _time(project, entries, forecast)
     verdicts = {name: _gather(entry, timings) for name, entry in entries.items()}
     for name, entry in entries.items():
         if entry.built.ok and name != BASELINE:
@@ -65,27 +67,27 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
     )
 
 
-def _build_and_test(project: Project, profiles: Sequence[Profile]) -> dict[str, _Entry]:
+def _build_and_test(project: Project, profiles: Sequence[Profile]) -> tuple[dict[str, _Entry], Forecast]:
     config = project.config
     baseline = build_profile(project, config.profiles[BASELINE])
     if warning := unweighed_libraries(baseline):
         project.warn(warning)
     if any(profile.pgo for profile in profiles):
         warn_of_training_on_benchmarks(project)
-    try_benchmarks(project, baseline)
-    gate = Gate(project, baseline)
+    forecast = Forecast(project, plan_of(config, profiles), try_benchmarks(project, baseline))
+    gate, started = Gate(project, baseline), time.monotonic()
     with project.baseline_errors():
         entries = {BASELINE: _Entry(baseline, gate.check_baseline())}
+    forecast.start(baseline.result, time.monotonic() - started)
 
     trainer = Trainer(project)
-    for wanted in profiles:
-        plain = config.without_bolt(wanted)
-        for profile in (plain, wanted):
-            if profile.name not in entries:
-                entries[profile.name] = _test(gate, build_profile(project, profile, trainer))
-        if wanted.bolt and entries[plain.name].built.ok and entries[wanted.name].built.ok:
-            entries[wanted.name].reference = plain.name
-    return entries
+    for profile in in_order(config, profiles)[1:]:
+        with forecast.profile(profile.name):
+            entry = entries[profile.name] = _test(gate, build_profile(project, profile, trainer))
+        plain = config.without_bolt(profile).name
+        if profile.bolt and entry.built.ok and entries[plain].built.ok:
+            entry.reference = plain
+    return entries, forecast
 
 
 def _test(gate: Gate, built: Built) -> _Entry:
@@ -96,13 +98,13 @@ def _test(gate: Gate, built: Built) -> _Entry:
         return _Entry(built, None)
 
 
-def _time(project: Project, entries: dict[str, _Entry]) -> Timings:
+def _time(project: Project, entries: dict[str, _Entry], forecast: Forecast) -> Timings:
     builds = [entry.built for entry in entries.values() if entry.built.ok]
     for built in builds:  # a test that runs Make may have linked them again
         built.put_shipped_in_place()
     pairs = [(built.profile.name, BASELINE) for built in builds[1:]]
     pairs += [(name, entry.reference) for name, entry in entries.items() if entry.reference]
-    return time_benchmarks(project, builds, pairs) if pairs else Timings()
+    return time_benchmarks(project, builds, pairs, forecast.timed) if pairs else Timings()
 
 
 def _gather(entry: _Entry, timings: Timings) -> ProfileVerdict:

@@ -12,6 +12,7 @@ class Crate(msgspec.Struct):
     kind: list[str]
     crate_types: list[str]
     src_path: str
+    required_features: list[str] = msgspec.field(default_factory=list, name="required-features")
 
 
 class CrateProfile(msgspec.Struct):

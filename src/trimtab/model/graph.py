@@ -27,6 +27,7 @@ class Target:
     compiles: tuple[CompileGroup, ...]
     link_arguments: tuple[str, ...]
     wrapper: Path | None = None  # the script that libtool leaves to start it
+    installed: bool = False  # known only for CMake
 
     @property
     def sources(self) -> list[str]:

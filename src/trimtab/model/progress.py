@@ -1,8 +1,21 @@
 """How logic tells the command layer what it is doing, without printing."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+Task = Literal["instrument", "train", "build", "rewrite", "test"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: str
+    tasks: dict[str, tuple[Task, ...]]  # by profile. One that has none will be skipped, for want of training
+    benchmarks: tuple[str, ...]
+    max_rounds: int
 
 
 @dataclass
@@ -22,6 +35,16 @@ class Progress:
 
     def warn(self, message: str) -> None:
         """Something that the user should know now. It is in the result too."""
+
+    def expect(self, seconds: float) -> None:
+        """About how long the whole run has left."""
+
+    def counting_down(self, items: Sequence[T]) -> Iterator[T]:
+        """For a run of like parts: each is expected to take the mean of those so far."""
+        started = time.monotonic()
+        for done, item in enumerate(items, 1):
+            yield item
+            self.expect((time.monotonic() - started) / done * (len(items) - done))
 
 
 class Prefixed(Progress):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trimtab.config.load import Config
 from trimtab.errors import BuildError, DiskFullError, ToolMissingError, TrimtabError, some_of
 from trimtab.model.builds import AddedFlags, BuildResult, ProfileBuild
 from trimtab.model.profile import BASELINE, Flags, Profile
@@ -59,11 +60,17 @@ class Built:
 def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult:
     check_saved_training(profiles)
     trainer = pgo.Trainer(project)
-    results = [build_profile(project, profile, trainer).result for profile in profiles]
+    results = [
+        build_profile(project, each, trainer).result for each in project.progress.counting_down(profiles)
+    ]
     if any(result.status == "failed" for result in results):
         # If the fault is the project's own, this raises it.
         build_profile(project, project.config.profiles[BASELINE])
     return BuildResult(project=project.config.name, profiles=results, warnings=project.warnings)
+
+
+def lacks_training(config: Config, profile: Profile) -> bool:
+    return profile.pgo and not (profile.training or config.training)
 
 
 def check_saved_training(profiles: Sequence[Profile]) -> None:
@@ -81,7 +88,7 @@ def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | Non
     if profile.name == BASELINE:
         with project.baseline_errors(), project.watching_source("the project's build scripts"):
             _run_stages(project, built, trainer)
-    elif profile.pgo and not (profile.training or project.config.training):
+    elif lacks_training(project.config, profile):
         result.status, result.reason = "skipped", NO_TRAINING
     else:
         try:

@@ -26,6 +26,7 @@ from trimtab.pipeline.targets import find_scope, named_targets, targets_to_build
 from trimtab.pipeline.tree import Tree
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
+from trimtab.store.places import default_workdir
 from trimtab.store.sources import scan_sources, sync_copy
 from trimtab.store.workdir import Workdir, open_workdir
 from trimtab.toolchain.base import Toolchain, combine, path_flags
@@ -51,10 +52,12 @@ class Manner(NamedTuple):
     portable: bool = False  # no folder's path goes into the files, so their size is the same anywhere
     incremental: bool = False  # a change of code keeps the objects that it doesn't touch
     has_baseline: bool = True  # False where that word would be taken for a base revision or a baseline app
+    builds: bool = True  # False where the baseline is only to be configured
 
 
 AS_RELEASED = Manner()
 FOR_WEIGHING = Manner(portable=True, has_baseline=False)
+FOR_LOOKING = Manner(has_baseline=False, builds=False)
 
 
 class Project:
@@ -160,7 +163,7 @@ class Project:
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
         if profile.exclude and not self.builder.foresees:
             guess = find_scope(self.config, profile, self.baseline.graph)
-        portable, incremental, _ = self._manner
+        portable, incremental = self._manner.portable, self._manner.incremental
         flags = combine(flags, path_flags(self._style, source, tree.build)) if portable else flags
         request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard, portable)
         request = replace(
@@ -237,7 +240,8 @@ class Project:
                     self.configure(tree, profile, flags)
                 if self._copy_source:
                     step.outcome = "in a copy of the source"
-            if not self.builder.foresees:  # its targets and its compiler are known only once it is built
+            # Its targets and its compiler are known only once it is built.
+            if not self.builder.foresees and self._manner.builds:
                 with (
                     self.progress.step(f"{BASELINE}: build") as step,
                     self.watching_source("the build scripts"),
@@ -257,7 +261,7 @@ def open_project(
     manner: Manner = AS_RELEASED,
 ) -> Iterator[Project]:
     with (
-        open_workdir(workdir or config.folder / ".trimtab") as opened,
+        open_workdir(workdir or default_workdir(config.folder)) as opened,
         closing(
             device_for(config.device, config.folder, [opened.root, config.source, config.folder])
         ) as device,

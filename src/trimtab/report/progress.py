@@ -9,9 +9,11 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from trimtab.errors import TrimtabError
-from trimtab.model.progress import Progress, Step
+from trimtab.errors import TrimtabError, some_of
+from trimtab.model.progress import Plan, Progress, Step
 from trimtab.report.escape import printable
+
+_WORTH_SAYING_SECONDS = 10
 
 
 class TerminalProgress(Progress):
@@ -20,6 +22,26 @@ class TerminalProgress(Progress):
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._detail = ""
+        self._end = 0.0  # when the run is expected to end
+
+    def plan(self, plan: Plan) -> None:
+        width = max(map(len, plan.tasks))
+        lines = [
+            f"  {name:{width}}  {', '.join(tasks) or 'skip, since there is no [[train]] run'}"
+            for name, tasks in plan.tasks.items()
+        ]
+        timing = f"time {some_of(plan.benchmarks)}, in up to {plan.max_rounds} rounds"
+        lines.append(f"  Then {timing if plan.benchmarks else 'weigh them, with no [[benchmark]] to time'}.")
+        self._console.print(Text(printable(f"Plan for {plan.project}:"), "bold"))
+        self._console.print(Text(printable("\n".join(lines))))
+
+    def expect(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+
+    @property
+    def _time_left(self) -> str:
+        left = self._end - time.monotonic()
+        return f"  [about {rough_duration(left)} left]" if left >= _WORTH_SAYING_SECONDS else ""
 
     @contextmanager
     def step(self, title: str) -> Iterator[Step]:
@@ -30,7 +52,7 @@ class TerminalProgress(Progress):
             return Text.assemble(
                 f"{time.monotonic() - started:5.0f} s  ",
                 (f"{title}...", "bold"),
-                (f"  {self._detail}", "dim"),
+                (f"  {self._detail}{self._time_left}", "dim"),
             )
 
         if self._console.is_interactive:
@@ -40,7 +62,7 @@ class TerminalProgress(Progress):
         else:
             with _every_minute(lambda: self._console.print(running())):
                 yield step
-        outcome = f"  ({step.outcome})" if step.outcome else ""
+        outcome = (f"  ({step.outcome})" if step.outcome else "") + self._time_left
         self._console.print(
             Text.assemble((f"{time.monotonic() - started:5.1f} s  ", "dim"), title, (outcome, "dim"))
         )
@@ -50,6 +72,12 @@ class TerminalProgress(Progress):
 
     def warn(self, message: str) -> None:
         self._console.print(Text.assemble(("warning: ", "yellow"), printable(message)))
+
+
+def rough_duration(seconds: float) -> str:
+    if seconds < 55:
+        return f"{round(seconds / 10) * 10} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 @contextmanager

@@ -7,9 +7,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from trimtab.errors import some_of
 from trimtab.model.builds import BuildResult
 from trimtab.model.doctor import Checkup, ToolStatus
 from trimtab.model.evaluation import Evaluation
+from trimtab.model.survey import Survey
 from trimtab.model.timing import CompareResult
 from trimtab.report import shares, words
 from trimtab.report.escape import printable
@@ -17,6 +19,9 @@ from trimtab.report.markdown import markdown_path
 
 _PIPED_WIDTH = 200
 _ARTIFACTS_SHOWN = 5
+_WORKLOADS = "a [[train]] run for PGO and BOLT, and a [[benchmark]] for verdicts on speed"
+_INIT = f"Run 'trimtab init' to write one, and add {_WORKLOADS}."
+_AFTER_INIT = f"Check it, fill in {_WORKLOADS}, and run 'trimtab evaluate'."
 _STYLES = {
     **dict.fromkeys(["ship", "faster", "built", "works"], "green"),
     **dict.fromkeys(["reject", "slower", "failed", "missing"], "red"),
@@ -32,7 +37,7 @@ class Terminal:
         if not self._console.is_terminal:
             self._console.width = _PIPED_WIDTH
 
-    def evaluation(self, evaluation: Evaluation) -> None:
+    def evaluation(self, evaluation: Evaluation, *, has_config: bool = True) -> None:
         self._table(
             ["Profile", "Decision", ">Bytes shipped", ">Time (interval)", ">Tests", ">Build"],
             map(words.summary_row, evaluation.profiles),
@@ -55,6 +60,14 @@ class Terminal:
         for artifact in chosen.artifacts[:_ARTIFACTS_SHOWN] if chosen.decision else []:
             self._line("", f"Ships:    {artifact.path}")
         self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")
+        if not has_config:
+            weighed = some_of(each.name for each in evaluation.profiles[0].artifacts)
+            self._line("\nNext: ", f"With no trimtab.toml, trimtab took what ships to be {weighed}. {_INIT}")
+
+    def survey(self, survey: Survey) -> None:
+        self._line("", survey.text.rstrip())
+        if survey.written:
+            self._line(f"\nWrote {survey.config}. ", _AFTER_INIT)
 
     def builds(self, result: BuildResult) -> None:
         for profile in result.profiles:

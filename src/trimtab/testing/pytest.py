@@ -24,6 +24,10 @@ _TEST_FILES = ("test_*.py", "*_test.py")
 _ORDINARY_ENDS = (0, 1, 5)  # passed, failed, and no tests
 
 
+def has_tests(source: Path) -> bool:
+    return any(fnmatch(path.name, each) for path in walk_files(source) for each in _TEST_FILES)
+
+
 class _Event(msgspec.Struct):
     kind: str
     name: str
@@ -110,7 +114,7 @@ class Pytest(Runner):
         return replace(self._command, argv=(*argv, *self._cache), env=self._command.env | self.settings.env)
 
     def finds_suite(self) -> bool:
-        return any(fnmatch(path.name, each) for path in walk_files(self._source) for each in _TEST_FILES)
+        return has_tests(self._source)
 
     def builds(self, name: str) -> bool:
         return name in self._imported

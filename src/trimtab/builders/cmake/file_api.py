@@ -97,6 +97,7 @@ class _Target(_Object):
     compile_groups: list[_Group] = []
     dependencies: list[_Dependency] = []
     link: _Link | None = None
+    install: dict[str, object] | None = None
 
 
 class _Compiler(_Object):
@@ -201,7 +202,7 @@ def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str])
     output = Path(_join(build, target.artifacts[0].path)) if has_file else None
     # A DLL is linked through its import library, which is one of its artifacts too.
     links = frozenset(owners[path] for path in inputs if path in owners) - {target.name}
-    return Target(target.name, kind, output, links, compiles, link)
+    return Target(target.name, kind, output, links, compiles, link, installed=bool(target.install))
 
 
 def _words(fragments: list[_Fragment]) -> tuple[str, ...]:

@@ -17,24 +17,33 @@ from trimtab.process.run import Finished, run
 from trimtab.store.files import empty_folder
 from trimtab.toolchain.elf import is_linked
 
-# These backends would build in a temporary folder, and GCC finds its counts by an object's path.
-_TAKE_BUILD_DIR = ("scikit_build_core.build", "mesonpy")
+_DRIVERS = ("scikit_build_core.build", "mesonpy")
+
+
+def pyproject_table(source: Path, *keys: str) -> dict[str, Any]:
+    """Empty if the file or the table is absent."""
+    path = source / "pyproject.toml"
+    try:
+        table = tomllib.loads(decode_text(path.read_bytes())) if path.is_file() else {}
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.", "Correct it.") from None
+    for key in keys:
+        table = inner if isinstance(inner := table.get(key), dict) else {}
+    return table
 
 
 def build_system_table(source: Path) -> dict[str, Any]:
-    path = source / "pyproject.toml"
-    try:
-        table = (
-            tomllib.loads(decode_text(path.read_bytes())).get("build-system", {}) if path.is_file() else {}
-        )
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.", "Correct it.") from None
-    return table if isinstance(table, dict) else {}
+    return pyproject_table(source, "build-system")
+
+
+def drives_another_system(source: Path) -> bool:
+    """Whether its CMakeLists.txt or meson.build is run by its build backend."""
+    return build_system_table(source).get("build-backend") in _DRIVERS
 
 
 def fixed_build_folder(source: Path) -> list[str]:
-    takes_one = build_system_table(source).get("build-backend") in _TAKE_BUILD_DIR
-    return ["--config-settings=build-dir=build/optimized"] if takes_one else []
+    """Those backends would build in a temporary folder, and GCC finds its counts by an object's path."""
+    return ["--config-settings=build-dir=build/optimized"] if drives_another_system(source) else []
 
 
 class Wheel(Observed):

@@ -18,11 +18,11 @@ from trimtab.builders.base import (
     Site,
     SourceWriteError,
 )
+from trimtab.builders.cargo.metadata import find_cargo, read_metadata
 from trimtab.builders.observed.shims import Record, Shims, Tool
-from trimtab.errors import BuildError, InputError, ToolMissingError, did_you_mean
-from trimtab.model.cargo import TEST_LISTING, Artifact, Crate, read_artifacts
+from trimtab.errors import BuildError, InputError, did_you_mean
+from trimtab.model.cargo import TEST_LISTING, Artifact, read_artifacts
 from trimtab.model.graph import BuildGraph, CompileGroup, Target, TargetKind
-from trimtab.process.query import query
 from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
 from trimtab.process.shim import absolute, is_host_crate
 from trimtab.store.files import empty_folder, write_atomically
@@ -54,24 +54,6 @@ class _Setup(msgspec.Struct):
     options: tuple[str, ...]
     variables: dict[str, str]
     selectors: dict[str, list[str]]  # by a target's name, the options that build it
-
-
-class _Package(msgspec.Struct):
-    name: str
-    targets: list[Crate]
-
-
-class _Metadata(msgspec.Struct):
-    packages: list[_Package]
-    workspace_root: str
-
-
-def find_cargo() -> Path:
-    if not (cargo := which("cargo")):
-        raise ToolMissingError(
-            "cargo was not found.", "Install Rust: https://rustup.rs, or apt install cargo"
-        )
-    return cargo
 
 
 def split_flags(flags: Sequence[str]) -> tuple[dict[str, str], list[str]]:
@@ -110,7 +92,7 @@ class Cargo(Builder):
                 "A profile reaches every crate that Cargo builds, so 'scope' and 'exclude' can't apply.",
                 "Remove them. 'targets' chooses what is built.",
             )
-        metadata = self._metadata(request.source)
+        metadata = read_metadata(request.source)
         is_locked = Path(metadata.workspace_root, "Cargo.lock").is_file()
         if request.guard_source and not is_locked:
             raise SourceWriteError("Cargo would write Cargo.lock into the source tree.")
@@ -127,18 +109,10 @@ class Cargo(Builder):
         options += ["--locked"] if request.guard_source and "--locked" not in options else []
         shims = Shims(request.build)
         shims.install({"rustc-wrapper": Tool("rustc", "")}, {"compile": compile, "link": link})
-        setup = _Setup(str(request.source), tuple(options), variables, dict(_selectors(metadata)))
+        setup = _Setup(str(request.source), tuple(options), variables, dict(metadata.selectors()))
         write_atomically(shims.home / "setup.json", msgspec.json.encode(setup))
         request.build.mkdir(parents=True, exist_ok=True)
         return 0.0
-
-    def _metadata(self, source: Path) -> _Metadata:
-        answer = query(
-            [self._cargo, "metadata", "--no-deps", "--format-version=1"], source, BUILD_ENVIRONMENT
-        )
-        if answer.status:
-            raise BuildError(f"Cargo can't read the project: {' '.join(answer.errors.split())[:600]}")
-        return msgspec.json.decode(answer.output, type=_Metadata)
 
     def compile(
         self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
@@ -235,17 +209,6 @@ class Cargo(Builder):
 
 def _setup(build: Path) -> _Setup:
     return msgspec.json.decode((Shims(build).home / "setup.json").read_bytes(), type=_Setup)
-
-
-def _selectors(metadata: _Metadata) -> Iterator[tuple[str, list[str]]]:
-    """A program wins over a library or a package of its name."""
-    yield from ((package.name, ["--package", package.name]) for package in metadata.packages)
-    crates = [(package.name, crate) for package in metadata.packages for crate in package.targets]
-    for package, crate in sorted(crates, key=lambda each: each[1].kind == ["bin"]):
-        if crate.kind[0] in ("bin", "example", "test", "bench"):
-            yield crate.name, ["--package", package, f"--{crate.kind[0]}", crate.name]
-        elif crate.kind != ["custom-build"]:
-            yield crate.name, ["--package", package, "--lib"]
 
 
 def _joined(words: Sequence[str]) -> Iterator[str]:

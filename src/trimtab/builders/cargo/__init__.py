@@ -1,0 +1,1 @@
+"""Cargo, with no edit to the project."""

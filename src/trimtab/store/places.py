@@ -1,0 +1,14 @@
+"""Where the work folder is, when no option names it."""
+
+import os
+from pathlib import Path
+
+from trimtab.store.files import cache_folder, digest
+
+
+def default_workdir(folder: Path) -> Path:
+    """Beside the config. For a folder that is read-only, it is in the user's cache."""
+    beside = folder / ".trimtab"
+    if os.access(beside if beside.exists() else folder, os.W_OK):
+        return beside
+    return cache_folder() / "work" / f"{folder.name}-{digest(os.fsencode(folder))[:12]}"

@@ -1,0 +1,1 @@
+"""Inspects a project that has no trimtab.toml, and drafts one."""

@@ -1,0 +1,74 @@
+"""Inspects a Meson project, through its introspection files."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from trimtab.builders.meson import MesonTarget, introspect
+from trimtab.model.graph import TargetKind
+from trimtab.model.survey import Candidate
+from trimtab.pipeline.project import Project
+from trimtab.survey.looking import Look, Seen
+from trimtab.survey.products import Product, note_products, without_version
+
+_KINDS: dict[str, TargetKind] = {
+    "executable": "executable",
+    "shared library": "shared",
+    "shared module": "shared",
+    "static library": "static",
+}
+
+
+class _Run(msgspec.Struct):
+    name: str
+    cmd: list[str]
+
+
+class _Option(msgspec.Struct):
+    name: str
+    section: str
+    value: object
+
+
+def inspect_meson(look: Look) -> None:
+    survey, seen = look.survey, look.with_tests(_see)
+    survey.targets = sorted({each.target for each in note_products(survey, seen.products)})
+    declared = {each.run[0] for each in seen.benchmarks}
+    survey.benchmarks = [
+        *seen.benchmarks,
+        *(each for each in survey.benchmarks if each.run[0] not in declared),
+    ]
+    if seen.tests:
+        survey.runner, survey.tests = "meson", seen.tests
+
+
+def _see(project: Project) -> Seen:
+    build, source = project.baseline.build, project.baseline.graph.source
+    products = [
+        Product(
+            each.name,
+            _KINDS[each.type],
+            without_version(Path(os.path.relpath(each.filename[0], build)).as_posix()),
+            installed=each.installed and not each.subproject,
+            internal=bool(each.subproject),
+        )
+        for each in introspect(build, "targets", list[MesonTarget])
+        if each.type in _KINDS
+    ]
+    switches = {
+        each.name: f"-D{each.name}={'true' if each.value is False else 'enabled'}"
+        for each in introspect(build, "buildoptions", list[_Option])
+        if each.section == "user"
+        and ":" not in each.name
+        and (each.value is False or each.value == "disabled")
+    }
+
+    def portable(word: str) -> str:
+        return word.replace(str(build), "{build}").replace(str(source), "{source}")
+
+    benchmarks = [
+        Candidate(each.name, tuple(map(portable, each.cmd)))
+        for each in introspect(build, "benchmarks", list[_Run])
+    ]
+    return Seen(products, len(introspect(build, "tests", list[_Run])), switches, tuple(benchmarks))
