@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TEST_TOOLS := autoconf automake ccache chromium dwz gdb lldb-19 make openssh-server \
+TEST_TOOLS := autoconf automake ccache chromium dwz fish gdb lldb-19 locales make openssh-server zsh \
 	clang-tools-19 gcc-mingw-w64-x86-64-posix wine wine64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 # The llvm-profdata of rustc's own LLVM.
 RUST_TOOLS = $$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/llvm-\1/p')

@@ -37,7 +37,8 @@ def test_an_isolated_build_installs_what_it_requires(project):
     assert result["size"]["artifacts"][0]["name"] == "sample.whl"
     assert result["size"]["size_ratio"] < 1
     assert [each["outcome"] for each in result["size"]["outputs"]] == ["same"]
-    assert result["size"]["size_changes"][-1]["rows"]
+    by_file = result["size"]["size_changes"][1]
+    assert any(row["name"].endswith("core.c") for row in by_file["rows"])
 
 
 def test_a_wheel_with_no_native_code_is_explained(project):

@@ -28,7 +28,9 @@ def _size_for_cyclopts() -> Any:
         kind = Literal[*option.value.split("|")] if "|" in option.value else kind
         about = Annotated[kind, Parameter(name=option.spellings.split(), help=option.help)]
         parameters.append(
-            inspect.Parameter(f"option{number}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=about)
+            inspect.Parameter(
+                f"option{number}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=about
+            )
         )
     stand_in: Any = lambda: None  # noqa: E731
     stand_in.__signature__ = inspect.Signature(parameters)

@@ -1,5 +1,6 @@
 """Where each profile's bytes went, against the baseline's."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,7 +30,9 @@ def add_size_changes(baseline: ProfileVerdict, profiles: Sequence[ProfileVerdict
 
 def _measured(profile: ProfileVerdict) -> analyse.Measured | None:
     try:
-        (found,) = analyse.measure_sides([[each.path for each in profile.artifacts]], _VIEWS, any_format=True)
+        paths = [each.path for each in profile.artifacts]
+        folders = sorted({os.path.dirname(path) for path in paths})  # a wheel's debug files lie beside it
+        (found,) = analyse.measure_sides([paths], _VIEWS, debug_folders=folders, any_format=True)
     except TrimtabError as error:
         profile.warnings.append(f"Its bytes were not broken down: {error.message}")
         return None

@@ -63,9 +63,7 @@ class Evidence:
     def _describe_time(self) -> str:
         if not self.comparisons:
             return (
-                "was timed only in an emulator, which is no evidence of speed"
-                if self.emulated
-                else "was not timed"
+                "was timed only in an emulator (no evidence of speed)" if self.emulated else "was not timed"
             )
         if (change := self.time_ratio - 1) != 0:
             mean = f" over {len(self.comparisons)} benchmarks" if len(self.comparisons) > 1 else ""

@@ -21,7 +21,7 @@ _PIPED_WIDTH = 200
 _ARTIFACTS_SHOWN = 5
 _WORKLOADS = "a [[train]] run for PGO and BOLT, and a [[benchmark]] for verdicts on speed"
 _INIT = f"Run 'trimtab init' to write one, and add {_WORKLOADS}."
-_AFTER_INIT = f"Check it, fill in {_WORKLOADS}, and run 'trimtab evaluate'."
+_AFTER_INIT = "Check it, fill in the workloads, and run 'trimtab evaluate'."
 _STYLES = {
     **dict.fromkeys(["ship", "faster", "built", "works"], "green"),
     **dict.fromkeys(["reject", "slower", "failed", "missing"], "red"),

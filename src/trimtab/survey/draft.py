@@ -72,7 +72,7 @@ def _workloads(survey: Survey) -> Iterator[str]:
         "# [[train]]",
     )
     yield from (f"# run = {_command([program, typical])}", "")
-    yield "# Verdicts on speed rest on runs with other input, best of 0.1 to 1 s each."
+    yield "# Verdicts on speed rest on runs with other input, ideally of 0.1 to 1 s."
     for each in survey.benchmarks[:_CANDIDATES_SHOWN] or [Candidate("held-out", (program, other))]:
         yield from ("# [[benchmark]]", f"# name = {_text(each.name)}", f"# run = {_command(each.run)}")
         if each.format:

@@ -65,6 +65,7 @@ def _see(project: Project) -> Seen:
     }
 
     def portable(word: str) -> str:
+        word = os.path.normpath(word) if os.path.isabs(word) else word
         return word.replace(str(build), "{build}").replace(str(source), "{source}")
 
     benchmarks = [

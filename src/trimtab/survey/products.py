@@ -62,10 +62,17 @@ def note_products(survey: Survey, products: Sequence[Product]) -> list[Product]:
     shipped = [each for each in found if each.kind != "static"] or found
     survey.artifacts = sorted({each.file for each in shipped})
     survey.left_out = sorted(each.file for each in products if each not in shipped and each.kind != "static")
-    programs = [each.file for each in shipped if each.kind == "executable"]
-    # The one that bears the project's name is the likeliest to matter.
-    programs.sort(key=lambda file: (PurePosixPath(file).stem.lower() not in survey.project.lower(), file))
-    survey.programs = [f"{{build}}/{file}" for file in programs]
+    if shipped and not own and not any(each.installed for each in shipped):
+        survey.warnings.append(
+            "It builds only examples and tests, so those stand in for its users' programs."
+        )
+
+    def unlikeliness(each: Product) -> tuple[bool, bool, bool, str]:
+        is_namesake = PurePosixPath(each.file).stem.lower() in survey.project.lower()
+        return each not in shipped, bool(_TEST.search(each.file)), not is_namesake, each.file
+
+    programs = sorted((each for each in products if each.kind == "executable"), key=unlikeliness)
+    survey.programs = [f"{{build}}/{each.file}" for each in programs]
     survey.benchmarks += map(_candidate, (each for each in products if each.is_benchmark))
     return shipped
 

@@ -1,0 +1,57 @@
+from types import SimpleNamespace
+
+import pytest
+from support import BENCHMARK, TRAIN
+
+from trimtab.config.load import load_config
+from trimtab.evaluate import forecast
+from trimtab.evaluate.plan import plan_of
+from trimtab.model.builds import ProfileBuild, Stage
+from trimtab.report.progress import TerminalProgress
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    now = SimpleNamespace(seconds=0.0)
+    monkeypatch.setattr("time.monotonic", lambda: now.seconds)
+    return now
+
+
+def test_bolt_plans_the_build_that_it_starts_from(project):
+    project.config(TRAIN + '[tests]\nrunner = "none"\n')
+    config = load_config(project.root)
+    assert plan_of(config, config.select(["bolt"])).tasks == {
+        "release": ("build",),
+        "pgo": ("instrument", "train", "build"),
+        "bolt": ("build", "rewrite"),
+    }
+
+
+def test_the_time_left_follows_the_baseline_and_then_the_finished_profiles(project, clock):
+    project.config(BENCHMARK)
+    config, told = load_config(project.root), []
+    opened = SimpleNamespace(config=config, progress=SimpleNamespace(expect=told.append))
+    left = forecast.Forecast(
+        opened, plan_of(config, config.select(["lto", "size", "pgo"])), {"held-out": 0.5}
+    )
+    left.start(ProfileBuild(name="release", status="built", stages=[Stage("build", 90, False, "")]), 10)
+    with left.profile("lto"):
+        clock.seconds += 200
+    with left.profile("size"):
+        clock.seconds += 200
+    left.timed("held-out")
+    timing = 20 * 3 * 0.5  # pgo has no training, and so is neither built nor timed
+    assert told == [200 + timing, 200 + timing, timing, 0]
+
+
+def test_each_step_shows_the_time_left(clock, capsys):
+    progress = TerminalProgress()
+    for name in progress.counting_down(["a", "b", "c", "d"]):
+        with progress.step(name):
+            clock.seconds += 120
+    assert capsys.readouterr().err.splitlines() == [
+        "120.0 s  a",
+        "120.0 s  b  [about 4 min left]",
+        "120.0 s  c  [about 2 min left]",
+        "120.0 s  d",
+    ]
