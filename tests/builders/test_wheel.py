@@ -41,6 +41,14 @@ def test_an_isolated_build_installs_what_it_requires(project):
     assert any(row["name"].endswith("core.c") for row in by_file["rows"])
 
 
+def test_tests_inside_the_package_run_against_the_wheel(project):
+    samples.as_wheel(project, "setuptools", samples.SHARED_PYTHON)
+    (project.root / "tests/test_run.py").rename(project.root / "sample/test_run.py")
+    assert project.evaluate("release")["release"]["tests"]["passed"] == 1
+    project.write({"sample/test_run.py": "import nonesuch\n"})
+    assert "sample/test_run.py" in project.evaluate("release").json["warnings"][0]
+
+
 def test_a_wheel_with_no_native_code_is_explained(project):
     samples.as_wheel(project, "setuptools")
     project.write({"setup.py": "from setuptools import setup\nsetup(packages=['sample'])\n"})

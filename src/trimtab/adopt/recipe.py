@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from trimtab.builders.cmake.cache import project_name
 from trimtab.config.load import Config
 from trimtab.errors import InputError
 from trimtab.model.builds import BoltedFile
@@ -30,11 +31,7 @@ class Recipe:
 
     @property
     def name(self) -> str:
-        """CMake's name for it serves better than its folder's, which differs between checkouts."""
-        cache = self.graph.build / "CMakeCache.txt"
-        text = cache.read_text(errors="replace") if cache.is_file() else ""
-        own = re.search(r"^CMAKE_PROJECT_NAME:\w+=(.+)", text, re.MULTILINE)
-        return self.config.project.name or (own[1] if own else self.config.name)
+        return self.config.project.name or project_name(self.graph.build) or self.config.name
 
     @property
     def slug(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from trimtab.config.checks import check_patterns, check_project, check_tests, check_variables
 from trimtab.config.commands import check_placeholders, split_command
 from trimtab.config.parse import parse_config
 from trimtab.config.profiles import resolve_profiles
@@ -121,13 +122,8 @@ def _resolve(file: ConfigFile, path: Path) -> Config:
     source = (folder / Path(file.project.source).expanduser()).resolve()
     if not source.is_dir():
         raise InputError(f"The source folder {source} does not exist.", "Correct 'source' under [project].")
-    _check_tests(file.tests)
-    for artifact in file.project.artifacts:
-        if not artifact or Path(artifact).is_absolute() or ".." in Path(artifact).parts:
-            raise InputError(
-                f"The artifact '{artifact}' is not in the build folder.", "Give a path within it."
-            )
-    _check_build(file.project)
+    check_tests(file.tests)
+    check_project(file.project)
     compiler, benchmarks = file.project.compiler, _benchmarks(file.benchmark, folder)
     config = Config(
         name=file.project.name or source.name,
@@ -160,53 +156,10 @@ def locate_compiler(compiler: str | None, folder: Path) -> str | None:
     return str(folder / Path(compiler).expanduser()) if compiler and "/" in compiler else compiler
 
 
-def _check_build(table: ProjectTable) -> None:
-    if table.system == "command" and not table.build:
-        raise InputError("[project] names no command to build with.", 'Add one: build = "./build.sh"')
-    if table.build and table.system not in (None, "command"):
-        raise InputError(
-            f"'build' under [project] is not for {table.system} projects.", 'Set system = "command".'
-        )
-    if table.build:
-        check_placeholders(split_command(table.build), ("jobs",))
-
-
-def _check_tests(table: SuiteTable) -> None:
-    runner = table.runner
-    if runner == "command" and not table.run:
-        raise InputError("[tests] names no command.", 'Add one: run = "{build}/my-tests"')
-    for key, runners in {"run": ("command", "pytest"), "rerun": ("command",), "junit": ("command",)}.items():
-        if getattr(table, key) and runner not in (*runners, "none"):
-            raise InputError(f"'{key}' under [tests] is for another runner.", 'Set runner = "command".')
-    if table.rerun and "{test}" not in " ".join(split_command(table.rerun)):
-        raise InputError("'rerun' under [tests] doesn't say which test to run.", "Put {test} in it.")
-    words = [word for command in (table.run, table.rerun) if command for word in split_command(command)]
-    check_placeholders((*words, *table.env.values(), table.junit or ""), ("jobs", "junit", "skip", "test"))
-    _check_variables(table.env)
-    if runner not in (None, "ctest"):  # CTest reads patterns in its own way
-        _check_patterns("pattern", filter(None, (table.include, table.exclude)))
-
-
-def _check_variables(names: Iterable[str]) -> None:
-    for name in names:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise InputError(f"'{name}' can't name an environment variable.", "Use letters, digits and '_'.")
-
-
-def _check_patterns(kind: str, patterns: Iterable[str]) -> None:
-    for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise InputError(
-                f"The {kind} '{pattern}' is not a regular expression: {error}.", "Escape its special signs."
-            ) from None
-
-
 def _workload(table: RunTable, folder: Path) -> Workload:
     argv = split_command(table.run)
     check_placeholders((*argv, *table.env.values(), table.stdin or ""))
-    _check_variables(table.env)
+    check_variables(table.env)
     return Workload(argv, folder, table.env, table.stdin, table.timeout, table.inputs)
 
 
@@ -216,7 +169,7 @@ def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Bench
         name = table.name or f"benchmark-{number}"
         if name in benchmarks:
             raise InputError(f"Two benchmarks are named '{name}'.", "Rename one.")
-        _check_patterns("mask", table.mask)
+        check_patterns("mask", table.mask)
         workload = replace(_workload(table, folder), outputs=table.outputs)
         benchmarks[name] = Benchmark(
             name, workload, table.metric, table.format, table.check_output, table.mask
@@ -230,7 +183,7 @@ def _scripts(tables: tuple[MetricTable, ...], folder: Path) -> tuple[Script, ...
         name = table.name or f"metric-{number}"
         if name in scripts or "/" in name:
             raise InputError(f"The metric '{name}' needs a name of its own, with no '/'.", "Rename it.")
-        _check_patterns("pattern", filter(None, [table.pattern]))
+        check_patterns("pattern", filter(None, [table.pattern]))
         scripts[name] = Script(name, _workload(table, folder), table.unit, table.exact, table.pattern)
     return tuple(scripts.values())
 

@@ -44,7 +44,8 @@ class Gate:
         if not suite.ran_a_test:
             if runner not in (None, "none"):
                 raise suite.nothing_ran()
-            project.warn("No tests were run, so only the benchmarks' output vouches for each profile.")
+            why = f" {suite.nothing_ran().hint}" if suite.outcomes else ""
+            project.warn(f"No tests were run, so only the benchmarks' output vouches for each profile.{why}")
             return None
         # The file is shared with the profiles, so what it lists and the baseline passes is no surprise.
         failed = {name for name, each in suite.outcomes.items() if each.failed}

@@ -23,6 +23,7 @@ from trimtab.model.progress import Progress
 from trimtab.model.workload import Workload
 from trimtab.pipeline.flags import Outfitter, baseline_flags
 from trimtab.pipeline.targets import find_scope, named_targets, targets_to_build
+from trimtab.pipeline.tools import choose_compilers, tools_key
 from trimtab.pipeline.tree import Tree
 from trimtab.process.supervise import child_seconds
 from trimtab.store.files import digest
@@ -32,20 +33,9 @@ from trimtab.store.workdir import Workdir, open_workdir
 from trimtab.toolchain.base import Toolchain, combine, path_flags
 from trimtab.toolchain.compiler import (
     Style,
-    find_compilers,
-    first_found,
     identify,
-    stamp,
-    versions_on_path,
 )
 from trimtab.toolchain.families import toolchain_for
-
-_BUILD_VARIABLES = (
-    *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ASMFLAGS", "CUDAFLAGS"),
-    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"),
-    *("AR", "LIBS", "INCLUDE", "LIB", "RUSTC", "RUSTFLAGS", "RUSTUP_TOOLCHAIN"),
-)
-_BUILD_PREFIXES = ("CMAKE_", "CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_ENCODED_", "SKBUILD_")
 
 
 class Manner(NamedTuple):
@@ -73,18 +63,9 @@ class Project:
         self.device = device
         self.sources = scan_sources(config.source, workdir)
         self.builder = builder_for(Site(config, self.sources, workdir, device))
-        self._compilers = _choose_compilers(config, self.builder.system)
+        self._compilers = choose_compilers(config, self.builder.system)
         self._manner = manner._replace(incremental=manner.incremental and self.builder.foresees)
-        self._tools = digest(
-            self.builder.versions(),
-            {
-                name: value
-                for name, value in os.environ.items()
-                if name in _BUILD_VARIABLES or name.startswith(_BUILD_PREFIXES)
-            },
-            [stamp(first_found([name])) for name in ("cc", "c++", "ld")],
-            config.device,
-        )
+        self._tools = tools_key(config, self.builder)
         self._inputs = digest(
             self.sources.full_digest if manner.incremental else self.builder.inputs(), self._tools
         )
@@ -281,20 +262,3 @@ def _check_source_is_only_read(tree: Tree, source: Path) -> None:
     )
     if any("/CompilerId" in file for file in sources):
         raise SourceWriteError("It takes the files in trimtab's work folder for its own sources.")
-
-
-def _choose_compilers(config: Config, system: str) -> tuple[Path | None, Path | None]:
-    """With no compiler named, the project's build picks its own."""
-    if config.project.compiler:
-        found = find_compilers(config.project.compiler)
-        if (found[0].stem == "rustc") != (system == "cargo"):
-            raise InputError(
-                f"A {system} project can't be built with {found[0].name}.", "Correct 'compiler'."
-            )
-        return found
-    named = "CC" in os.environ or any(
-        "COMPILER" in each or "TOOLCHAIN" in each for each in config.project.configure
-    )
-    if not (named or first_found(["cc", "gcc", "clang", *versions_on_path("clang")])):
-        raise ToolMissingError("No C compiler was found.", "Install one: apt install g++")
-    return None, None

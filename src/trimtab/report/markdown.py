@@ -82,4 +82,5 @@ def _size_changes(evaluation: Evaluation) -> list[str]:
 
 def _without_paths(flags: str, evaluation: Evaluation) -> str:
     """A local folder means nothing to the pull request's readers."""
-    return flags.replace(evaluation.report.removesuffix("/report/index.html"), ".trimtab")
+    builds = Path(evaluation.profiles[0].build or "").parent.parent
+    return flags.replace(str(builds), ".trimtab/profiles") if builds.is_absolute() else flags

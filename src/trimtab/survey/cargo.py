@@ -2,7 +2,7 @@
 
 import sys
 
-from trimtab.builders.cargo.builder import option_value
+from trimtab.builders.cargo.flags import option_value
 from trimtab.builders.cargo.metadata import read_metadata
 from trimtab.errors import InputError
 from trimtab.model.cargo import Crate

@@ -4,32 +4,29 @@ import os
 import re
 from pathlib import Path
 
+from trimtab.builders.cmake.cache import options_that_are_off, project_name
 from trimtab.model.graph import Target
 from trimtab.pipeline.project import Project
 from trimtab.survey.looking import Look, Seen
-from trimtab.survey.products import Product, note_products, without_version
+from trimtab.survey.products import Product, without_version
 from trimtab.testing.base import Settings
 from trimtab.testing.ctest import CTest
 
-_OFF = re.compile(r"^([\w-]+):BOOL=(?:OFF|FALSE|NO|N|0|)$", re.MULTILINE | re.IGNORECASE)
 _GOOGLE_BENCHMARK = re.compile(r"(?:/lib|^lib|^-l)benchmark(?:_main)?(?:\.|$)")
 
 
 def inspect_cmake(look: Look) -> None:
-    survey, seen = look.survey, look.with_tests(_see)
-    survey.targets = sorted({each.target for each in note_products(survey, seen.products)})
-    if seen.tests:
-        survey.runner, survey.tests = "ctest", seen.tests
+    look.inspect(_see, "ctest")
 
 
 def _see(project: Project) -> Seen:
     tree = project.baseline
     runner = CTest(Settings(tree.build, tree.log("test"), project.config.tests.timeout))
-    cache = (tree.build / "CMakeCache.txt").read_text(errors="replace")
     return Seen(
+        project_name(tree.build) or project.config.name,
         [_product(each, each.output, tree.build) for each in tree.graph.targets.values() if each.output],
         len(runner.known_names()) if runner.finds_suite() else 0,
-        {name: f"-D{name}=ON" for name in _OFF.findall(cache) if not name.startswith("CMAKE_")},
+        {name: f"-D{name}=ON" for name in options_that_are_off(tree.build)},
     )
 
 

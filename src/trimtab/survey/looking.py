@@ -14,7 +14,7 @@ from trimtab.model.progress import Prefixed, Progress
 from trimtab.model.survey import Candidate, Survey
 from trimtab.pipeline.project import AS_RELEASED, FOR_LOOKING, Manner, Project, open_project
 from trimtab.store.workdir import open_workdir
-from trimtab.survey.products import Product
+from trimtab.survey.products import Product, note_products
 
 _TURNS_TESTS_ON = re.compile(
     r"(?:^|[_-])(?:BUILD_?|UNIT_?)?TEST(?:S|ING|[_-]?SUITE)?$|BUILD_?TEST", re.IGNORECASE
@@ -29,6 +29,7 @@ _UNUSUAL = re.compile(
 class Seen(NamedTuple):
     """One configuration of a project."""
 
+    name: str
     products: list[Product]
     tests: int
     switches: dict[str, str]  # for each option that is off, the words that turn it on
@@ -51,7 +52,7 @@ class Look:
         return self._open((), self.workdir, self.progress, AS_RELEASED)
 
     @contextmanager
-    def configured(self, more: Sequence[str] = ()) -> Iterator[Project]:
+    def _configured(self, more: Sequence[str] = ()) -> Iterator[Project]:
         """In a scratch folder, since trying other options would cost the baseline its objects."""
         progress = Prefixed(self.progress, " ".join(["inspect", *more]))
         with (
@@ -60,14 +61,22 @@ class Look:
         ):
             yield project
 
-    def with_tests(self, see: Callable[[Project], Seen]) -> Seen:
+    def inspect(self, see: Callable[[Project], Seen], runner: str) -> None:
+        """For a build system that describes a project once it is configured."""
+        survey, seen = self.survey, self._with_tests(see)
+        survey.project, survey.benchmarks = seen.name, list(seen.benchmarks)
+        survey.targets = sorted({each.target for each in note_products(survey, seen.products)})
+        if seen.tests:
+            survey.runner, survey.tests = runner, seen.tests
+
+    def _with_tests(self, see: Callable[[Project], Seen]) -> Seen:
         """If the project has no tests by default, tries the options that seem to turn them on."""
-        with self.configured() as project:
+        with self._configured() as project:
             seen = see(project)
         if seen.tests or not (more := [seen.switches[name] for name in self._test_options(seen.switches)]):
             return seen
         try:
-            with self.configured(more) as project:
+            with self._configured(more) as project:
                 further = see(project)
         except BuildError as error:
             self.survey.warnings.append(f"Its tests are left off: with {' '.join(more)}, {error.message}")

@@ -10,7 +10,7 @@ from trimtab.model.graph import TargetKind
 from trimtab.model.survey import Candidate
 from trimtab.pipeline.project import Project
 from trimtab.survey.looking import Look, Seen
-from trimtab.survey.products import Product, note_products, without_version
+from trimtab.survey.products import Product, without_version
 
 _KINDS: dict[str, TargetKind] = {
     "executable": "executable",
@@ -18,6 +18,10 @@ _KINDS: dict[str, TargetKind] = {
     "shared module": "shared",
     "static library": "static",
 }
+
+
+class _About(msgspec.Struct):
+    descriptive_name: str
 
 
 class _Run(msgspec.Struct):
@@ -32,15 +36,7 @@ class _Option(msgspec.Struct):
 
 
 def inspect_meson(look: Look) -> None:
-    survey, seen = look.survey, look.with_tests(_see)
-    survey.targets = sorted({each.target for each in note_products(survey, seen.products)})
-    declared = {each.run[0] for each in seen.benchmarks}
-    survey.benchmarks = [
-        *seen.benchmarks,
-        *(each for each in survey.benchmarks if each.run[0] not in declared),
-    ]
-    if seen.tests:
-        survey.runner, survey.tests = "meson", seen.tests
+    look.inspect(_see, "meson")
 
 
 def _see(project: Project) -> Seen:
@@ -72,4 +68,5 @@ def _see(project: Project) -> Seen:
         Candidate(each.name, tuple(map(portable, each.cmd)))
         for each in introspect(build, "benchmarks", list[_Run])
     ]
-    return Seen(products, len(introspect(build, "tests", list[_Run])), switches, tuple(benchmarks))
+    name = introspect(build, "projectinfo", _About).descriptive_name
+    return Seen(name, products, len(introspect(build, "tests", list[_Run])), switches, tuple(benchmarks))

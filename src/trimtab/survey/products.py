@@ -73,7 +73,9 @@ def note_products(survey: Survey, products: Sequence[Product]) -> list[Product]:
 
     programs = sorted((each for each in products if each.kind == "executable"), key=unlikeliness)
     survey.programs = [f"{{build}}/{each.file}" for each in programs]
-    survey.benchmarks += map(_candidate, (each for each in products if each.is_benchmark))
+    declared = {each.run[0] for each in survey.benchmarks}
+    likely = (_candidate(each) for each in products if each.is_benchmark)
+    survey.benchmarks += [each for each in likely if each.run[0] not in declared]
     return shipped
 
 

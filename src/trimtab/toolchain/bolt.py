@@ -24,6 +24,12 @@ INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
 
 _DEBUG_INFO = "-update-debug-sections"
 _BRANCH_RECORDS = ("record", "--quiet", "--no-buildid-cache", "-e", "cycles:u", "-j", "any,u")
+# A process of BOLT's own writes the counts, within a second of the run's end, however the program left.
+_WATCHER = (
+    "-instrumentation-sleep-time=3600",
+    "-instrumentation-no-counters-clear",
+    "-instrumentation-wait-forks",
+)
 _MOST_ATTEMPTS = 40
 _SAMPLED = re.compile(r"[12] ((?:\\ |\S)+) ")
 _CULPRIT = re.compile(
@@ -78,9 +84,12 @@ class Bolt:
 
         return Bolt(tool, companion("merge-fdata"), companion("llvm-strip"), companion("llvm-objcopy"))
 
-    def instrument(self, linked: Path, output: Path, samples: PurePath, log: Path) -> tuple[str, ...]:
+    def instrument(
+        self, linked: Path, output: Path, samples: PurePath, log: Path, *, watched: bool = False
+    ) -> tuple[str, ...]:
         """Makes a file that writes its counts into the folder `samples`. Returns the functions skipped."""
         options = [f"-instrumentation-file={samples / 'counts'}", "-instrumentation-file-append-pid"]
+        options += _WATCHER if watched else ()
         return self._rewrite(linked, output, ["-instrument", "-no-huge-pages", *options], (), log)[1]
 
     def branch_recorder(self, scratch: Path) -> tuple[str, ...] | None:

@@ -1,11 +1,9 @@
 """Cargo. What its profiles can say goes through them, and the rest through a wrapper around rustc."""
 
-import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -18,35 +16,16 @@ from trimtab.builders.base import (
     Site,
     SourceWriteError,
 )
+from trimtab.builders.cargo.flags import joined, option_value, split_flags
+from trimtab.builders.cargo.graph import LISTING, crate_records, read_graph
 from trimtab.builders.cargo.metadata import find_cargo, read_metadata
-from trimtab.builders.observed.shims import Record, Shims, Tool
+from trimtab.builders.observed.shims import Shims, Tool
 from trimtab.errors import BuildError, InputError, did_you_mean
-from trimtab.model.cargo import TEST_LISTING, Artifact, read_artifacts
-from trimtab.model.graph import BuildGraph, CompileGroup, Target, TargetKind
+from trimtab.model.cargo import TEST_LISTING
+from trimtab.model.graph import BuildGraph, Target
 from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
-from trimtab.process.shim import absolute, is_host_crate
 from trimtab.store.files import empty_folder, write_atomically
-from trimtab.toolchain.compiler import version_of, which
-
-# rustc's options that Cargo must know of, by their keys in a profile.
-PROFILE_KEYS = {
-    "lto": "lto",
-    "opt-level": "opt-level",
-    "codegen-units": "codegen-units",
-    "debuginfo": "debug",
-    "strip": "strip",
-    "panic": "panic",
-    "debug-assertions": "debug-assertions",
-    "overflow-checks": "overflow-checks",
-}
-
-_KINDS: dict[str, TargetKind] = {
-    "bin": "executable",
-    "cdylib": "shared",
-    "dylib": "shared",
-    "staticlib": "static",
-}
-_SUFFIXES = {"shared": (".so", ".dll", ".dylib"), "static": (".a", ".lib")}
+from trimtab.toolchain.compiler import version_of
 
 
 class _Setup(msgspec.Struct):
@@ -54,25 +33,6 @@ class _Setup(msgspec.Struct):
     options: tuple[str, ...]
     variables: dict[str, str]
     selectors: dict[str, list[str]]  # by a target's name, the options that build it
-
-
-def split_flags(flags: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """The settings for a Cargo profile, and the flags that are left for rustc."""
-    settings, rest = {}, []
-    for flag in _joined(flags):
-        name, _, value = flag.removeprefix("-C").partition("=")
-        if flag.startswith("-C") and name in PROFILE_KEYS and value:
-            settings[PROFILE_KEYS[name]] = value
-        else:
-            rest.append(flag)
-    return settings, rest
-
-
-def option_value(options: Sequence[str], name: str) -> str | None:
-    words = [
-        part for each in options for part in (each.split("=", 1) if each.startswith(f"{name}=") else [each])
-    ]
-    return next((value for word, value in pairwise(words) if word == name), None)
 
 
 class Cargo(Builder):
@@ -119,7 +79,7 @@ class Cargo(Builder):
     ) -> Finished:
         shims = Shims(build)
         with shims.recording():
-            return self._run(build, self.build_command(build, targets), shims.home / "built.json", log)
+            return self._run(build, self.build_command(build, targets), shims.home / LISTING, log)
 
     def compile_tests(self, build: Path, targets: Sequence[str], log: Path, *, has_default: bool) -> Finished:
         chosen = [word for name in targets for word in self._selector(build, name)]
@@ -157,37 +117,16 @@ class Cargo(Builder):
         return result
 
     def graph(self, build: Path) -> BuildGraph:
-        setup, records = _setup(build), _crate_records(build)
-        empty = BuildGraph.unbuilt(Path(setup.source), build)
-        built = [each for each in read_artifacts(Shims(build).home / "built.json") if _key(each) in records]
-        names = {_key(each): _name(each, built) for each in built}
-        by_file = {
-            Path(path).with_suffix("").name: names[_key(each)] for each in built for path in each.filenames
-        }
-        targets = {}
-        for artifact in built:
-            words = tuple(_joined(records[_key(artifact)].arguments))
-            externs = (value.partition("=")[2] for word, value in pairwise(words) if word == "--extern")
-            # Cargo reports a library of the workspace by a name that has no hash.
-            stems = (Path(path).with_suffix("").name for path in externs if path)
-            links = {by_file.get(stem) or by_file.get(stem.rpartition("-")[0]) for stem in stems}
-            kind, output = _product(artifact)
-            group = CompileGroup((empty.file_name(artifact.target.src_path),), words)
-            name = names[_key(artifact)]
-            targets[name] = Target(name, kind, output, frozenset(filter(None, links)), (group,), words)
-        everything = frozenset(targets)
-        packages = {name: Target(name, "other", None, everything, (), ()) for name in setup.selectors}
-        compiler = next((which(each.tool) for each in records.values()), None)
-        compilers = (compiler,) if compiler else ()
-        return BuildGraph(packages | targets, compilers, frozenset(), empty.source, build)
+        setup = _setup(build)
+        return read_graph(Path(setup.source), build, setup.selectors)
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
         """rustc deletes its objects once they are linked, so the crate is compiled once more to keep them."""
         folder = Shims(build).home / "links" / target.name
         record = next(
             each
-            for each in _crate_records(build).values()
-            if tuple(_joined(each.arguments)) == target.link_arguments
+            for each in crate_records(build).values()
+            if tuple(joined(each.arguments)) == target.link_arguments
         )
         if not (folder / "command").exists():
             words = list(record.arguments)
@@ -209,43 +148,3 @@ class Cargo(Builder):
 
 def _setup(build: Path) -> _Setup:
     return msgspec.json.decode((Shims(build).home / "setup.json").read_bytes(), type=_Setup)
-
-
-def _joined(words: Sequence[str]) -> Iterator[str]:
-    """`-C lto` is `-Clto`."""
-    remaining = iter(words)
-    for word in remaining:
-        yield (
-            word + next(remaining, "") if word == "-C" else word.replace("-C ", "-C", word.startswith("-C "))
-        )
-
-
-def _crate_records(build: Path) -> dict[str, Record]:
-    """By the crate's root file."""
-    return {
-        absolute(root, record.cwd): record
-        for record in Shims(build).records()
-        if not is_host_crate(record.arguments)
-        and (root := next((word for word in record.arguments if word.endswith(".rs")), None))
-    }
-
-
-def _key(artifact: Artifact) -> str:
-    return os.path.normpath(artifact.target.src_path) if artifact.profile.opt_level != "0" else ""
-
-
-def _name(artifact: Artifact, built: Sequence[Artifact]) -> str:
-    name = artifact.target.name
-    namesakes = [each for each in built if each.target.name == name]
-    if artifact.executable or len(namesakes) == 1:
-        return name
-    return f"lib{name}" + "+" * [each for each in namesakes if not each.executable].index(artifact)
-
-
-def _product(artifact: Artifact) -> tuple[TargetKind, Path | None]:
-    if artifact.executable:
-        return "executable", Path(artifact.executable)
-    for kind in filter(None, map(_KINDS.get, artifact.target.crate_types)):
-        if files := [each for each in artifact.filenames if each.endswith(_SUFFIXES.get(kind, ()))]:
-            return kind, Path(files[0])
-    return "objects", None

@@ -108,7 +108,8 @@ class Wheel(Observed):
         return {"PATH": path, "VIRTUAL_ENV": str(build)}
 
     def test_environment(self, build: Path) -> dict[str, str]:
-        return self.workload_environment(build)
+        """Tests that lie inside the package are imported from its installed copy, which pytest would refuse."""
+        return self.workload_environment(build) | {"PY_IGNORE_IMPORTMISMATCH": "1"}
 
     def packaged_files(self, build: Path) -> list[Path]:
         """Only what the build linked: a library that it merely bundles stays as it is."""

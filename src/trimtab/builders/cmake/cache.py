@@ -1,0 +1,21 @@
+"""Reads a configured build's CMakeCache.txt."""
+
+import re
+from pathlib import Path
+
+_OFF = re.compile(r"^([\w-]+):BOOL=(?:OFF|FALSE|NO|N|0|)$", re.MULTILINE | re.IGNORECASE)
+_NAME = re.compile(r"^CMAKE_PROJECT_NAME:\w+=(.+)", re.MULTILINE)
+
+
+def project_name(build: Path) -> str | None:
+    """It serves better than the folder's name, which differs between checkouts."""
+    return found[1] if (found := _NAME.search(_text(build))) else None
+
+
+def options_that_are_off(build: Path) -> list[str]:
+    return [name for name in _OFF.findall(_text(build)) if not name.startswith("CMAKE_")]
+
+
+def _text(build: Path) -> str:
+    path = build / "CMakeCache.txt"
+    return path.read_text("utf-8", "replace") if path.is_file() else ""
