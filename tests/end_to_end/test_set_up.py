@@ -88,13 +88,37 @@ def test_with_no_right_to_install_the_demo_runs_on_the_compiler_at_hand(plain_ma
     assert "apt install bolt-19" in result["bolt"]["reason"]
 
 
+def pip(command, *arguments):
+    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
+    output_of(sys.executable, "-m", "pip", "--quiet", command, *offline, *arguments)
+
+
+def installed_from_a_wheel(folder):
+    pip("wheel", "-w", folder, CHECKOUT)
+    pip("install", "--target", folder / "site", *folder.glob("*.whl"))
+    return folder / "site"
+
+
+def test_a_git_url_installs_what_the_wheel_does(tmp_path):
+    """The repository is of the tree as it stands, so that this covers what is about to be committed."""
+    git = ["git", "-c", "user.name=T", "-c", "user.email=t@example.org", f"--git-dir={tmp_path}/trimtab.git"]
+    output_of(*git, "init", "--bare")
+    output_of(*git, "--work-tree=.", "add", ".", cwd=CHECKOUT)
+    output_of(*git, "--work-tree=.", "commit", "-m", "As it stands", cwd=CHECKOUT)
+    pip("install", "--target", tmp_path / "cloned", f"git+{(tmp_path / 'trimtab.git').as_uri()}")
+
+    def files(site):
+        paths = (each for each in site.glob("trimtab/**/*") if each.is_file() and each.suffix != ".pyc")
+        return {each.relative_to(site): each.read_bytes() for each in paths}
+
+    assert files(tmp_path / "cloned") == files(installed_from_a_wheel(tmp_path))
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "cloned")}
+    demo = [tmp_path / "cloned/bin/trimtab", "demo", "--compiler=gcc", "--profiles=release", "--json=-"]
+    assert json.loads(output_of(*demo, cwd=tmp_path, env=env))["profiles"][0]["tests"]["passed"] == 8
+
+
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    output_of(*pip, "wheel", "--no-deps", "--no-build-isolation", "--no-index", "-w", tmp_path, CHECKOUT)
-    output_of(
-        *pip, "install", "--no-deps", "--no-index", "--target", tmp_path / "site", *tmp_path.glob("*.whl")
-    )
-    env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    env = {**os.environ, "PYTHONPATH": str(installed_from_a_wheel(tmp_path))}
     result = trimtab("demo", "--json", "-", cwd=tmp_path, env=env)
 
     assert [each["name"] for each in result.json["profiles"]] == ["release", "lto", "size", "pgo", "bolt"]

@@ -21,7 +21,7 @@ def assert_whole(result, *names):
     for name in names:
         profile = result.built(name)
         assert (profile["shortfalls"], [each["outcome"] for each in profile["outputs"]]) == ([], ["same"])
-        assert not profile["tests"] or profile["tests"]["passed"] == profile["tests"]["total"]
+        assert not profile["tests"] or (profile["tests"]["passed"] and not profile["tests"]["findings"])
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def test_odd_contractions_and_element_types(tmp_path):
     inside = multiply_add("%e = math.absf %a : f32", "%e")
     m.site("computed", generic("m, n, k", "ppr", "m, k", "k, n", "m, n"), [a, b], "8x12xf32", inside)
     m.site("squares", generic("m, k", "pr", "m, k", "m, k", "m"), [a, a], "8xf32", multiply_add())
-    report = m.run(tmp_path)
+    report = m.run(tmp_path, "--compile-flag=--iree-llvmcpu-target-cpu=generic")  # i4 fails for AVX-512
 
     sites = by_layer(report)
     for name in ("transposed", "mmt4d", "generic"):
