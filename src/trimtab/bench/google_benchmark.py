@@ -4,20 +4,30 @@ import json
 import math
 import re
 import statistics
+from itertools import islice
+from typing import Any
 
+from trimtab.bench import printed
+from trimtab.config.documents import broken_json, json_at
 from trimtab.errors import InputError
 
+_ENTRIES = re.compile(r'"benchmarks"\s*:\s*(?=\[)')
+_MOST_TRIES = 20
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _HINT = "Run it with --benchmark_format=json, or leave out 'format'."
+
+
+def is_report(output: str) -> bool:
+    return bool(_ENTRIES.search(output))
 
 
 def read_times(output: str) -> dict[str, tuple[float, float]]:
     """Wall and CPU seconds an iteration, by name. Repetitions give their median."""
     runs: dict[str, list[tuple[float, float]]] = {}
     summaries: dict[str, tuple[float, float]] = {}
-    for entry in _entries(output):
+    for entry in _entries(printed.as_shown(output)):
         try:
-            name = str(entry.get("run_name") or entry["name"])
+            name = str(entry.get("run_name") or entry["name"]).encode(errors="replace").decode()
             if entry.get("error_occurred"):
                 raise InputError(
                     f"{name} reports an error: {entry.get('error_message')}.", "Fix that benchmark."
@@ -29,9 +39,9 @@ def read_times(output: str) -> dict[str, tuple[float, float]]:
             times = (float(entry["real_time"]) * unit, float(entry["cpu_time"]) * unit)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"Its output has a benchmark with no usable time ({error!r}).", _HINT) from None
-        if not all(0 < time < math.inf for time in times):
+        if odd := [time for time in times if not 0 < time < math.inf]:
             raise InputError(
-                f"{name} reports a time of {min(times):g}.", "Its work may have been optimised away."
+                f"{name} reports a time of {odd[0]:g}.", "Its work may have been optimised away."
             )
         if aggregate:
             summaries[name] = times
@@ -45,13 +55,23 @@ def read_times(output: str) -> dict[str, tuple[float, float]]:
     return summaries
 
 
-def _entries(output: str) -> list[dict]:  # type: ignore[type-arg]
-    """Log lines may stand before and after the JSON."""
-    for start in re.finditer(r"^\s*(\{)", output.lstrip("\ufeff"), re.MULTILINE):
+def _entries(output: str) -> list[Any]:
+    """Only the list is parsed, so a log may stand anywhere else, and may hold such a list of its own."""
+    lists, problem = [], None
+    for start in islice(_ENTRIES.finditer(output), _MOST_TRIES):
         try:
-            document, _ = json.JSONDecoder().raw_decode(start.string, start.start(1))
-        except (ValueError, RecursionError):
+            entries: list[Any] = json_at(output, start.end(), printed.NAME)[0]
+        except json.JSONDecodeError as error:
+            problem = error
             continue
-        if isinstance(entries := document.get("benchmarks"), list):
+        if any(isinstance(each, dict) and "real_time" in each for each in entries):
             return entries
-    raise InputError("Its output is not Google Benchmark JSON.", _HINT)
+        lists.append(entries)
+    if problem:
+        raise InputError(
+            broken_json(problem),
+            "Have the benchmarks log to standard error, and print numbers with a decimal point.",
+        )
+    if not lists:
+        raise InputError("Its output is not Google Benchmark JSON.", _HINT)
+    return lists[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trimtab.bench.google_benchmark import read_times
 from trimtab.bench.outputs import OutputLedger
+from trimtab.bench.printed import read_printed
 from trimtab.errors import InputError
 from trimtab.model.workload import Metric, ResultFormat, Workload
 from trimtab.process.stopwatch import Lap, Stopwatch
@@ -15,7 +16,6 @@ WHOLE = ""  # the one series of a program that reports no times of its own
 
 _ROUNDS_A_COPY = 2
 _MOST_PADDING = 4096
-_LARGEST_REPORT = 64 * 1024 * 1024
 
 
 @dataclass
@@ -99,10 +99,8 @@ class Rounds:
         return lap, {series: times[series] for series in self.series}
 
     def _reported_times(self, workload: Workload) -> dict[str, tuple[float, float]]:
-        with self._stopwatch.stdout.open(errors="replace") as output:
-            text = output.read(_LARGEST_REPORT)
         try:
-            times = read_times(text)
+            times = read_times(read_printed(self._stopwatch.stdout))
         except InputError as error:
             raise InputError(f"`{workload.command}`: {error.message}", error.hint) from None
         if missing := [series for series in self.series if series not in times]:

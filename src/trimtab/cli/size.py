@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TextIO, cast
+from typing import TYPE_CHECKING, TextIO, cast
 
 from trimtab.cli import outputs
 from trimtab.cli.size_options import Given, help_text
@@ -12,6 +12,9 @@ from trimtab.model.size import DEFAULT_ROWS, Demangle, SizeReport, SortBy
 from trimtab.report.escape import one_line
 from trimtab.report.size import words
 from trimtab.size.sources import SOURCES
+
+if TYPE_CHECKING:
+    from trimtab.size.names.groups import Group
 
 _PAGE_SOURCES = ["sections", "symbols"]
 
@@ -45,7 +48,6 @@ def size(arguments: Sequence[str]) -> int:
 
 def _write_files(given: Given) -> SizeReport:
     from trimtab.size import analyse
-    from trimtab.size.names.bloaty_config import read_custom_sources
     from trimtab.size.view import View
 
     sources = [name.strip() for text in given.every("-d") for name in text.split(",")]
@@ -55,7 +57,7 @@ def _write_files(given: Given) -> SizeReport:
         sort=cast(SortBy, given.last("-s", "both")),
         demangle=cast(Demangle, given.last("-C", "short")),
         source_filter=given.last("--source-filter"),
-        custom={name: each for path in given.every("-c") for name, each in read_custom_sources(path).items()},
+        custom=_custom_sources(given.every("-c")) if "-c" in given else {},
         groups=given.groups,
         fold="--no-fold" not in given,
     )
@@ -81,6 +83,12 @@ def _write_files(given: Given) -> SizeReport:
 
         outputs.write_output(given.last("--html"), size_page(analyse.report(measured, page), domain).encode())
     return report
+
+
+def _custom_sources(paths: Sequence[str]) -> "dict[str, Group]":
+    from trimtab.size.names.bloaty_config import read_custom_sources
+
+    return {name: each for path in paths for name, each in read_custom_sources(path).items()}
 
 
 def _print_table(report: SizeReport, given: Given, stream: TextIO) -> None:

@@ -1,17 +1,14 @@
-"""The [[budget]] tables, and sizes as people spell them."""
+"""The [[budget]] tables."""
 
-import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fnmatch import fnmatchcase
 
 from trimtab.config.load import Config
+from trimtab.config.quantities import parse_percent
+from trimtab.config.quantities import parse_size as parse_size
 from trimtab.config.schema import BudgetTable
 from trimtab.errors import InputError
-
-_NUMBER = r"\s*(\d{1,3}(?:,\d{3})+|\d[\d_]*(?:\.\d+)?|\.\d+)\s*"
-_SIZE = re.compile(_NUMBER + r"(?:([KMG])(i?))?(?:B|bytes?)?\s*", re.IGNORECASE)
-_PERCENT = re.compile(_NUMBER + r"%\s*")
 
 
 @dataclass(frozen=True)
@@ -47,22 +44,10 @@ def _budget(table: BudgetTable, config: Config) -> Budget:
     if table.max is None and table.max_growth is None:
         raise InputError("a budget sets no limit.", 'Give it max = "700 KiB", or max_growth = "2%".')
     config.select(filter(None, [table.profile]))
-    percent = _PERCENT.fullmatch(table.max_growth) if isinstance(table.max_growth, str) else None
+    share = parse_percent(table.max_growth) if isinstance(table.max_growth, str) else None
     return Budget(
         pattern=table.metric or f"size/{table.profile or '*'}/{table.artifact}",
         most=None if table.max is None else parse_size(table.max),
-        growth_bytes=None if percent or table.max_growth is None else parse_size(table.max_growth),
-        growth_share=_decimal(percent[1]) / 100 if percent else None,
+        growth_bytes=parse_size(table.max_growth) if share is None and table.max_growth is not None else None,
+        growth_share=share,
     )
-
-
-def parse_size(size: str | int) -> int:
-    """KB is 1,000 bytes and KiB is 1,024."""
-    if not (found := _SIZE.fullmatch(str(size))):
-        raise InputError(f"'{size}' is not a size.", 'Write it as "700 KiB", "0.7 MB", or a count of bytes.')
-    power = " KMG".index((found[2] or " ").upper())
-    return int(_decimal(found[1]) * (1024 if found[3] else 1000) ** power)
-
-
-def _decimal(text: str) -> Decimal:
-    return Decimal(text.replace(",", "").replace("_", ""))

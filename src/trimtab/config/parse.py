@@ -1,16 +1,17 @@
 """Turns the bytes of trimtab.toml into its schema, or into an error that names the key."""
 
-import codecs
 import difflib
 import re
-import tomllib
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from msgspec import inspect
 
+from trimtab.config import limits
+from trimtab.config.documents import read_toml
 from trimtab.config.schema import ConfigFile
+from trimtab.config.text import decode_text as decode_text
 from trimtab.errors import InputError, did_you_mean
 
 T = TypeVar("T")
@@ -31,18 +32,11 @@ _STARTER = """Write one, or name it with --config. It can be as short as:
 
 def parse_config(path: Path) -> ConfigFile:
     try:
-        table = tomllib.loads(decode_text(path.read_bytes()))
+        table = read_toml(path)
     except FileNotFoundError:
         raise InputError(f"There is no {path}.", _STARTER) from None
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.", "Name the file with --config.") from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(f"{path} is not UTF-8 text at line {line}.", "Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.", "Correct that line.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.", "See docs/config.md for its form.") from None
     return parse_table(path, "", table, ConfigFile)
 
 
@@ -56,16 +50,16 @@ def parse_table(path: Path, name: str, table: object, kind: type[T]) -> T:
         raise _explain(path, name, str(error)) from None
 
 
-def decode_text(data: bytes, errors: str = "strict") -> str:
-    """Text as editors and Windows shells save it."""
-    is_wide = data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return data.decode("utf-16" if is_wide else "utf-8-sig", errors)
-
-
 def _check(value: object, kind: inspect.Type, where: str) -> None:
     """Finds the mistakes for which there is a better hint than msgspec's: misspelt keys and choices."""
     if isinstance(value, str) and "\0" in value:
         raise InputError(f"'{where}' holds a NUL character.", "Remove it.")
+    if isinstance(value, str) and len(value) > limits.CONFIG_VALUE_CHARACTERS:
+        raise InputError(
+            f"'{where}' is over {limits.CONFIG_VALUE_CHARACTERS:,} characters.", "Move it into a script."
+        )
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise InputError(f"'{where}' is a number of over 64 bits.", "Correct it.")
     match kind, value:
         case inspect.StructType(fields=fields), dict():
             known = {field.name: field.type for field in fields}

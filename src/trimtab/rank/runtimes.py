@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trimtab.config.text import as_utf8
 from trimtab.model.rank import RankRequest
 from trimtab.rank.capture.calls import Runner, TracedModel
 
@@ -38,7 +39,7 @@ def _on_iree(request: RankRequest, file: "OnnxFile | None", folder: Path) -> "Ir
     from trimtab.rank.iree.model import IreeModel
 
     if not file:
-        return IreeModel(Path(request.file), request, folder)
+        return IreeModel(as_utf8(Path(request.file), folder), request, folder)
     from trimtab.rank.iree.from_onnx import import_onnx
 
     names = [each.name for each in file.signature().arguments]

@@ -14,11 +14,12 @@ from trimtab.size.core.arrays import Ints, distinct, totals
 from trimtab.size.core.context import Context, Reading
 from trimtab.size.core.layers import EVIDENCE_MASK, INFERRED, KNOWN
 from trimtab.size.core.reading import Bytes
-from trimtab.size.measure import measure, measure_bytes, shown_name
+from trimtab.size.measure import measure, measure_bytes
 from trimtab.size.names.groups import compile_pattern
 from trimtab.size.names.symbols import HeadStart
 from trimtab.size.tally import STORED_SOURCES, Column, Tally
 from trimtab.size.view import View, named_columns
+from trimtab.store.names import printable_name
 
 
 class Measured(NamedTuple):
@@ -52,7 +53,7 @@ def measure_sides(
     for path in (*debug_files, *debug_folders):
         if not (os.path.isfile(path) if path in debug_files else os.path.isdir(path)):
             kind = "file" if path in debug_files else "folder"
-            raise InputError(f"There is no debug {kind} {shown_name(path)}.", "Check the path.")
+            raise InputError(f"There is no debug {kind} {printable_name(path)}.", "Check the path.")
     styles = filter(None, (view.style(source, len(sides) > 1) for view in views for source in view.sources))
     ahead = next(map(HeadStart, styles), None) if may_fork and has_spare_core() else None
     found, used = [], set()
@@ -65,13 +66,17 @@ def measure_sides(
         tally = Tally.join([measure(path, sources, reading, any_format) for path in paths])
         found.append(
             Measured(
-                list(map(shown_name, paths)), tally, reading.notes.lines(), reading.warnings.lines(), ahead
+                list(map(printable_name, paths)),
+                tally,
+                reading.notes.lines(),
+                reading.warnings.lines(),
+                ahead,
             )
         )
         used |= reading.used_debug_files
     if unused := [path for path in debug_files if path not in used]:
         raise InputError(
-            f"The debug file {shown_name(unused[0])} is of another build: it matches none of the files.",
+            f"The debug file {printable_name(unused[0])} is of another build: it matches none of the files.",
             "Pass the one made from this very binary; 'readelf -n' shows each one's build id.",
         )
     return found

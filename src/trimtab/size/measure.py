@@ -1,26 +1,21 @@
 """Reads one input into a tally, or says why it can't."""
 
-import os
-
 from trimtab.errors import InputError
 from trimtab.size.core import limits
 from trimtab.size.core.container import HEAD_BYTES, Member
 from trimtab.size.core.context import Context, Reading
-from trimtab.size.core.reading import DAMAGE, Bytes, decode, describe
+from trimtab.size.core.reading import DAMAGE, Bytes, describe
 from trimtab.size.formats.detect import KNOWN_FORMATS, find_reader, is_bitcode
 from trimtab.size.members import Place, Walk
 from trimtab.size.tally import Tally
+from trimtab.store.names import printable_name
 
 SNAPSHOT_MAGIC = b"trimtab size snapshot "
 
 
-def shown_name(path: str) -> str:
-    return decode(os.fsencode(path))
-
-
 def measure(path: str, sources: tuple[str, ...], reading: Reading, any_format: bool) -> Tally:
     """With `any_format`, a file that is no binary is counted whole."""
-    context = Context(reading, shown_name(path), path)
+    context = Context(reading, printable_name(path), path)
     try:
         data = Bytes.of_file(path)
     except OSError as error:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from trimtab.model.suite import Outcomes
+from trimtab.model.suite import Outcome, Outcomes
 from trimtab.model.workload import Workload
+
+FLOOD_LIMIT = 1024**3  # for one test, under a runner that holds all its output in memory
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class Settings:
         # Tests in Python would leave __pycache__ in the source tree.
         return {"PYTHONDONTWRITEBYTECODE": "1", **self.env}
 
-    def selects(self, name: str) -> bool:
+    def selects(self, name: str, only: Collection[str] | None) -> bool:
+        """Tests that are asked for by name need match no pattern."""
+        if only is not None:
+            return name in only
         return bool(re.search(self.include or "", name)) and not (
             self.exclude and re.search(self.exclude, name)
         )
@@ -79,6 +84,12 @@ class Runner(ABC):
     def builds(self, name: str) -> bool:
         """For a runner whose build step has names of its own: whether that step was seen to pass."""
         return False
+
+
+def keep_worst(outcomes: Outcomes, name: str, outcome: Outcome) -> None:
+    """Tests may share a name."""
+    if name not in outcomes or not outcomes[name].failed:
+        outcomes[name] = outcome
 
 
 def with_neighbours(outcomes: Outcomes, events: Iterable[tuple[str, bool]], jobs: int) -> Outcomes:

@@ -12,11 +12,14 @@ from trimtab.model.cargo import TEST_LISTING, Artifact, read_artifacts
 from trimtab.model.suite import Outcome, Outcomes
 from trimtab.model.workload import Workload
 from trimtab.process.capture import Captured, capture
-from trimtab.process.query import query
+from trimtab.process.run import run as run_to_end
 from trimtab.testing import deaths
 from trimtab.testing.base import Runner
+from trimtab.testing.logs import ends_of_file
 
 _LONGEST_COMMAND = 30_000  # Windows takes 32,767 characters
+_LISTING_SECONDS = 60.0  # a short limit for one test doesn't allow for starting an emulator
+_LISTING_END_BYTES = 64 << 20
 
 
 class _Case(NamedTuple):
@@ -35,9 +38,7 @@ class CargoTests(Runner):
     def run_together(
         self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
     ) -> Outcomes:
-        names = [
-            name for name in self._cases if (self.settings.selects(name) if only is None else name in only)
-        ]
+        names = [name for name in self._cases if self.settings.selects(name, only)]
         outcomes = {name: Outcome("skipped") for name in names if name in skip}
         by_program: dict[str | None, list[str]] = {}
         for name in (each for each in names if each not in skip):
@@ -92,11 +93,9 @@ class CargoTests(Runner):
             if not _has_harness(program):
                 cases[crate] = _Case(program, None)
                 continue
-            command = self._command(program)
-            listing = query([*command.argv, "--list", "--format=terse"], command.cwd, command.env)
-            names = re.findall(r"^(\S+): test\r?$", listing.output.decode(errors="replace"), re.MULTILINE)
+            names, is_whole = self._list(program)
             cases |= {f"{crate}::{name}": _Case(program, name) for name in names}
-            if listing.status:  # it dies before any test
+            if not is_whole:  # it dies or hangs before any test
                 cases[crate] = _Case(program, None)
         return cases
 
@@ -114,7 +113,7 @@ class CargoTests(Runner):
         if run.timed_out or not counted or int(counted[1]) != len(failed) or (run.status and not failed):
             half = len(names) // 2
             return self._run_group(names[:half], jobs) | self._run_group(names[half:], jobs)
-        ignored = self._ignored(self._cases[names[0]].program)
+        ignored = set(self._list(self._cases[names[0]].program, "--ignored")[0])
         outcomes = {
             name: Outcome("skipped" if self._cases[name].name in ignored else "passed") for name in names
         }
@@ -122,10 +121,15 @@ class CargoTests(Runner):
         death = deaths.decode(None, "", reason="panicked")
         return outcomes | {name: Outcome("failed", death, run.output, beside=beside) for name in failed}
 
-    def _ignored(self, program: Artifact) -> set[str]:
-        command = self._command(program)
-        listing = query([*command.argv, "--list", "--format=terse", "--ignored"], command.cwd, command.env)
-        return set(re.findall(r"^(\S+): test\r?$", listing.output.decode(errors="replace"), re.MULTILINE))
+    def _list(self, program: Artifact, *options: str) -> tuple[list[str], bool]:
+        """Its tests, and whether it came to the end of them."""
+        command, listing = self._command(program), self.settings.build / "trimtab-listing.txt"
+        listing.unlink(missing_ok=True)
+        argv = [*command.argv, "--list", "--format=terse", *options]
+        timeout = max(command.timeout, _LISTING_SECONDS)
+        finished = run_to_end(argv, cwd=command.cwd, env=command.env, log=listing, timeout=timeout)
+        text = ends_of_file(listing, _LISTING_END_BYTES)
+        return re.findall(r"^(\S+): test\r?$", text, re.MULTILINE), finished.ok
 
     def _run_one(self, name: str, timeout: float) -> Outcome:
         run = self._start(self.invocation(name), timeout)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,7 +38,8 @@ class Place:
 def runner_for(config: Config, place: Place, log: Path, env: dict[str, str]) -> Runner:
     table, build = config.tests, place.build
     runner = table.runner if table.runner not in (None, "none") else place.default_runner
-    prefix, given = place.device.test_prefix(build), place.env | place.device.test_environment(build)
+    prefix = place.device.test_prefix(build)
+    given = _untranslated() | place.env | place.device.test_environment(build)
     settings = Settings(build, log, table.timeout, table.include, table.exclude, env, prefix)
 
     def bound(command: str | tuple[str, ...]) -> Workload:
@@ -72,13 +74,15 @@ def runner_for(config: Config, place: Place, log: Path, env: dict[str, str]) -> 
         )
     if runner == "make":
         return MakeCheck(settings, place.make)
-    return (
-        MesonTests(settings)
-        if runner == "meson"
-        else CargoTests(settings)
-        if runner == "cargo"
-        else CTest(settings)
-    )
+    if runner == "meson":
+        return MesonTests(settings)
+    return CargoTests(settings) if runner == "cargo" else CTest(settings)
+
+
+def _untranslated() -> dict[str, str]:
+    """Shells and Make say how a child died in the user's language. Where that is English, nothing is set."""
+    languages = filter(None, map(os.environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")))
+    return {} if re.match(r"(?:en|C|POSIX)(?![a-zA-Z])", next(languages, "C")) else {"LANGUAGE": "C"}
 
 
 def _finding_the_build(command: Workload, build: Path) -> Workload:

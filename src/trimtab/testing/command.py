@@ -4,14 +4,14 @@ import glob
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
 from trimtab.model.suite import Death, Outcome, Outcomes
 from trimtab.model.workload import Workload
 from trimtab.process.capture import capture
 from trimtab.testing import deaths
-from trimtab.testing.base import Runner, Settings
+from trimtab.testing.base import Runner, Settings, keep_worst
 from trimtab.testing.junit import read_junit
+from trimtab.testing.xml_text import XmlError
 
 WHOLE = "[command]"
 
@@ -45,7 +45,7 @@ class Command(Runner):
         outcomes = {
             name: Outcome("skipped") if name in skip else outcome
             for name, outcome in cases.items()
-            if (self.settings.selects(name) if only is None else name in only)
+            if self.settings.selects(name, only)
         }
         if not self._has_junit or _is_unexplained(whole, cases):
             outcomes[WHOLE] = Outcome("skipped") if WHOLE in skip else whole
@@ -56,11 +56,8 @@ class Command(Runner):
         single = [name for name in names if self._commands.rerun and name != WHOLE]
         for name in single:
             whole, cases = self._run(self.invocation(name), timeout)
-            if (
-                outcome := whole
-                if _is_unexplained(whole, cases)
-                else cases.get(name, self._unreported(whole))
-            ):
+            outcome = whole if _is_unexplained(whole, cases) else cases.get(name, self._unreported(whole))
+            if outcome:
                 outcomes[name] = outcome
         if rest := [name for name in names if name not in single]:  # the nearest to alone is with one job
             whole, cases = self._run(self.invocation(WHOLE), timeout)
@@ -102,11 +99,10 @@ class Command(Runner):
         cases: Outcomes = {}
         for path, stamp in self._reports().items():
             try:
-                for name, outcome in read_junit(path) if stamp != before.get(path) else ():
-                    if name not in cases or not cases[name].failed:
-                        cases[name] = outcome
-            except ParseError as error:
-                death = death or Death("check", f"wrote {path.name}, which is not XML: {error}")
+                for name, outcome in list(read_junit(path)) if stamp != before.get(path) else ():
+                    keep_worst(cases, name, outcome)
+            except XmlError as error:
+                death = death or Death("check", f"wrote {path.name}, which {error}")
         self._wrote_junit = self._reports() != before
         self.runs += sum(each.result != "skipped" for each in cases.values()) or 1
         if death:

@@ -18,11 +18,9 @@ from trimtab.process.capture import END_BYTES, Captured, append_to_log, capture,
 from trimtab.process.run import run
 from trimtab.store.files import remove_folder
 from trimtab.testing import deaths
-from trimtab.testing.base import Runner, with_neighbours
+from trimtab.testing.base import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
 from trimtab.testing.deaths import Signals
 from trimtab.toolchain.compiler import first_found, which
-
-FLOOD_LIMIT = 1024**3
 
 # CTest also says "not run" when a program is missing or a fixture failed. Those are failures.
 _CHOSEN_SKIP = re.compile(r"SKIP_|Disabled")
@@ -141,7 +139,7 @@ class CTest(Runner):
         listing = self.settings.build / "trimtab-tests.json"
         listing.unlink(missing_ok=True)
         result = run([self._ctest, "--show-only=json-v1", *options], cwd=self.settings.build, log=listing)
-        text = listing.read_text(errors="replace")
+        text = listing.read_text("utf-8", errors="replace")
         if "RegularExpression::compile" in text:
             raise InputError("CTest can't read 'include' or 'exclude' under [tests].", "Correct the pattern.")
         found = re.search(r"^\{$.*^\}", text, re.MULTILINE | re.DOTALL)  # scripts may print around it
@@ -181,8 +179,7 @@ class CTest(Runner):
                 self.runs += outcome.result != "skipped"
                 if outcome.failed:
                     append_to_log(log, f"--- {name}\n{outcome.output}")
-                if name not in outcomes or not outcomes[name].failed:
-                    outcomes[name] = outcome
+                keep_worst(outcomes, name, outcome)
         except (OSError, ElementTree.ParseError):
             raise BuildError(
                 f"ctest {deaths.of_command(result).text}, and gave no results.", log=log
@@ -196,7 +193,7 @@ class CTest(Runner):
         self._have_run |= outcomes.keys()
         order = [
             (self._tests[int(start or end) - 1].name, bool(start))
-            for start, end in _EVENT.findall(events.read_text(errors="replace"))
+            for start, end in _EVENT.findall(events.read_text("utf-8", errors="replace"))
         ]
         return with_neighbours(outcomes, order, jobs)
 

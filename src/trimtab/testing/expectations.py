@@ -1,7 +1,6 @@
 """IREE's expectations file: the tests to skip, and those that are known to fail."""
 
 import bisect
-import codecs
 import json
 import os
 import shutil
@@ -9,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from trimtab.config import limits
+from trimtab.config.text import Form, decode_file, read_bytes
 from trimtab.errors import InputError
 from trimtab.model.triage import Edit
 from trimtab.store.files import replacing
@@ -19,7 +20,6 @@ SKIP_BUILD, SKIP_RUN = "skip_compile_tests", "skip_run_tests"
 FAILS_BUILD, FAILS_RUN = "expected_compile_failures", "expected_run_failures"
 LISTS = (SKIP_BUILD, SKIP_RUN, FAILS_BUILD, FAILS_RUN)
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LONG_NAME = 40
 
 
@@ -43,10 +43,7 @@ class Expectations:
 @dataclass(frozen=True)
 class _Saved:
     text: str
-    mark: bytes = b""
-
-    def encoded(self, text: str) -> bytes:
-        return self.mark + text.encode(_MARKS.get(self.mark, "utf-8"))
+    form: Form
 
 
 def read_expectations(path: Path | None) -> Expectations:
@@ -62,7 +59,7 @@ def write_expectations(path: Path, edits: Iterable[Edit], config_name: str) -> N
     path = path.resolve()  # a link stays a link
     exists = path.exists()
     blank = json.dumps({"config_name": config_name, **{key: [] for key in LISTS}}, indent=2) + "\n"
-    saved = _read(path) if exists else _Saved(blank)
+    saved = _read(path) if exists else _Saved(blank, Form())
     text = saved.text
     for edit in edits:
         text = (
@@ -73,7 +70,7 @@ def write_expectations(path: Path, edits: Iterable[Edit], config_name: str) -> N
     _lists(path, text)
     with replacing(path) as partial:
         with partial.open("wb") as file:
-            file.write(saved.encoded(text))
+            file.write(saved.form.encode(text))
             file.flush()
             os.fsync(file.fileno())
         if exists:
@@ -82,14 +79,10 @@ def write_expectations(path: Path, edits: Iterable[Edit], config_name: str) -> N
 
 def _read(path: Path) -> _Saved:
     try:
-        data = path.read_bytes()
-        mark = next((each for each in _MARKS if data.startswith(each)), b"")
-        return _Saved(data[len(mark) :].decode(_MARKS.get(mark, "utf-8")), mark)
+        data = read_bytes(path, limits.EXPECTATIONS_BYTES)
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.", "Correct 'expectations'.") from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(f"{path}, line {line}: it is not UTF-8 text.", "Save it as UTF-8.") from None
+    return _Saved(decode_file(data, path), Form.of(data))
 
 
 def _lists(path: Path, text: str) -> tuple[Node, dict[str, Node]]:

@@ -2,17 +2,20 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
-_SPACE = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
-_STRING = re.compile(r""""(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'""")
+from trimtab.config import limits
+
+_SPACE = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_STRING = re.compile(r""""(?:[^"\\\r\n]|\\.)*+"|'(?:[^'\\\r\n]|\\.)*+'""")
 _KEY = re.compile(r"[^\W\d][\w$]*")
 _SCALAR = re.compile(
-    r"(?:true|false|null|[+-]?(?:Infinity|NaN|0[xX][0-9a-fA-F]+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?))(?!\w)"
+    r"(?:true|false|null|[+-]?(?:Infinity|NaN|0[xX][0-9a-fA-F]+|(?:\d++\.?\d*|\.\d+)(?:[eE][+-]?\d+)?))(?!\w)"
 )
-_REST_OF_LINE = re.compile(r"[ \t]*(?:/\*[^\r\n]*?\*/[ \t]*)*(?://[^\r\n]*)?(?=\r?\n)")
+_REST_OF_LINE = re.compile(r"[ \t]*(?:/\*[^\r\n]*?\*/[ \t]*)*+(?://[^\r\n]*)?(?=\r?\n)")
 _CLOSERS = {"[": "]", "{": "}"}
-_DEEPEST = 100
 
 
 class JsonError(ValueError):
@@ -34,7 +37,7 @@ class Node:
 
 
 def parse(text: str) -> Node:
-    root = _value(text, _skip(text, 0), 0)
+    root = _value(text, _skip(text, 0), 0, count(1))
     if (rest := _skip(text, root.end)) < len(text):
         raise JsonError("there is more after the last bracket", text, rest)
     return root
@@ -57,11 +60,13 @@ def _string(text: str, found: re.Match[str]) -> str:
         value: str = json.loads(f'"{inner}"', strict=False)
         value.encode()
     except ValueError:
-        raise JsonError(f"{found[0]} holds a bad escape", text, found.start()) from None
+        raise JsonError(f"{found[0][:80]} holds a bad escape", text, found.start()) from None
     return value
 
 
-def _value(text: str, at: int, depth: int) -> Node:
+def _value(text: str, at: int, depth: int, seen: Iterator[int]) -> Node:
+    if next(seen) > limits.EXPECTATIONS_VALUES:
+        raise JsonError(f"it holds over {limits.EXPECTATIONS_VALUES:,} values", text, at)
     if found := _STRING.match(text, at):
         return Node('"', at, at, found.end(), text=_string(text, found))
     if found := _SCALAR.match(text, at):
@@ -69,12 +74,12 @@ def _value(text: str, at: int, depth: int) -> Node:
     closer = _CLOSERS.get(text[at : at + 1])
     if not closer:
         raise _unexpected("a value", text, at)
-    if depth > _DEEPEST:
-        raise JsonError("it is nested too deeply", text, at)
+    if depth >= limits.DEPTH:
+        raise JsonError(f"it is nested too deeply: over {limits.DEPTH} levels", text, at)
     node = Node(text[at], at, at)
     at = _skip(text, at + 1)
     while not text.startswith(closer, at):
-        child = _member(text, at, depth + 1) if closer == "}" else _value(text, at, depth + 1)
+        child = (_member if closer == "}" else _value)(text, at, depth + 1, seen)
         node.children.append(child)
         at = _skip(text, child.end)
         if text.startswith(",", at):
@@ -85,7 +90,7 @@ def _value(text: str, at: int, depth: int) -> Node:
     return node
 
 
-def _member(text: str, at: int, depth: int) -> Node:
+def _member(text: str, at: int, depth: int, seen: Iterator[int]) -> Node:
     quoted = _STRING.match(text, at)
     key = quoted or _KEY.match(text, at)
     if not key:
@@ -93,7 +98,7 @@ def _member(text: str, at: int, depth: int) -> Node:
     colon = _skip(text, key.end())
     if not text.startswith(":", colon):
         raise _unexpected("':'", text, colon)
-    node = _value(text, _skip(text, colon + 1), depth)
+    node = _value(text, _skip(text, colon + 1), depth, seen)
     node.start, node.key = at, _string(text, quoted) if quoted else key[0]
     return node
 

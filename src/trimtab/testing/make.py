@@ -8,11 +8,12 @@ from pathlib import Path
 
 from trimtab.model.suite import Outcome, Outcomes
 from trimtab.model.workload import Workload
-from trimtab.process.capture import Captured, capture, ends_of
+from trimtab.process.capture import Captured, capture
 from trimtab.process.query import query
 from trimtab.process.run import NO_OUTER_MAKE
 from trimtab.testing import deaths
 from trimtab.testing.base import Runner, Settings
+from trimtab.testing.logs import ends_of_file
 
 WHOLE = "[make]"
 
@@ -55,7 +56,7 @@ class MakeCheck(Runner):
         return {
             name: Outcome("skipped") if name in skip else outcome
             for name, outcome in outcomes.items()
-            if name == WHOLE or (self.settings.selects(name) if only is None else name in only)
+            if name == WHOLE or self.settings.selects(name, only)
         }
 
     def run_alone(self, names: Sequence[str], timeout: float) -> Outcomes:
@@ -109,6 +110,6 @@ def _outcome(results: Path, run: Captured) -> Outcome:
     text, log = results.read_text(errors="replace"), results.with_suffix(".log")
     if not _FAILURES.search(text):
         return Outcome("passed" if _PASSES.search(text) else "skipped")
-    output = ends_of(log.read_text(errors="replace")) if log.exists() else ""
+    output = ends_of_file(log) if log.exists() else ""
     status = int(found[1]) if (found := _STATUS.search(output)) else 0
     return Outcome("failed", deaths.decode(status or None, output, memory_ran_out=run.memory_ran_out), output)

@@ -3,7 +3,7 @@
 import glob
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,11 +14,10 @@ from trimtab.model.suite import Death, Outcome, Outcomes
 from trimtab.model.workload import Workload
 from trimtab.process.capture import Captured, capture, ends_of
 from trimtab.testing import deaths
-from trimtab.testing.base import Runner, with_neighbours
+from trimtab.testing.base import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
 from trimtab.toolchain.compiler import beside_python
 
 _LOG = "trimtab"
-_FLOOD_LIMIT = 1024**3
 _FILLER = "MALLOC_PERTURB_"
 
 
@@ -58,9 +57,7 @@ class MesonTests(Runner):
     def run_together(
         self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
     ) -> Outcomes:
-        names = [
-            name for name in self._tests if (self.settings.selects(name) if only is None else name in only)
-        ]
+        names = [name for name in self._tests if self.settings.selects(name, only)]
         outcomes = self._run([name for name in names if name not in skip], jobs, self.settings.timeout)
         return outcomes | {name: Outcome("skipped") for name in names if name in skip}
 
@@ -117,12 +114,12 @@ class MesonTests(Runner):
             env=command.env | self.settings.environment,
             log=log,
             timeout=sum(each if each > 0 else timeout for each in limits) + timeout,
-            flood_limit=_FLOOD_LIMIT,
+            flood_limit=FLOOD_LIMIT,
         )
         results = [
             result
             for path in listing.parent.glob(f"{_LOG}*.json")  # a setup or a wrapper adds its name
-            for result in msgspec.json.Decoder(_Result).decode_lines(path.read_bytes())
+            for result in _read_results(path)
         ]
         if not results and run.status and not run.timed_out:
             raise BuildError(f"meson test {deaths.of_command(run).text}, and gave no results.", log=log)
@@ -130,12 +127,21 @@ class MesonTests(Runner):
         for result in results:
             name, outcome = _own_name(result.name, names), _outcome(result, run)
             self.runs += outcome.result != "skipped"
-            if name not in outcomes or not outcomes[name].failed:
-                outcomes[name] = outcome
+            keep_worst(outcomes, name, outcome)
             events += [(result.starttime, name, True), (result.starttime + result.duration, name, False)]
         late = Outcome("failed", deaths.timed_out(run.seconds)) if run.timed_out else Outcome("skipped")
         outcomes = dict.fromkeys(names, late) | outcomes
         return with_neighbours(outcomes, [(name, starts) for _, name, starts in sorted(events)], jobs)
+
+
+def _read_results(log: Path) -> Iterator[_Result]:
+    """One at a time, since each holds its test's whole output."""
+    with log.open("rb") as lines:
+        for line in lines:
+            if line.endswith(b"\n"):  # Meson may have been ended within a line
+                result = msgspec.json.decode(line, type=_Result)
+                result.stdout, result.stderr = ends_of(result.stdout + result.stderr), ""
+                yield result
 
 
 def _missing(tests: list[_Test]) -> str | None:
@@ -155,7 +161,7 @@ def _outcome(result: _Result, run: Captured) -> Outcome:
         return Outcome("passed", seconds=result.duration)
     if result.result in ("SKIP", "IGNORED"):
         return Outcome("skipped")
-    output = ends_of(result.stdout + result.stderr)
+    output = result.stdout
     if result.result in ("TIMEOUT", "INTERRUPT"):
         return Outcome("failed", deaths.timed_out(result.duration), output, result.duration)
     reason = "passed, where it should fail" if result.result == "UNEXPECTEDPASS" else "failed Meson's check"

@@ -4,10 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import pycxxfilt
-
 from trimtab.errors import ToolMissingError
 from trimtab.model.triage import Finding
+from trimtab.size.names.demangle import demangle_all
 from trimtab.testing import deaths
 from trimtab.toolchain.crash_watch import CrashWatch
 from trimtab.toolchain.debugger import ForkSide, Stack, source_line
@@ -84,8 +83,9 @@ def _emptied_functions(suite: Suite, baseline: Suite, programs: set[Path]) -> li
         before = function_extents(other)
         for function in (each for each in empty if before.get(each, (0, 0))[1]):
             place = source_line(other, before[function][0])
+            [shown] = demangle_all([function], short=False)
             notes.append(
-                f"{pycxxfilt.demangle(function) or function}{f' ({place})' if place else ''} has no code "
+                f"{shown}{f' ({place})' if place else ''} has no code "
                 "under this profile: the compiler took it for undefined behaviour. "
                 "A call to it runs on into whatever follows."
             )

@@ -11,12 +11,13 @@ from trimtab.model.suite import Outcome
 from trimtab.model.triage import Check, Finding
 from trimtab.pipeline.build import build_profile
 from trimtab.process.capture import ends_of
-from trimtab.process.run import plain_text
+from trimtab.testing.logs import ends_of_file
 from trimtab.triage.suite import Suite
 
 _NEEDS_PRELOAD = "runtime does not come first"
 _HEADLINES = (r"^.*[Aa]ssertion .*failed.*", r"^.*runtime error: .*", r"^SUMMARY: .*")
 _REPORT_LINES = 40
+_REPORT_END_BYTES = 1 << 20
 _SHADOW_MAP = re.compile(r"^Shadow bytes around.*", re.MULTILINE | re.DOTALL)
 
 
@@ -92,7 +93,9 @@ def _run(checker: Suite, test: str, limit: float | None, *, preload: bool) -> tu
             env["LD_PRELOAD"] = str(toolchain.sanitizer_runtime(sanitizer))
         checker.start_runner(env)
     outcome = checker.alone([test], limit).get(test)
-    reports = (_SHADOW_MAP.sub("", plain_text(path.read_bytes())) for path in sorted(folder.iterdir()))
+    reports = (
+        _SHADOW_MAP.sub("", ends_of_file(path, _REPORT_END_BYTES)) for path in sorted(folder.iterdir())
+    )
     lines = [line for report in reports for line in report.strip("=\n").splitlines()]
     summaries = [line for line in lines[_REPORT_LINES:] if line.startswith("SUMMARY: ")][:1]
     return outcome, ends_of("\n".join(lines[:_REPORT_LINES] + summaries))

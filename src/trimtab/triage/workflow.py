@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from trimtab.config.load import Config
-from trimtab.errors import InputError, ProfileError, ToolMissingError, did_you_mean, some_of
+from trimtab.errors import BuildError, InputError, ProfileError, ToolMissingError, did_you_mean, some_of
 from trimtab.model.profile import BASELINE, Profile
 from trimtab.model.suite import Outcomes
 from trimtab.model.triage import Finding, Triage
-from trimtab.pipeline.build import NO_TRAINING, Built, build_profile, check_saved_training
+from trimtab.pipeline.build import NO_TRAINING, Built, build_or_raise, build_profile, check_saved_training
 from trimtab.pipeline.project import Project
 from trimtab.testing.expectations import Expectations, read_expectations, write_expectations
 from trimtab.triage.diagnose import MOST_DIAGNOSED, diagnose
@@ -85,16 +84,20 @@ def triage(project: Project, profile: Profile, wishes: Wishes) -> tuple[Triage, 
 
 
 def _built(project: Project, profile: Profile) -> Built:
-    built = build_profile(project, profile)
-    reason = f"{profile.name} can't be tested. {built.result.reason}"
-    if built.result.status == "skipped":
-        raise (InputError if built.result.reason == NO_TRAINING else ToolMissingError)(reason)
-    if not built.ok:
+    """A profile that doesn't build is triage's finding, and so has an exit status of its own."""
+    try:
+        return build_or_raise(project, profile)
+    except ToolMissingError as error:
+        if error.message.endswith(NO_TRAINING):
+            raise InputError(error.message) from None
+        raise
+    except BuildError as error:
+        if profile.name == BASELINE:
+            raise
         # If the fault is the project's own, this raises it.
         build_profile(project, project.config.profiles[BASELINE])
         hint = "If it is only a test that fails to build, name just what ships in 'targets' under [project]."
-        raise ProfileError(reason, hint, Path(built.result.log) if built.result.log else None)
-    return built
+        raise ProfileError(error.message, hint, error.log) from None
 
 
 def _run_suite(suite: Suite, expectations: Expectations, wishes: Wishes) -> None:

@@ -31,8 +31,10 @@ def merge(store: Store, records: Iterable[Record], blobs: Iterable[tuple[str, by
     added = Upkeep()
     with store.transaction():
         for record in records:
-            if not _REVISION.fullmatch(record.commit.revision) or len(record.values) != len(record.metrics):
-                raise InputError(f"A record of {record.commit.short} is damaged.", "Export it again.")
+            if not _is_sound(record):
+                raise InputError(
+                    f"A record of {record.commit.revision!s:.10} is damaged.", "Export it again."
+                )
             if outranks(record, store.record(record.commit.revision, record.part)):
                 store.add(record, {})
                 added.records += 1
@@ -42,6 +44,14 @@ def merge(store: Store, records: Iterable[Record], blobs: Iterable[tuple[str, by
             added.blobs += 1
             added.bytes += len(data)
     return added
+
+
+def _is_sound(record: Record) -> bool:
+    try:  # a column of SQLite's takes a value of any type
+        msgspec.convert(msgspec.to_builtins(record, builtin_types=[bytes]), Record)
+    except msgspec.ValidationError:
+        return False
+    return bool(_REVISION.fullmatch(record.commit.revision)) and len(record.values) == len(record.metrics)
 
 
 def blobs_to_send(ours: Iterable[str], theirs: Iterable[str], binaries: bool) -> list[str]:

@@ -1,5 +1,6 @@
 """Reads .npy, .npz and .safetensors files, an array at a time. Nothing is ever unpickled."""
 
+import math
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -11,8 +12,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from trimtab.errors import InputError, TrimtabError
+from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.extra import require
+from trimtab.store.zips import check_zip
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 
@@ -53,7 +56,7 @@ def read_arrays(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:
             yield from _npz(path)
         else:
             with path.open("rb") as file:
-                pickled = _holds_objects(file)
+                pickled = _holds_objects(file, path.stat().st_size)
             yield path.stem, Unreadable(_PICKLED) if pickled else np.asarray(np.load(path, mmap_mode="r"))
 
 
@@ -63,7 +66,7 @@ def read_npy_series(path: Path) -> list[Array]:
     arrays = []
     with _reading(path), path.open("rb") as file:
         while file.tell() < path.stat().st_size:
-            if _holds_objects(file):
+            if _holds_objects(file, path.stat().st_size):
                 raise InputError(f"{path} can't be read: {_PICKLED}.", "Save an array of numbers.")
             arrays.append(np.lib.format.read_array(file))
     return arrays
@@ -75,6 +78,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except (TrimtabError, PermissionError):
         raise
+    except MemoryError:
+        raise InputError(f"{path} needs more memory than there is.", "Save a part of it.") from None
     except Exception as error:  # the parsers raise a dozen kinds, from zlib's to tokenize's
         raise InputError(
             f"{path} is corrupt, or is not a {path.suffix} file: {str(error)[:200].rstrip('.')}.",
@@ -90,26 +95,38 @@ def _is_pickle(path: Path, start: bytes) -> bool:
     return start[:1] == b"\x80" and start[1:2] in (b"\2", b"\3", b"\4", b"\5") and not is_safetensors
 
 
-def _holds_objects(file: IO[bytes]) -> bool:
+def _holds_objects(file: IO[bytes], size: int) -> bool:
+    """Also checks the header against the file's `size`, since NumPy takes the memory before it reads."""
     start, formats = file.tell(), np.lib.format
-    read_header = (
-        formats.read_array_header_1_0 if formats.read_magic(file)[0] == 1 else formats.read_array_header_2_0
-    )
+    is_first_version = formats.read_magic(file)[0] == 1
+    if int.from_bytes(file.read(2 if is_first_version else 4), "little") > limits.NPY_HEADER_BYTES:
+        raise ValueError(f"its header is over {limits.NPY_HEADER_BYTES:,} bytes")
+    file.seek(start + formats.MAGIC_LEN)
+    read_header = formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
     with warnings.catch_warnings(action="ignore"):  # of headers that Python 2 wrote
-        dtype = read_header(file)[2]
+        shape, _, dtype = read_header(file)
+    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > size - file.tell():
+        raise ValueError("it holds fewer bytes than its header declares")
     file.seek(start)
     return dtype.hasobject
 
 
 def _npz(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:
     with zipfile.ZipFile(path) as archive:
+        check_zip(archive)
         for member in archive.infolist():
             name = member.filename.removesuffix(".npy")
             if name == member.filename:
                 yield name, Unreadable("it is not an array")
                 continue
+            if member.file_size > max(limits.PACKED_ARRAY_BYTES, path.stat().st_size):
+                raise InputError(
+                    f"'{name}' in {path} unpacks to over {limits.PACKED_ARRAY_BYTES >> 30} GiB.",
+                    "Save it as a .npy file.",
+                )
             with archive.open(member) as file:
-                yield name, Unreadable(_PICKLED) if _holds_objects(file) else np.lib.format.read_array(file)
+                pickled = _holds_objects(file, member.file_size)
+                yield name, Unreadable(_PICKLED) if pickled else np.lib.format.read_array(file)
 
 
 def _safetensors(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:

@@ -1,17 +1,24 @@
 """Finds a model's inputs. An input is the arguments of one call, and is read only when it is used."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
+from trimtab.config import limits
+from trimtab.config.text import read_text, with_plain_line_ends
 from trimtab.errors import InputError
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.arrays.files import SUFFIXES, Unreadable, check_file, read_arrays, read_npy_series
 from trimtab.rank.arrays.signature import Signature
 from trimtab.rank.arrays.spelling import Value, parse_arguments
+
+_CALL = re.compile(r"^[^\S\n]*+[^\s#].*", re.MULTILINE)
+# shlex takes time in the square of a word's length, and a word may list a whole image.
+_QUOTED = re.compile(r""""([^"]*+)"|'([^']*+)'""")
+_WORD = re.compile(r"""(?:[^\s"']++|"[^"]*+"|'[^']*+')++|(["'])""")
 
 
 @dataclass(frozen=True)
@@ -65,25 +72,33 @@ def _stored(path: Path) -> Input:
 
 
 def _listed(path: Path) -> Iterator[Input]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
+    text = with_plain_line_ends(read_text(path, limits.CALLS_BYTES))
+    if "\0" in text:
         raise InputError(
-            f"{path} is neither UTF-8 text nor a {', '.join(SUFFIXES)} file.", "Save it as one of those."
-        ) from None
-    for number, line in enumerate(lines, 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            label = f"{path}:{number}"
-            yield Input(label, partial(_read_line, label, line, path.parent))
+            f"{path} is neither text nor a {', '.join(SUFFIXES)} file.", "Save it as one of those."
+        )
+    if any(islice(_CALL.finditer(text), limits.CALLS, None)):
+        raise InputError(f"{path} lists over {limits.CALLS:,} calls.", "Give a sample of them.")
+    number, counted_to = 1, 0
+    for line in _CALL.finditer(text):
+        number, counted_to = number + text.count("\n", counted_to, line.start()), line.start()
+        label = f"{path}:{number}"
+        if line.end() - line.start() > limits.CALL_CHARACTERS:
+            raise InputError(
+                f"{label} is over {limits.CALL_CHARACTERS:,} characters.", "Save its values in a .npy file."
+            )
+        yield Input(label, partial(_read_line, label, line[0], path.parent))
 
 
 def _read_line(label: str, line: str, folder: Path) -> list[Value]:
-    words = shlex.shlex(line, posix=True)
-    words.whitespace_split, words.escape, words.commenters = True, "", ""  # a backslash is in Windows paths
+    """A backslash escapes nothing, since it is in Windows paths."""
+    words = []
+    for word in _WORD.finditer(line):
+        if word[1]:
+            raise InputError(f"{label}: No closing quotation.", "Close the quote.")
+        words.append(_QUOTED.sub(r"\1\2", word[0]).removeprefix("--input="))
     try:
-        return parse_arguments([word.removeprefix("--input=") for word in words], folder)
-    except ValueError as error:
-        raise InputError(f"{label}: {error}.", "Close the quote.") from None
+        return parse_arguments(words, folder)
     except InputError as error:
         raise InputError(
             f"{label}: {error.message}", f"{error.hint} Put quotes around one that has spaces."

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from trimtab.errors import InputError
+from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array, dtype_named
 from trimtab.rank.arrays.files import check_file, read_npy_series
 
 Value = Array | int | float
 
-_TYPED = re.compile(r"((?:\d+x)*)([a-z][\w<>]*)\s*(?:=(.*))?", re.DOTALL)
+_TYPED = re.compile(r"((?:\d{1,18}x){0,64})([a-z][\w<>]*)\s*(?:=(.*))?", re.DOTALL)
 _HINT = "Write an input as 2x2xf32=1,2,3,4, 1x3xi64=[[1 2 3]], 4x4xf32=0.5, @file.npy or 2x2xf32=@file.bin."
 
 
@@ -65,7 +66,9 @@ def _literal(spelling: str, folder: Path) -> Value:
             return _raw(folder / text[1:], shape, dtype)
         return _listed(re.findall(r"[^\s,\[\]]+", text), shape, dtype)
     except (ValueError, OverflowError, MemoryError) as error:
-        raise InputError(f"The input '{shown}' can't be read: {str(error).rstrip('.')}.", _HINT) from None
+        raise InputError(
+            f"The input '{shown}' can't be read: {str(error)[:200].rstrip('.')}.", _HINT
+        ) from None
 
 
 def _raw(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -81,6 +84,8 @@ def _listed(words: list[str], shape: tuple[int, ...], dtype: np.dtype[Any]) -> A
     """No values mean zeros, and one fills the tensor."""
     if len(words) not in (0, 1, math.prod(shape)):
         raise ValueError(f"its shape holds {math.prod(shape):,} values, and it lists {len(words):,}")
+    if math.prod(shape) * dtype.itemsize > limits.SPELLED_BYTES:
+        raise ValueError(f"it is over the limit of {limits.SPELLED_BYTES >> 30} GiB")
     parse = int if dtype.kind in "biu" else complex if dtype.kind == "c" else float
     with np.errstate(over="ignore"):
         values = np.array([parse(word) for word in words or ["0"]], dtype)

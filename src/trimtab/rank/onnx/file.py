@@ -2,18 +2,21 @@
 
 import math
 import os
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto, NodeProto, TensorProto
 
 from trimtab.errors import InputError
+from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array, element_name
 from trimtab.rank.arrays.signature import Argument, Signature
-from trimtab.rank.onnx.graphs import Names, all_nodes, all_tensors
+from trimtab.rank.onnx.graphs import Names, all_nodes, all_tensors, subgraphs
 
 _SMALL = 1024  # elements; shape inference reads such tensors, and can't when they are external
 
@@ -133,15 +136,43 @@ def data_path(model: Path) -> Path:
 
 
 def _parse(path: Path) -> ModelProto:
+    if path.stat().st_size > limits.ONNX_BYTES:
+        raise InputError(
+            f"{path} is over ONNX's limit of {limits.ONNX_BYTES >> 30} GiB.", "Save it with external data."
+        )
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
         if not model.graph.output:
             raise ValueError("it has no graph with outputs")
+        if _inlined_nodes(model) > limits.ONNX_NODES:
+            raise InputError(
+                f"{path} has over {limits.ONNX_NODES:,} nodes, with its functions inlined.",
+                "Export a part of it.",
+            )
         return onnx.inliner.inline_local_functions(model) if model.functions else model
     except (DecodeError, ValueError, RuntimeError, onnx.checker.ValidationError) as error:
         raise InputError(
             f"{path} is corrupt, or is not an ONNX model: {str(error)[:200]}.", "Export or download it again."
         ) from None
+
+
+def _inlined_nodes(model: ModelProto) -> int:
+    """Each function that calls another twice doubles them. One that calls itself is a RecursionError."""
+    functions = {(each.domain, each.name, each.overload): each for each in model.functions}
+
+    @cache
+    def of_call(key: tuple[str, str, str]) -> int:
+        return count(functions[key].node) if key in functions else 0
+
+    def count(nodes: Iterable[NodeProto]) -> int:
+        return sum(
+            1
+            + of_call((node.domain, node.op_type, node.overload))
+            + sum(count(each.node) for each in subgraphs(node))
+            for node in nodes
+        )
+
+    return count(model.graph.node)
 
 
 def _name_nodes(model: ModelProto) -> None:

@@ -1,4 +1,4 @@
-"""Past these, a file is refused. docs/size.md lists them."""
+"""Past these, a file is refused. docs/input-files.md lists them."""
 
 ARCHIVE_DEPTH = 4
 ARCHIVE_MEMBERS = 200_000

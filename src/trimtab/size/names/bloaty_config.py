@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
+from trimtab.config import limits
+from trimtab.config.text import read_text, with_plain_line_ends
 from trimtab.errors import InputError
 from trimtab.size.names.groups import Group, rewrite
 
-_TOKEN = r"""\s+|#.*|[:,;]|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\S)"""
-_CONFIG_BYTES = 1 << 20
+_TOKEN = r"""\s+|#.*|[:,;]|("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\w+|\S)"""
 
 Message = list[tuple[str, "str | Message"]]
 
 
 def read_custom_sources(path: str) -> dict[str, Group]:
     try:
-        with open(path, "rb") as file:
-            data = file.read(_CONFIG_BYTES + 1)
-        if len(data) > _CONFIG_BYTES:
-            raise ValueError("it is over 1 MiB")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = with_plain_line_ends(read_text(Path(path), limits.CONFIG_BYTES))
         return dict(_group(key, value) for key, value in _message(filter(None, re.findall(_TOKEN, text)), 0))
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.", "Check the path after -c.") from None
@@ -36,10 +34,10 @@ def _message(tokens: Iterator[str], depth: int) -> Message:
         value = next(tokens, "")
         if value == "{" and depth < 2:
             fields.append((key, _message(tokens, depth + 1)))
-        elif len(value) > 1 and value[0] in "\"'":
+        elif len(value) > 1 and value[0] in "\"'" and value[-1] == value[0]:
             fields.append((key, re.sub(r"""\\([\\"'])""", r"\1", value[1:-1])))
         else:
-            raise ValueError(f"'{key}' needs a value in quotes")
+            raise ValueError(f"'{key[:80]}' needs a value in quotes")
     if depth:
         raise ValueError("a '{' is not closed")
     return fields
