@@ -158,6 +158,10 @@ def test_a_metric_as_scripts_print_it(output, keys, value):
     assert numbers(output, **keys) == {"m": value}
 
 
+def test_a_metric_may_print_google_benchmarks_report():
+    assert numbers(LOG + SAMPLES[benchmark][0]) == {"m/café": 3}
+
+
 def test_a_metrics_inner_object_is_not_taken_for_the_whole():
     assert numbers('{\n"a": 1,\n"b":\n{"c": 2}\n}') == {"m/a": 1}
 

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections import deque
-from dataclasses import replace
 from itertools import islice
 
 from trimtab.bench import printed
@@ -36,8 +35,8 @@ def read_numbers(output: str, script: Script, name: str) -> dict[Metric, float]:
     if script.pattern:
         found = {name: _number(_matched(script.pattern, shown, output), script.unit)}
     elif is_report(shown):
-        found = {f"{name}/{each}": wall for each, (wall, _) in read_times(shown).items()}
-        script = replace(script, unit="seconds", exact=False)
+        times = read_times(shown)
+        return {Metric(f"{name}/{each}", "seconds", False): wall for each, (wall, _) in times.items()}
     else:
         shown = _LOG_RECORD.sub("", shown).strip() or shown.strip()
         found = {f"{name}/{key}": value for key, value in _object(shown).items()}
