@@ -139,10 +139,11 @@ def test_a_makefile_in_a_subfolder_is_built_once(project):
 
 def test_automake_says_what_is_installed(project):
     samples.as_autotools(project)
-    script = (project.root / "Makefile.am").read_text()
+    script = (project.root / "Makefile.am").read_text().replace("TESTS = $(check_PROGRAMS)\n", "")
     project.write({"Makefile.am": script + "noinst_PROGRAMS = \\\n  dump\ndump_SOURCES = check.c\n"})
     found = init(project).json
-    assert (found["artifacts"], found["left_out"], found["runner"]) == (["app"], ["dump"], "make")
+    assert (found["artifacts"], found["left_out"]) == (["app"], ["dump"])
+    assert found["runner"] is None, "Automake's own empty `check` is no suite"
 
 
 def test_cargo_gives_its_programs_and_the_features_that_they_need(project):

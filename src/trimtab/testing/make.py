@@ -19,6 +19,10 @@ WHOLE = "[make]"
 
 _FAILURES = re.compile(r"^:test-result: *(?:FAIL|XPASS|ERROR)", re.MULTILINE)
 _PASSES = re.compile(r"^:test-result: *(?:PASS|XFAIL)", re.MULTILINE)
+_AUTOMAKE_TESTS = {
+    "Makefile.in": re.compile(rb"^check-(?:TESTS|local|DEJAGNU)\b", re.MULTILINE),
+    "Makefile.am": re.compile(rb"^check[ \t]*:", re.MULTILINE),
+}
 _STATUS = re.compile(r"\(exit status: (\d+)\)\s*\Z")
 
 
@@ -44,7 +48,17 @@ class MakeCheck(Runner):
             [*self._make, "--print-data-base", "--question", ".DEFAULT"], self.settings.build, env
         )
         rules = re.findall(rb"^(?<!# Not a target:\n)(check|test)::?(?!=)", listing.output, re.MULTILINE)
-        return min(rules).decode() if rules else None
+        goals = {each.decode() for each in rules} - ({"check"} if self._has_empty_check() else set())
+        return min(goals, default=None)
+
+    def _has_empty_check(self) -> bool:
+        """Automake always writes that rule. With no tests in it, it would pass for any build."""
+        build = self.settings.build
+        return (build / "Makefile.am").exists() and not any(
+            rule.search(path.read_bytes())
+            for name, rule in _AUTOMAKE_TESTS.items()
+            for path in build.rglob(name)
+        )
 
     def run_together(
         self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
