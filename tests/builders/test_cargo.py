@@ -58,3 +58,13 @@ def test_a_profdata_of_another_llvm_is_not_used(project, tmp_path):
     reason = project.build("pgo", status=3, env=env)["pgo"]["reason"]
     assert "LLVM 99's llvm-profdata" in reason
     assert "rustup component add llvm-tools" in reason
+
+
+def test_an_example_serves_as_a_workload_and_a_broken_test_file_costs_only_its_own_tests(project):
+    samples.as_cargo(project, samples.BENCHMARK.replace("/app", "/examples/steps"))
+    tests = {f"tests/{name}.rs": "#[test]\nfn passes() {}\n" for name in "abcxyz"}
+    broken = "fn f(e: &std::error::Error) {}\n"
+    project.write({"examples/steps.rs": samples.RUST_MAIN, "tests/m.rs": broken, **tests})
+    release = project.evaluate("release")["release"]
+    assert release["tests"]["passed"] == 8
+    assert "built: error[E0782]" in release["warnings"][0]

@@ -23,6 +23,12 @@ def test_a_test_that_a_profile_breaks_is_named_with_its_signal(project):
     assert (finding["name"], finding["verdict"], finding["signal"]) == ("runs [twice]", "caused", "SIGABRT")
 
 
+def test_the_program_that_a_workload_names_is_built_beside_a_library(project):
+    samples.as_meson(project, compiler="gcc", targets=["core"])
+    project.write({"meson.build": samples.MESON.replace("static_library", "shared_library")})
+    assert project.run("adopt", "--profile", "pgo", "--json", "-").json["verification"]["problems"] == []
+
+
 def test_a_wrong_target_or_option_is_explained(project):
     samples.as_meson(project, targets=["ap"])
     assert "Did you mean 'app'?" in project.build("lto", status=2).stderr

@@ -13,6 +13,7 @@ from trimtab.model.builds import BoltedFile
 from trimtab.model.graph import BuildGraph
 from trimtab.model.profile import Profile
 from trimtab.pipeline.project import Project
+from trimtab.pipeline.targets import named_targets
 from trimtab.toolchain.base import Habits
 from trimtab.toolchain.compiler import Compiler
 
@@ -50,6 +51,18 @@ class Recipe:
     @property
     def training_folder(self) -> str:
         return Path(os.path.relpath(self.config.folder, self.config.source)).as_posix()
+
+    @property
+    def trained_programs(self) -> list[str]:
+        """The targets that training names."""
+        runs = (each.bound(self.graph.build, self.config.source) for each in self.config.training)
+        return self.graph.named_in(" ".join(each.text for each in runs))
+
+    @property
+    def goals(self) -> list[str]:
+        """What a build that trains itself must make. None at all stands for the default targets."""
+        named = named_targets(self.config)
+        return [*dict.fromkeys([*named, *(self.trained_programs if named and self.trains else [])])]
 
     @property
     def trains_outside(self) -> bool:

@@ -109,6 +109,10 @@ class Builder(ABC):
         """None if there was nothing to build. `has_default` says that the default targets are there."""
         return None if has_default and not targets else self.compile(build, targets, log, keep_going=True)
 
+    def programs(self, build: Path) -> dict[str, str]:
+        """For one that doesn't foresee: by its target, the path of each program that it knows of unbuilt."""
+        return {}
+
     @abstractmethod
     def link_command(self, build: Path, target: Target) -> LinkCommand: ...
 

@@ -107,6 +107,11 @@ class Meson(Observed):
             *(each for name in targets for each in files.get(name, [name])),
         ]
 
+    def programs(self, build: Path) -> dict[str, str]:
+        targets = introspect(build, "targets", list[MesonTarget])
+        paths = (each.filename[0] for each in targets if each.type == "executable")
+        return {Path(os.path.relpath(path, build)).as_posix(): path for path in paths}
+
     def own_names(self, build: Path, graph: BuildGraph) -> dict[str, set[str]]:
         found = {name: graph.targets.keys() & paths for name, paths in _files_by_name(build).items()}
         return {name: paths for name, paths in found.items() if paths}

@@ -10,6 +10,11 @@ from typing import Literal
 TargetKind = Literal["executable", "shared", "static", "objects", "other"]
 
 
+def names_program(text: str, path: str) -> bool:
+    path = path.removesuffix(".exe")
+    return path in text and bool(re.search(re.escape(path) + r"(?:\.exe)?(?![\w./-])", text))
+
+
 @dataclass(frozen=True)
 class CompileGroup:
     """C or C++ files that are compiled with the same arguments, which are in command-line order."""
@@ -77,12 +82,7 @@ class BuildGraph:
             target.name
             for target in self.targets.values()
             if target.is_linked
-            and any(
-                path in text and re.search(re.escape(path) + r"(?:\.exe)?(?![\w./-])", text)
-                for path in (
-                    str(each).removesuffix(".exe") for each in (target.output, target.wrapper) if each
-                )
-            )
+            and any(names_program(text, str(each)) for each in (target.output, target.wrapper) if each)
         ]
 
     def scope(self, roots: Iterable[str]) -> "Scope":

@@ -162,9 +162,7 @@ class Project:
         return cached
 
     def compile(self, tree: Tree, stage: str) -> Stage:
-        if self.builder.foresees:
-            return tree.compile(targets_to_build(self.config, tree.graph, tree.build), stage)
-        return tree.compile(named_targets(self.config), stage)
+        return tree.compile(targets_to_build(self.config, tree), stage)
 
     @contextmanager
     def watching_source(self, doer: str) -> Iterator[None]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from trimtab.config.load import Config
 from trimtab.errors import InputError, did_you_mean
-from trimtab.model.graph import BuildGraph, Scope
+from trimtab.model.graph import BuildGraph, Scope, names_program
 from trimtab.model.profile import Profile
+from trimtab.pipeline.tree import Tree
 
 _EVERYTHING = "all"
 
@@ -17,12 +18,17 @@ def named_targets(config: Config) -> tuple[str, ...]:
     return () if _EVERYTHING in config.project.targets else config.project.targets
 
 
-def targets_to_build(config: Config, graph: BuildGraph, build: Path) -> tuple[str, ...]:
+def targets_to_build(config: Config, tree: Tree) -> tuple[str, ...]:
     """The named targets, and the programs that workloads run, which needn't be in scope."""
-    named = named_targets(config)
+    if not (named := named_targets(config)):
+        return ()
     workloads = [*config.training, *(benchmark.workload for benchmark in config.benchmarks)]
-    run = [name for each in workloads for name in graph.named_in(each.bound(build, config.source).text)]
-    return tuple(dict.fromkeys([*named, *run])) if named else ()
+    text = " ".join(each.bound(tree.build, config.source).text for each in workloads)
+    if tree.builder.foresees:
+        run = tree.graph.named_in(text)
+    else:
+        run = [name for name, path in tree.builder.programs(tree.build).items() if names_program(text, path)]
+    return tuple(dict.fromkeys([*named, *run]))
 
 
 def find_scope(config: Config, profile: Profile, graph: BuildGraph) -> Scope:

@@ -2,7 +2,7 @@
 
 import sys
 
-from trimtab.builders.cargo.flags import option_value
+from trimtab.builders.cargo.flags import output_folder
 from trimtab.builders.cargo.metadata import read_metadata
 from trimtab.errors import InputError
 from trimtab.model.cargo import Crate
@@ -19,8 +19,7 @@ _FILES: dict[str, tuple[TargetKind, str]] = {
 
 def inspect_cargo(look: Look) -> None:
     survey, packages = look.survey, read_metadata(look.source).default_packages
-    profile = option_value(survey.configure, "--profile") or "release"
-    folder = "/".join(filter(None, [option_value(survey.configure, "--target"), profile]))
+    folder = output_folder(survey.configure)
     crates = {
         product: (package.name, crate)
         for package in packages

@@ -60,7 +60,7 @@ class CargoForm(Scripted):
                 next(words, None)
             elif word != "--release" and not word.startswith("--profile="):
                 options.append(word)
-        programs = [self.recipe.graph.targets[name] for name in named_targets(config)]
+        programs = [self.recipe.graph.targets[name] for name in self.recipe.goals]
         if all(each.kind == "executable" and each.output for each in programs):
             for each in programs:
                 options += [

@@ -54,13 +54,11 @@ class CMakeForm(Form):
 
     def _programs(self) -> dict[str, str]:
         """Each target that training names, by its spelling there. Another generator puts it elsewhere."""
-        graph, config = self.recipe.graph, self.recipe.config
-        texts = (each.bound(graph.build, config.source).text for each in config.training)
+        graph = self.recipe.graph
         return {
             "{build}/"
             + os.path.relpath(graph.targets[name].output or "", graph.build).removesuffix(".exe"): name
-            for text in texts
-            for name in graph.named_in(text)
+            for name in self.recipe.trained_programs
         }
 
     def _run(self, workload: Workload) -> str:

@@ -64,10 +64,9 @@ class MesonForm(Scripted):
     def _goals(self) -> list[str]:
         """By their files, since a library and a program may share a name."""
         targets = self.recipe.graph.targets
-        named = (targets[name] for name in named_targets(self.recipe.config))
-        return [
-            file for each in named for file in (sorted(each.links) if each.kind == "other" else [each.name])
-        ]
+        named = (targets[name] for name in self.recipe.goals)
+        files = (sorted(each.links) if each.kind == "other" else [each.name] for each in named)
+        return [*dict.fromkeys(file for some in files for file in some)]
 
     def commands(self, profile: Profile) -> list[list[str]]:
         if profile.pgo:

@@ -16,7 +16,7 @@ from trimtab.builders.base import (
     Site,
     SourceWriteError,
 )
-from trimtab.builders.cargo.flags import joined, option_value, split_flags
+from trimtab.builders.cargo.flags import joined, option_value, output_folder, split_flags
 from trimtab.builders.cargo.graph import LISTING, crate_records, read_graph
 from trimtab.builders.cargo.metadata import find_cargo, read_metadata
 from trimtab.builders.observed.shims import Shims, Tool
@@ -26,6 +26,8 @@ from trimtab.model.graph import BuildGraph, Target
 from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
 from trimtab.store.files import empty_folder, write_atomically
 from trimtab.toolchain.compiler import version_of
+
+_KEEPS_GOING = (1, 74)
 
 
 class _Setup(msgspec.Struct):
@@ -83,8 +85,22 @@ class Cargo(Builder):
 
     def compile_tests(self, build: Path, targets: Sequence[str], log: Path, *, has_default: bool) -> Finished:
         chosen = [word for name in targets for word in self._selector(build, name)]
-        command = [str(self._cargo), "test", "--no-run", *_setup(build).options, *chosen]
-        return self._run(build, command, build / TEST_LISTING, log)
+        cargo, options, listing = str(self._cargo), _setup(build).options, build / TEST_LISTING
+        result = self._run(build, [cargo, "test", "--no-run", *options, *chosen], listing, log)
+        version = tuple(map(int, re.findall(r"\d+", version_of(self._cargo)))) if not result.ok else ()
+        # `cargo test` stops at its first failure, and chance would then decide which tests were built.
+        if version >= _KEEPS_GOING:
+            self._run(build, [cargo, "build", "--tests", "--keep-going", *options, *chosen], listing, log)
+        return result
+
+    def programs(self, build: Path) -> dict[str, str]:
+        setup = _setup(build)
+        folder, places = build / output_folder(setup.options), {"--bin": ".", "--example": "examples"}
+        return {
+            name: str(folder / places[words[2]] / name)
+            for name, words in setup.selectors.items()
+            if len(words) > 3 and words[2] in places
+        }
 
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
         chosen = [word for name in targets for word in self._selector(build, name)]

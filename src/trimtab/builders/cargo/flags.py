@@ -35,6 +35,12 @@ def option_value(options: Sequence[str], name: str) -> str | None:
     return next((value for word, value in pairwise(words) if word == name), None)
 
 
+def output_folder(options: Sequence[str]) -> str:
+    """Within the target folder."""
+    profile = option_value(options, "--profile") or "release"
+    return "/".join(filter(None, [option_value(options, "--target"), profile]))
+
+
 def joined(words: Sequence[str]) -> Iterator[str]:
     """`-C lto` is `-Clto`."""
     remaining = iter(words)
