@@ -18,6 +18,7 @@ _COMMANDS = {
     "rank": "Find which of a model's matrices are nearly low-rank, while it runs.",
     "compare": "Time commands against the first one.",
     "doctor": "List the tools found, what each enables, and how to get the rest.",
+    "clean": "Free the disk that builds take. History and reports stay.",
     "demo": "Evaluate a small tensor runtime that comes with trimtab.",
 }
 

@@ -41,7 +41,7 @@ def dispatch(arguments: Sequence[str]) -> int:
 
         return run_command(arguments)
     except KeyboardInterrupt:
-        keeps_stages = list(arguments[:1]) not in (["size"], ["rank"], ["compare"])
+        keeps_stages = list(arguments[:1]) not in (["size"], ["rank"], ["compare"], ["clean"])
         resume = " Finished stages are kept: run the same command to carry on." if keeps_stages else ""
         sys.stderr.write(f"\nInterrupted.{resume}\n")
         return INTERRUPTED

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from trimtab.model.platform import Platform
 from trimtab.model.workload import Workload
 from trimtab.process.sidecar import Sidecar
 from trimtab.store.files import cache_folder
+from trimtab.store.locks import SharedLock, lock_beside
 
 _WINE_START_SECONDS = 600.0
 
@@ -42,8 +44,10 @@ class Wine(Prefixed):
         super().__init__(plan)
         self._libraries: Sequence[Path] = ()
         self._shell: Sidecar | None = None
+        self._opened = ExitStack()
+        self._own_prefix = cache_folder() / "wine"
         defaults = {
-            "WINEPREFIX": str(cache_folder() / "wine"),
+            "WINEPREFIX": str(self._own_prefix),
             "WINEDEBUG": "-all",
             # Each would open a window and wait: two installers, and the debugger after a crash.
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
@@ -55,8 +59,11 @@ class Wine(Prefixed):
 
     def test_environment(self, build: Path) -> dict[str, str]:
         if not self._shell:
-            Path(self._settings["WINEPREFIX"]).parent.mkdir(parents=True, exist_ok=True)
+            (prefix := Path(self._settings["WINEPREFIX"])).parent.mkdir(parents=True, exist_ok=True)
+            if prefix == self._own_prefix:  # `clean` must leave it meanwhile
+                self._opened.callback(SharedLock(lock_beside(prefix)).close)
             self._shell = Sidecar([*self._prefix, "cmd", "/q"], self._settings)
+            self._opened.callback(self._shell.close)
             if not self._shell.answers(b"echo %OS%\n", b"Windows", _WINE_START_SECONDS):
                 raise ToolMissingError("Wine did not start.", "Check that 'wine cmd' works.")
         folders = dict.fromkeys([*(path.parent for path in sorted(build.rglob("*.dll"))), *self._libraries])
@@ -64,5 +71,4 @@ class Wine(Prefixed):
         return self._settings | {"WINEPATH": path}
 
     def close(self) -> None:
-        if self._shell:
-            self._shell.close()
+        self._opened.close()

@@ -21,6 +21,7 @@ from trimtab.model.platform import Platform
 from trimtab.model.workload import Workload
 from trimtab.process.run import run
 from trimtab.store.files import file_digest, write_atomically
+from trimtab.store.workdir import Workdir
 
 _COPY_SECONDS = 3600.0
 _LIBRARY = re.compile(r".*\.so(\.\d+)*")
@@ -126,7 +127,8 @@ class Remote(Device):
             else:
                 os.makedirs(self._top)
             self._has_top = True
-        with tempfile.TemporaryDirectory(dir=self._roots[0]) as staging:
+        (scratch := Workdir(self._roots[0]).scratch_root).mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=scratch) as staging:
             top = Path(staging, self._top.name)
             top.joinpath(*folder.parts[1:]).mkdir(parents=True)
             for path in new:

@@ -1,7 +1,7 @@
 """The CI gate: budgets, growth against the base, and a paired timing of the two builds."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property
 
 from trimtab.config.budgets import Budget, read_budgets
@@ -10,9 +10,8 @@ from trimtab.history.context import History
 from trimtab.history.explain import explain
 from trimtab.history.measure.pairing import BaseFails, runs_the_same_code, time_pair
 from trimtab.history.measure.parts import Part, plan_parts
-from trimtab.history.measure.site import Site
-from trimtab.history.measure.take import Taken, take_part, take_parts
-from trimtab.history.measure.workshop import Workshop
+from trimtab.history.measure.take import Taken, take_part
+from trimtab.history.measure.workshop import Workshop, Workshops
 from trimtab.history.sites import BASE, current_commit, private_tree, users_tree
 from trimtab.model.history import Check, Commit, Record, SizeCheck, TimeCheck
 from trimtab.model.progress import Prefixed
@@ -24,25 +23,20 @@ class _Base:
 
     def __init__(self, history: History, commit: Commit, stack: ExitStack) -> None:
         self.commit, self._history, self._stack = commit, history, stack
-        self._shops: dict[str, Workshop] = {}
         self._blobs: dict[str, bytes] = {}
 
     @cached_property
-    def _site(self) -> Site:
-        return self._stack.enter_context(private_tree(self._history, BASE)).at(self.commit.revision)
-
-    def shop(self, part: Part) -> Workshop:
-        if part.folder not in self._shops:
-            progress = Prefixed(self._history.progress, f"base {self.commit.short}")
-            self._shops[part.folder] = self._stack.enter_context(Workshop(self._site, part, progress))
-        return self._shops[part.folder]
+    def shops(self) -> Workshops:
+        site = self._stack.enter_context(private_tree(self._history, BASE)).at(self.commit.revision)
+        progress = Prefixed(self._history.progress, f"base {self.commit.short}")
+        return self._stack.enter_context(closing(Workshops(site, progress)))
 
     def like(self, part: Part, head: Record) -> Record:
         store = self._history.store
         old = store.record(self.commit.revision, part.name)
         if old and old.plan == part.plan and not old.gap and old.setting.builds_like(head.setting):
             return old
-        taken = take_part(self.shop(part), self.commit, part)
+        taken = take_part(self.shops.for_part(part), self.commit, part)
         self._blobs |= {name: taken.blobs[name] for name in taken.record.snapshots.values()}
         if not (old and old.values):
             store.add(taken.record, taken.blobs)
@@ -65,9 +59,9 @@ def check(history: History, base_name: str | None, profiles: Sequence[str], *, t
         base = _Base(history, history.repository.commits([found])[0], stack) if found else None
         if not base:
             notes.append("This is the first commit, so only the limits on size were checked.")
-        taken = []
-        for each in take_parts(site, head, weighed, history.progress):
-            if each.error:
+        shops, taken = stack.enter_context(closing(Workshops(site, history.progress))), []
+        for part in weighed:
+            if (each := take_part(shops.for_part(part), head, part)).error:
                 raise each.error
             taken.append(each)
         _check_budgets_apply(history, budgets, taken, whole=not profiles)
@@ -76,12 +70,16 @@ def check(history: History, base_name: str | None, profiles: Sequence[str], *, t
             for part, each in zip(weighed, taken, strict=True)
             for row in _sizes(history, part, each, base, budgets)
         ]
-        speeds = list(_times(history, site, base, timed, notes)) if base and timed else []
+        speeds: list[TimeCheck] = []
+        if base:
+            for part in timed:
+                speeds += _times(
+                    history, shops.for_part(part), base.shops.for_part(part), part, len(timed), notes
+                )
     if not (budgets or timed):
         history.warn("With no [[budget]] and no benchmark, nothing can fail this check.")
-    failures = [failure for each in sizes for failure in each.failures] + [
-        f for each in speeds for f in each.failures
-    ]
+    rows: list[SizeCheck | TimeCheck] = [*sizes, *speeds]
+    failures = [failure for each in rows for failure in each.failures]
     return Check(
         project=config.name,
         passed=not failures,
@@ -151,37 +149,33 @@ def _sizes(
 
 
 def _times(
-    history: History, site: Site, base: _Base, parts: Sequence[Part], notes: list[str]
+    history: History, head: Workshop, base: Workshop, part: Part, races: int, notes: list[str]
 ) -> Iterator[TimeCheck]:
-    limit = 1 + history.config.max_slowdown
-    with Workshop(site, parts[0], history.progress) as head:
-        for part in parts:
-            assert part.profile is not None
-            assert isinstance(part.subject, Benchmark)
-            try:
-                base.shop(part).built(part.profile)
-            except (BuildError, InputError) as error:
-                history.warn(f"{part.name} was not checked, since the base fails. {error.message}")
-                continue
-            if runs_the_same_code(head, base.shop(part), part.profile, part.subject):
-                notes.append(f"{part.name} was not timed: its code and data are the base's, byte for byte.")
-                continue
-            try:
-                found = time_pair(head, base.shop(part), part.profile, part.subject, len(parts), limit)
-            except BaseFails as error:
-                history.warn(f"{part.name} was not checked, since the base fails. {error.message}")
-                continue
-            except InputError as error:
-                yield TimeCheck(
-                    metric=part.name, comparison=None, failures=[f"{part.name} fails: {error.message}"]
-                )
-                continue
-            for each in found:
-                name, failures = f"time/{part.profile}/{each.name}", []
-                if each.outcome == "slower" and each.ratio > limit:
-                    failures.append(
-                        f"{name} takes {each.ratio - 1:.1%} more time, and may take {limit - 1:.1%} more."
-                    )
-                elif each.high > limit:
-                    notes.append(f"For {name}, a slowdown of {each.high - 1:.1%} is not ruled out.")
-                yield TimeCheck(metric=name, comparison=each, failures=failures)
+    assert part.profile is not None
+    assert isinstance(part.subject, Benchmark)
+    limit, unchecked = 1 + history.config.max_slowdown, f"{part.name} was not checked, since the base fails."
+    try:
+        base.built(part.profile)
+    except (BuildError, InputError) as error:
+        history.warn(f"{unchecked} {error.message}")
+        return
+    if runs_the_same_code(head, base, part.profile, part.subject):
+        notes.append(f"{part.name} was not timed: its code and data are the base's, byte for byte.")
+        return
+    try:
+        found = time_pair(head, base, part.profile, part.subject, races, limit)
+    except BaseFails as error:
+        history.warn(f"{unchecked} {error.message}")
+        return
+    except InputError as error:
+        yield TimeCheck(metric=part.name, comparison=None, failures=[f"{part.name} fails: {error.message}"])
+        return
+    for each in found:
+        name, failures = f"time/{part.profile}/{each.name}", []
+        if each.outcome == "slower" and each.ratio > limit:
+            failures.append(
+                f"{name} takes {each.ratio - 1:.1%} more time, and may take {limit - 1:.1%} more."
+            )
+        elif each.high > limit:
+            notes.append(f"For {name}, a slowdown of {each.high - 1:.1%} is not ruled out.")
+        yield TimeCheck(metric=name, comparison=each, failures=failures)

@@ -62,10 +62,8 @@ def on_cluster(history: History, address: str, work: Work, incremental: bool) ->
                 name: (path.read_bytes(), path.stat().st_mode)
                 for name, path in files_to_lend(history.config, history.workdir, root).items()
             }
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # of a large graph. As a task, unlike scattered data, it outlives a worker.
+        # Dask warns of a large graph. But as a task, unlike scattered data, the job outlives a worker.
+        with warnings.catch_warnings(action="ignore"):
             job = client.submit(bytes, pickle.dumps(_Job(history.config, root, parcel, lent, incremental)))
         tasks = {
             client.submit(_run, __version__, job.key, job, commit, list(group), pure=False): commit
@@ -133,17 +131,13 @@ def _run(version: str, key: str, job: bytes, commit: Commit, parts: list[Part]) 
             _trees.clear()
             _trees[key] = _unpacked(pickle.loads(job))
         taken = list(take_past(_trees[key], commit, parts, Progress(), machine.alone))
-    for record in (
-        each.record for each in taken if each.record.setting.machine
-    ):  # its builds share the cores
-        record.setting = msgspec.structs.replace(
-            record.setting, machine=f"{record.setting.machine}, as a worker"
-        )
+    for record in (each.record for each in taken if each.record.setting.machine):
+        shared = f"{record.setting.machine}, as a worker"  # its builds share the cores
+        record.setting = msgspec.structs.replace(record.setting, machine=shared)
     return taken
 
 
 def _unpacked(job: _Job) -> PastTree:
-    """In the worker's own folder, where a killed worker's compilers can't be running still."""
     folder = Path(_dask.get_worker().local_directory, "trimtab", digest(job.config.path)[:10]).resolve()
     given, lent = empty_folder(folder / "given"), {}
     for number, (name, (content, mode)) in enumerate(job.lent.items()):

@@ -13,7 +13,7 @@ from trimtab.history.git.repository import Repository
 from trimtab.history.store.store import Store, open_store
 from trimtab.model.history import DIRTY
 from trimtab.model.progress import Progress
-from trimtab.store.workdir import Workdir, claim_workdir
+from trimtab.store.workdir import DEFAULT_NAME, Workdir, claim_workdir
 
 
 @dataclass
@@ -26,7 +26,7 @@ class History:
 
     @property
     def folder(self) -> Path:
-        return claim_workdir(self.workdir.root).root / "history"
+        return claim_workdir(self.workdir.root).history
 
     @cached_property
     def repository(self) -> Repository:
@@ -71,10 +71,10 @@ class History:
 def open_history(
     config: Config, workdir: Path | None, store: Path | None, progress: Progress, *, create: bool = False
 ) -> Iterator[History]:
-    root = (workdir or config.folder / ".trimtab").resolve()
+    root = (workdir or config.folder / DEFAULT_NAME).resolve()
     if not store and config.history.store:
         store = config.folder / Path(config.history.store).expanduser()
     if create and not store:
         claim_workdir(root)
-    with open_store(store or root / "history" / "history.db", create=create) as opened:
+    with open_store(store or Workdir(root).history / "history.db", create=create) as opened:
         yield History(config, opened, Workdir(root), progress)

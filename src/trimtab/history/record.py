@@ -51,13 +51,19 @@ def backfill(
 ) -> Recorded:
     """Each part is stored as it is done, so a run that is cut off loses only the one at hand."""
     commits = history.repository.commits(revisions)
-    work = [(commit, todo) for commit in commits if (todo := _missing(history, commit, parts, redo, retry))]
-    if cluster and work:
+
+    def to_do() -> Work:
+        return [(each, own) for each in commits if (own := _missing(history, each, parts, redo, retry))]
+
+    work, records = to_do(), []
+    if work and cluster:
         from trimtab.history.cluster import on_cluster
 
         records = [keep(history, each) for each in on_cluster(history, cluster, work, incremental)]
-    else:
-        records = [keep(history, each) for each in _here(history, work, incremental)]
+    elif work:
+        with private_tree(history, PAST, incremental=incremental) as tree:
+            work = to_do()  # a run that this one waited for may have done some
+            records = [keep(history, each) for each in _here(history, tree, work)]
     if len(work) > 1 and not any(each.values for each in records):
         history.warn(
             "No commit built. If the config or a missing package is the cause, mend it and pass --retry."
@@ -74,12 +80,10 @@ def _missing(history: History, commit: Commit, parts: Sequence[Part], redo: bool
     return [part for part in parts if redo or (part.name, part.plan) not in done]
 
 
-def _here(history: History, work: Work, incremental: bool) -> Iterator[Taken]:
-    with private_tree(history, PAST, incremental=incremental) as tree:
-        for number, (commit, parts) in enumerate(work, 1):
-            yield from take_past(
-                tree, commit, parts, Prefixed(history.progress, f"[{number}/{len(work)}] {commit.short}")
-            )
+def _here(history: History, tree: PastTree, work: Work) -> Iterator[Taken]:
+    for number, (commit, parts) in enumerate(work, 1):
+        progress = Prefixed(history.progress, f"[{number}/{len(work)}] {commit.short}")
+        yield from take_past(tree, commit, parts, progress)
 
 
 def take_past(

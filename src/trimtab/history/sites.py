@@ -7,11 +7,12 @@ from trimtab.history.context import History
 from trimtab.history.git.trees import local_supply
 from trimtab.history.measure.site import PastTree, Site, files_to_lend
 from trimtab.model.history import Commit
-from trimtab.store.locks import locked
+from trimtab.store.locks import lock_beside, locked
 from trimtab.store.sources import is_code, walk_files
+from trimtab.store.succession import taking_over
+from trimtab.store.workdir import HISTORY_SITES
 
-# All as long as each other, for projects that compile their build folder's path in. Take them in this order.
-HEAD, PAST, BASE = "head", "past", "base"
+HEAD, PAST, BASE = HISTORY_SITES  # take them in this order
 
 
 @contextmanager
@@ -37,8 +38,6 @@ def current_commit(history: History) -> Commit:
 
 @contextmanager
 def _holding(history: History, place: str) -> Iterator[None]:
-    with locked(
-        history.folder / f"{place}.lock",
-        lambda: history.progress.warn("Waiting for another run to finish its build."),
-    ):
+    folder, waiting = history.folder / place, "Waiting for another run to finish its build."
+    with locked(lock_beside(folder), lambda: history.progress.warn(waiting)), taking_over(folder):
         yield

@@ -10,12 +10,13 @@ from pathlib import Path
 import msgspec
 
 from trimtab.builders.base import Builder, BuildRequest
-from trimtab.errors import BuildError
+from trimtab.errors import BuildError, DiskFullError, TrimtabError
 from trimtab.model.builds import Stage
 from trimtab.model.graph import BuildGraph, CompileGroup, Scope
 from trimtab.store.files import digest, file_digest, fresh_copy, remove_folder
 from trimtab.store.stages import StageCache
-from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.arguments import chosen_linker
+from trimtab.toolchain.compiler import compiler_stamp, stamp, which
 
 
 class _State(msgspec.Struct):
@@ -49,6 +50,7 @@ class Tree:
         self.build = folder / "build"
         self.stages = StageCache(folder / "stages")
         self._set_aside = folder / "linked"
+        self._unsettled = folder / "writing"
 
     @property
     def scope(self) -> Scope:
@@ -86,7 +88,9 @@ class Tree:
 
         With `tools`, a key for all the inputs but the code, a change of code alone keeps the objects.
         """
-        self._key = digest(replace(request, scope=Scope()), inputs)
+        self._forget_if_torn()
+        asked = (replace(request, scope=Scope()), _linker_stamps(request))
+        self._key = digest(asked, inputs)
         self._find_scope = find_scope
         self._start_over = lambda scope: self.configure(replace(request, scope=scope), inputs, find_scope)
         self.graph = BuildGraph.unbuilt(request.source, self.build)
@@ -95,11 +99,13 @@ class Tree:
             self._state = state
             if not (self.builder.foresees or state.fingerprint):
                 return True
+            if not self.builder.foresees:  # it looks for the linked files, and one may be on its way aside
+                self.restore()
             self.graph = self.builder.graph(self.build)
             if find_scope(self.graph) == state.scope:
                 return True
         self.stages.forget("build")
-        lineage = digest(replace(request, scope=Scope()), tools)
+        lineage = digest(asked, tools)
         kept = self._clear(lineage if tools else None)
         request = replace(request, scope=kept.scope) if kept else request
         log = self.new_log("build")
@@ -117,6 +123,31 @@ class Tree:
             self.stages.save("lineage", lineage, _Lineage(self._state.compilers, scope, outputs))
         self.stages.save("build", self._key, self._state)
         return False
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Surrounds a run of the build system, which would take a half-written file for a finished one.
+
+        After Ctrl-C there is none, since its tools get the time to delete theirs.
+        """
+        self._unsettled.touch()
+        try:
+            yield
+        except (KeyboardInterrupt, TrimtabError) as error:
+            if not isinstance(error, DiskFullError):
+                self._unsettled.unlink()
+            raise
+        self._unsettled.unlink()
+
+    def _forget_if_torn(self) -> None:
+        """If a kill or a full disk cut off `writing`, and it had written anything."""
+        if self._unsettled.exists():
+            since = self._unsettled.stat().st_mtime_ns
+            files = (Path(parent, name) for parent, _, names in os.walk(self.build) for name in names)
+            if any(path.lstat().st_mtime_ns >= since for path in files):
+                self.stages.forget("build")
+                self.stages.forget("lineage")
+            self._unsettled.unlink()
 
     def _clear(self, lineage: str | None) -> _Lineage | None:
         """Gives the earlier build, if its objects stay."""
@@ -143,15 +174,16 @@ class Tree:
         return sorted(files)
 
     def compile(self, targets: Sequence[str], name: str, *, may_start_over: bool = True) -> Stage:
-        """An interrupted build carries on from the objects that it finished."""
+        """After Ctrl-C, a build carries on from the objects that it finished."""
         self.restore()
         state, log, started = self._state, self.log("build"), time.perf_counter()
         if state.targets != tuple(targets):  # the further targets add to the build's time
             state.targets, state.fingerprint = tuple(targets), None
         try:
-            result = self.builder.compile(self.build, targets, log)
-            if result.ok and self.builder.foresees and (shadowed := self._unbuilt_files(targets)):
-                result = self.builder.compile(self.build, shadowed, log)
+            with self.writing():
+                result = self.builder.compile(self.build, targets, log)
+                if result.ok and self.builder.foresees and (shadowed := self._unbuilt_files(targets)):
+                    result = self.builder.compile(self.build, shadowed, log)
         finally:
             if state.fingerprint is None:
                 state.seconds += time.perf_counter() - started
@@ -223,6 +255,14 @@ class Tree:
         """Puts the linked files back."""
         for original in [path for path in self._set_aside.rglob("*") if path.is_file()]:
             original.replace(self.build / original.relative_to(self._set_aside))
+
+
+def _linker_stamps(request: BuildRequest) -> list[str]:
+    """A profile's own linker is upgraded apart from the compiler, which looks beside itself and on PATH."""
+    if not (linker := chosen_linker(request.flags.link)):
+        return []
+    name, compiler = f"ld.{linker}", request.c_compiler
+    return [stamp(which(name)), stamp(compiler.resolve().with_name(name) if compiler else None)]
 
 
 def _stamps(compilers: Iterable[Path]) -> dict[str, str]:

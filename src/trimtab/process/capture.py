@@ -14,7 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from trimtab.process.run import Environment, check_disk, environment, plain_text
+from trimtab.process.disk import check_disk
+from trimtab.process.run import Environment, environment, plain_text
 from trimtab.process.supervise import Family
 
 END_BYTES = 8 * 1024
@@ -134,8 +135,7 @@ def capture(
             ends.add(os.read(pipe, _PIPE_BYTES))
     output = ends.text()
     append_to_log(log, f"$ {shlex.join(words)}\n{output}")
-    if child.returncode:
-        check_disk("", log.parent)
+    check_disk("", log.parent)
     return Captured(
         child.returncode,
         time.perf_counter() - started,

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from trimtab.process.owner import OWNER, own_mark
+
 
 class Answer(NamedTuple):
     status: int
@@ -17,7 +19,8 @@ def query(
     argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str | None], given: bytes | Path = b""
 ) -> Answer:
     """`given` is its standard input. None in `env` removes a variable."""
-    merged = {name: value for name, value in {**os.environ, **env}.items() if value is not None}
+    wanted = {**os.environ, **env, OWNER: own_mark()}
+    merged = {name: value for name, value in wanted.items() if value is not None}
     if isinstance(given, Path):
         with given.open("rb") as file:
             done = subprocess.run(argv, cwd=cwd, env=merged, stdin=file, capture_output=True)

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -13,7 +12,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.errors import DiskFullError
+from trimtab.process.disk import check_disk as check_disk
 from trimtab.process.supervise import Family
 
 Environment = Mapping[str, str | None]  # changes to this process's own; None removes a variable
@@ -24,8 +23,6 @@ UNTRANSLATED: Environment = {"LANGUAGE": "C"}
 NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 
 _KEPT_BYTES = 64 * 1024
-_NEARLY_FULL_BYTES = 1024 * 1024
-_NO_SPACE = re.compile(r"no space left on device|disk quota exceeded", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
     r"\berror(?:\[E\d+\])?:|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
@@ -113,6 +110,7 @@ def run(
         output.seek(max(start, os.fstat(output.fileno()).st_size - _KEPT_BYTES))
         tail = plain_text(output.read(_KEPT_BYTES))
         if status == 0 and not family.timed_out:
+            check_disk("", log.parent if log else None)
             return Finished(0, seconds, tail)
         check_disk(tail, log.parent if log else cwd)
         output.seek(start)
@@ -126,13 +124,6 @@ def environment(changes: Environment) -> dict[str, str]:
 
 def plain_text(data: bytes) -> str:
     return _COLOUR.sub("", data.decode(errors="replace"))
-
-
-def check_disk(output: str, folder: Path | None) -> None:
-    """A full disk must not pass for a broken build, test or workload."""
-    # A tool can't complain into a log that is on the full disk.
-    if _NO_SPACE.search(output) or (folder and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES):
-        raise DiskFullError(folder)
 
 
 def first_error(output: Iterable[str]) -> str | None:

@@ -14,7 +14,8 @@ from typing import Self
 
 from trimtab.errors import InputError
 from trimtab.model.workload import Workload
-from trimtab.process.run import Environment, Finished, check_disk, environment, plain_text
+from trimtab.process.disk import check_disk
+from trimtab.process.run import Environment, Finished, environment, plain_text
 from trimtab.process.supervise import Family
 from trimtab.process.usage import Usage, wait_for
 

@@ -5,10 +5,12 @@ import secrets
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
+
+from trimtab.process.owner import OWNER, own_mark, start_watchdog
 
 _MARK = "TRIMTAB_RUN"
 _GRACE_SECONDS = 2.0
@@ -39,7 +41,8 @@ class Family:
     """
 
     def __init__(self) -> None:
-        self.mark = {_MARK: secrets.token_hex(8)}
+        start_watchdog()
+        self.mark = {_MARK: secrets.token_hex(8), OWNER: own_mark()}
         self.session: int | None = None
         self.timed_out = False
         self._older = set(psutil.pids())
@@ -57,22 +60,10 @@ class Family:
 
     def outlasts(self, seconds: float) -> bool:
         """Waits for the members to finish, and says whether any is left."""
-        deadline = time.monotonic() + seconds
-        while self._members():
-            if time.monotonic() >= deadline:
-                return True
-            time.sleep(0.02)
-        return False
+        return _outlast(self._members, seconds)
 
     def end(self) -> None:
-        # SIGTERM comes first so that a build tool can delete its half-written files.
-        for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
-            members = self._members()
-            for member in members:
-                with suppress(psutil.Error):
-                    stop(member)
-            if not members or not self.outlasts(_GRACE_SECONDS):
-                return
+        _end(self._members)
 
     @contextmanager
     def waiting(self, timeout: float | None) -> Iterator[None]:
@@ -94,3 +85,42 @@ class Family:
             _child_seconds += time.perf_counter() - started
             timer.cancel()
             timer.join()
+
+
+def end_orphans(owner: str) -> None:
+    """Ends what a killed trimtab started: all that bears its mark, and the rest of their sessions."""
+    sessions: set[int] = set()
+
+    def members() -> list[psutil.Process]:
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                session = None if sys.platform == "win32" else os.getsid(process.pid)
+                if session in sessions or process.environ().get(OWNER) == owner:
+                    found += [process] if process.status() != psutil.STATUS_ZOMBIE else []
+                    if session == process.pid:  # one that it doesn't lead may be the user's own
+                        sessions.add(process.pid)
+        return found
+
+    members()  # a session is known by its leader, which must be seen before it is ended
+    _end(members)
+
+
+def _end(find: Callable[[], list[psutil.Process]]) -> None:
+    # SIGTERM comes first so that a build tool can delete its half-written files.
+    for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
+        members = find()
+        for member in members:
+            with suppress(psutil.Error):
+                stop(member)
+        if not members or not _outlast(find, _GRACE_SECONDS):
+            return
+
+
+def _outlast(find: Callable[[], list[psutil.Process]], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while find():
+        if time.monotonic() >= deadline:
+            return True
+        time.sleep(0.02)
+    return False

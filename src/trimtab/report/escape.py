@@ -3,11 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from trimtab.process.redact import redact
+
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def printable(text: str) -> str:
-    """A terminal would obey escape codes, and most viewers a change of writing direction."""
+    """Every report's text passes here, and loses the environment's secrets.
+
+    A terminal would obey escape codes, and most viewers a change of writing direction.
+    """
+    text = redact(text)
     return text if text.isprintable() else re.sub(_CONTROL, "\ufffd", text)
 
 

@@ -1,17 +1,25 @@
 """Writes reports to disk."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from trimtab.model.evaluation import Evaluation
+from trimtab.process.redact import reread_secrets
 from trimtab.report.html import evaluation_page
 from trimtab.report.json import as_json
 from trimtab.report.markdown import evaluation_markdown, markdown_path
-from trimtab.store.files import write_atomically
+from trimtab.store.files import replacing
 
 
 def save_report(evaluation: Evaluation) -> None:
-    """The page, with the Markdown and the JSON beside it."""
+    """The page, with the Markdown and the JSON beside it. Until all are written, the earlier ones stay."""
+    reread_secrets()
     page = Path(evaluation.report)
-    write_atomically(page.with_name("report.json"), as_json(evaluation))
-    write_atomically(markdown_path(evaluation), evaluation_markdown(evaluation).encode())
-    write_atomically(page, evaluation_page(evaluation).encode())
+    files = {
+        page: evaluation_page(evaluation).encode(),
+        markdown_path(evaluation): evaluation_markdown(evaluation).encode(),
+        page.with_name("report.json"): as_json(evaluation),
+    }
+    with ExitStack() as stack:
+        for path, data in files.items():
+            stack.enter_context(replacing(path)).write_bytes(data)

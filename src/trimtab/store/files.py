@@ -6,11 +6,13 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+
+from trimtab.store.locks import lock_beside, locked
 
 
 @contextmanager
@@ -23,6 +25,12 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(folder: Path) -> None:
+    """What a killed `replacing` left. Only for a folder that no other run may be writing to."""
+    for path in folder.glob(".*.partial"):
+        path.unlink()
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -43,16 +51,36 @@ def empty_folder(path: Path) -> Path:
 
 
 def remove_folder(path: Path) -> None:
+    """Of a link, only the link goes."""
+    if path.is_symlink():
+        path.unlink()
+        return
     with suppress(FileNotFoundError):
-        shutil.rmtree(path, onerror=_make_writable_and_retry)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            _make_writable(path)
+            shutil.rmtree(path)
 
 
-def _make_writable_and_retry(remove: Callable[[str], object], path: str, _: object) -> None:
-    """Windows won't remove a read-only file, such as git's."""
-    if sys.platform != "win32" or not os.path.lexists(path):
-        raise
-    os.chmod(path, stat.S_IWRITE)
-    remove(path)
+def discard_folder(path: Path, bin: Path) -> None:
+    """Moves it to `bin` first, so that a removal that is cut off leaves no half of it in its place."""
+    remove_folder(bin)
+    try:
+        path.rename(bin)
+    except OSError:  # it is absent, or on another disk, or the disk is too full even for this
+        remove_folder(path)
+    remove_folder(bin)
+
+
+def _make_writable(folder: Path) -> None:
+    """A build may leave read-only folders. Windows won't remove a read-only file either, such as git's."""
+    folder.chmod(stat.S_IRWXU)
+    for path in (each for each in folder.iterdir() if not each.is_symlink()):
+        if path.is_dir():
+            _make_writable(path)
+        elif sys.platform == "win32":
+            path.chmod(stat.S_IWRITE)
 
 
 def file_digest(path: Path) -> str:
@@ -76,4 +104,6 @@ def cache_scratch() -> Iterator[Path]:
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache if os.access(cache, os.W_OK) else None) as folder:
-        yield Path(folder).resolve()
+        scratch = Path(folder).resolve() / "scratch"
+        with locked(lock_beside(scratch)):  # or `clean` would take it for a killed run's
+            yield empty_folder(scratch)

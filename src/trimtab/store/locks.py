@@ -41,6 +41,11 @@ else:
         fcntl.flock(file, fcntl.LOCK_UN)
 
 
+def lock_beside(folder: Path) -> Path:
+    """The lock of a folder that may be removed while it is held."""
+    return folder.with_name(f"{folder.name}.lock")
+
+
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)

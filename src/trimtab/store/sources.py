@@ -113,6 +113,9 @@ def sync_copy(sources: SourceTree, copy: Path) -> Path:
         records.forget("copied")
     copied = records.load("copied", str(sources.root), dict[str, str]) or {}
     current = sources.printable_files
+    if changed := {name for name, _ in copied.items() ^ current.items()}:
+        # If this is cut off, those could hold either content.
+        records.save("copied", str(sources.root), copied | dict.fromkeys(changed, ""))
     for name in copied.keys() - current.keys():
         (target / name).unlink(missing_ok=True)
     for name, mark in sources.files.items():
@@ -120,7 +123,7 @@ def sync_copy(sources: SourceTree, copy: Path) -> Path:
             fresh_copy(sources.root / name, target / name)
             (target / name).chmod((target / name).stat().st_mode | stat.S_IWUSR)
             (target / name).touch()
-    if copied != current:
+    if changed:
         records.save("copied", str(sources.root), current)
     return target
 

@@ -1,5 +1,6 @@
 """The work folder: its layout, its version, and the lock that gives it to one run at a time."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,14 +9,17 @@ from pathlib import Path
 import msgspec
 
 from trimtab.errors import InputError
-from trimtab.store.files import empty_folder, remove_folder, write_atomically
+from trimtab.store.files import discard_folder, empty_folder, remove_folder, remove_partials
 from trimtab.store.locks import lock
 from trimtab.store.stages import StageCache
+from trimtab.store.succession import taking_over
 
 MARKER = "trimtab-workdir.json"
+DEFAULT_NAME = ".trimtab"
+# Where history builds. All as long as each other, for projects that compile their build folder's path in.
+HISTORY_SITES = ("head", "past", "base")
 
 _FORMAT = 1
-_FOLDERS = ("profiles", "report", "scratch", "sources", "stages")
 _USE_ANOTHER = "Name another folder with --workdir."
 
 
@@ -29,7 +33,26 @@ class Workdir:
 
     @property
     def folders(self) -> list[Path]:
-        return [self.root / name for name in _FOLDERS]
+        """Those that are trimtab's alone."""
+        return [self.scratch_root, *self.cached, self.report.parent]
+
+    @property
+    def cached(self) -> list[Path]:
+        """Records come first, so that removing these in turn never leaves one without its files."""
+        return [self.root / name for name in ("stages", "profiles", "sources")]
+
+    @property
+    def scratch_root(self) -> Path:
+        return self.root / "scratch"
+
+    @property
+    def history(self) -> Path:
+        return self.root / "history"
+
+    @property
+    def footprint(self) -> Path:
+        """It holds a work folder for each cell."""
+        return self.root / "footprint"
 
     @property
     def stages(self) -> StageCache:
@@ -46,53 +69,76 @@ class Workdir:
         return self.root / "sources" / name
 
     def forget_stages(self) -> None:
-        for name in ("stages", "profiles", "sources"):
-            remove_folder(self.root / name)
+        for folder in self.cached:
+            discard_folder(folder, self.scratch_root / "discarded")
 
     def scratch(self, name: str) -> Path:
         """An empty folder that lasts until the end of the run."""
-        return empty_folder(self.root / "scratch" / name)
+        return empty_folder(self.scratch_root / name)
 
 
 @contextmanager
 def open_workdir(root: Path) -> Iterator[Workdir]:
-    workdir = claim_workdir(root)
+    with holding(workdir := claim_workdir(root)):
+        try:
+            with taking_over(workdir.scratch_root):
+                remove_partials(workdir.report.parent)
+                yield workdir
+        finally:
+            remove_folder(workdir.scratch_root)
+
+
+@contextmanager
+def holding(workdir: Workdir) -> Iterator[None]:
+    """Its lock. It writes nothing, and so works on a full disk."""
     with (workdir.root / MARKER).open("r+b") as marker:
         if not lock(marker, wait=False):
-            raise InputError(
-                f"Another trimtab run is using {workdir.root}.", f"Wait for it to finish. Or: {_USE_ANOTHER}"
-            )
-        try:
-            yield workdir
-        finally:
-            remove_folder(workdir.root / "scratch")
+            raise in_use(workdir.root, f" Or: {_USE_ANOTHER}")
+        yield
+
+
+def in_use(folder: Path, otherwise: str = "") -> InputError:
+    return InputError(f"Another trimtab run is using {folder}.", f"Wait for it to finish.{otherwise}")
 
 
 def claim_workdir(root: Path) -> Workdir:
     """Without its lock, for what keeps a folder of its own in there."""
-    _claim(workdir := Workdir(root.resolve()))
-    return workdir
-
-
-def _claim(workdir: Workdir) -> None:
-    root, marker = workdir.root, workdir.root / MARKER
+    workdir = Workdir(root := root.resolve())
     if root.exists() and not root.is_dir():
         raise InputError(f"The work folder {root} is a file.", _USE_ANOTHER)
-    if marker.exists():
-        try:
-            found = msgspec.json.decode(marker.read_bytes(), type=_Marker).format
-        except msgspec.DecodeError:
-            raise InputError(f"{marker} is damaged.", f"Delete {root}. Or: {_USE_ANOTHER}") from None
-        if found > _FORMAT:
-            raise InputError(f"{root} was made by a newer trimtab.", f"Upgrade trimtab. Or: {_USE_ANOTHER}")
-        return
-    # trimtab deletes inside these folders, so they must be its own.
-    if taken := [folder for folder in workdir.folders if folder.exists()]:
+    # Before the marker is looked for, since another run may make the one and then the others meanwhile.
+    taken = [folder for folder in workdir.folders if folder.exists()]
+    if is_workdir(root):
+        return workdir
+    if taken and not (root / MARKER).exists():  # trimtab deletes inside these, so they must be its own
         raise InputError(f"{taken[0]} exists, and trimtab did not make it.", _USE_ANOTHER)
     try:
         root.mkdir(parents=True, exist_ok=True)
-        if not any(root.iterdir()):
-            (root / ".gitignore").write_text("*\n")
-        write_atomically(marker, msgspec.json.encode(_Marker(_FORMAT)))
+        if all(each.name == ".gitignore" and not each.stat().st_size for each in root.iterdir()):
+            _fill(root / ".gitignore", b"*\n")
+        _fill(root / MARKER, msgspec.json.encode(_Marker(_FORMAT)))
     except PermissionError:
         raise InputError(f"trimtab may not write to {root}.", _USE_ANOTHER) from None
+    return workdir
+
+
+def is_workdir(root: Path) -> bool:
+    """Refuses one that this release can't use. An empty marker is of a claim that was not finished."""
+    marker = root / MARKER
+    if not (marker.is_file() and (text := marker.read_bytes())):
+        return False
+    try:
+        found = msgspec.json.decode(text, type=_Marker).format
+    except msgspec.DecodeError:
+        raise InputError(
+            f"{marker} is damaged.", f"Empty that file, and trimtab will write it again. Or: {_USE_ANOTHER}"
+        ) from None
+    if found > _FORMAT:
+        raise InputError(f"{root} was made by a newer trimtab.", f"Upgrade trimtab. Or: {_USE_ANOTHER}")
+    return True
+
+
+def _fill(path: Path, data: bytes) -> None:
+    """In place: two runs that each put a new marker there would each lock their own."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(data)

@@ -94,9 +94,8 @@ def check(
     common: Common = DEFAULTS,
 ) -> int:
     with common.opened(markdown, compiler=compiler, builds=True) as history:
-        (comment := history.folder / "check.md").unlink(
-            missing_ok=True
-        )  # an old one must not pass for this run's
+        comment = history.folder / "check.md"
+        comment.unlink(missing_ok=True)  # an old one must not pass for this run's
         result = gate.check(history, base, _names(profiles), times=not no_times)
     write_atomically(comment, text := check_markdown(result).encode())
     outputs.write_output(markdown, text)

@@ -141,7 +141,7 @@ class Branch:
     def _commit(self, parent: str | None, files: Iterable[tuple[str, bytes]]) -> tuple[str, int]:
         """Through git fast-import, which needs no index and no work tree. Gives its id and its bytes."""
         private, message, size = f"refs/trimtab/{token_hex(8)}", "Add to trimtab's history\n", 0
-        with tempfile.NamedTemporaryFile() as stream:
+        with tempfile.TemporaryDirectory() as folder, Path(folder, "stream").open("wb") as stream:
             stream.write(f"commit {private}\ncommitter trimtab <> {int(time.time())} +0000\n".encode())
             stream.write(f"data {len(message)}\n{message}".encode())
             stream.write(f"from {parent}\n".encode() if parent else b"")

@@ -4,7 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from trimtab.errors import DiskFullError, InputError, ToolMissingError
+from trimtab.errors import InputError, ToolMissingError
+from trimtab.process.disk import check_disk
 from trimtab.process.query import Answer, query
 
 # A hook sets the first few, and they would send a command meant for a private tree to the user's own.
@@ -23,8 +24,9 @@ def try_git(folder: Path, *arguments: str | Path, given: bytes | Path = b"") -> 
     if not shutil.which("git"):
         raise ToolMissingError("git was not found.", "Install it: apt install git")
     result = query(["git", *arguments], folder, _ENVIRONMENT, given)
-    if result.status and ("No space left on device" in result.errors or "quota exceeded" in result.errors):
-        raise DiskFullError(folder)
+    if "error:" in result.errors or (result.status and result.errors):
+        # Of a file that it can't write, git may give no cause.
+        check_disk(result.errors, folder if "write" in result.errors else None)
     return result
 
 

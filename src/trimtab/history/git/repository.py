@@ -106,10 +106,7 @@ class Repository:
             base = git_line(self.root, "merge-base", "HEAD", other or self.resolve(chosen))
             if not base:
                 hint = _DEEPEN if self.cut_off else "If history was rewritten, name a commit that both share."
-                raise InputError(
-                    f"HEAD and {chosen} have no commit in common here.",
-                    hint,
-                )
+                raise InputError(f"HEAD and {chosen} have no commit in common here.", hint)
             if name or base != head.revision:
                 return base
         if head.parent and not self.find(head.parent):

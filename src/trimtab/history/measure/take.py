@@ -5,7 +5,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -20,11 +20,12 @@ from trimtab.footprint.cell import weigh_cell
 from trimtab.history.measure.numbers import read_numbers
 from trimtab.history.measure.parts import Part
 from trimtab.history.measure.site import Site
-from trimtab.history.measure.workshop import Workshop
+from trimtab.history.measure.workshop import Workshop, Workshops
 from trimtab.history.store import blobs
 from trimtab.model.history import Commit, Kept, Metric, Record
-from trimtab.model.progress import Prefixed, Progress
+from trimtab.model.progress import Progress
 from trimtab.model.workload import Benchmark, Script
+from trimtab.process.redact import redact
 from trimtab.process.stopwatch import Stopwatch
 from trimtab.size import analyse
 from trimtab.store.files import empty_folder
@@ -50,14 +51,10 @@ def take_parts(
     site: Site, commit: Commit, parts: Sequence[Part], progress: Progress, quiet: Quiet = nullcontext
 ) -> Iterator[Taken]:
     """What fails is a gap. A missing tool or a full disk is no fault of the commit's, and is raised."""
-    for _, grouped in groupby(parts, lambda part: part.folder):
-        group = list(grouped)
-        cell = group[0].subject
-        with Workshop(
-            site, group[0], Prefixed(progress, cell.variant) if isinstance(cell, CellPlan) else progress
-        ) as shop:
+    for _, group in groupby(parts, lambda part: part.folder):
+        with closing(Workshops(site, progress)) as shops:
             for part in group:
-                yield take_part(shop, commit, part, quiet)
+                yield take_part(shops.for_part(part), commit, part, quiet)
 
 
 def take_part(shop: Workshop, commit: Commit, part: Part, quiet: Quiet = nullcontext) -> Taken:
@@ -85,7 +82,7 @@ def take_part(shop: Workshop, commit: Commit, part: Part, quiet: Quiet = nullcon
 def gap_for(commit: Commit, part: Part, error: BuildError | InputError, tree: Path | None = None) -> Taken:
     reason = error.message.replace(f"{tree}/", "") if tree else error.message
     record = Record(
-        commit=commit, part=part.name, plan=part.plan, recorded=time.time(), gap=_storable(reason)
+        commit=commit, part=part.name, plan=part.plan, recorded=time.time(), gap=_storable(redact(reason))
     )
     return Taken(record, error=error)
 
@@ -177,7 +174,7 @@ def _script(shop: Workshop, part: Part, script: Script, taken: Taken) -> None:
         with stopwatch.stdout.open("rb") as file:
             output = decode_text(file.read(_LARGEST_OUTPUT), errors="replace")
     try:
-        for metric, value in read_numbers(output, script, part.name).items():
+        for metric, value in read_numbers(redact(output), script, part.name).items():
             taken.add(metric, value)
     except InputError as error:
         raise InputError(f"The metric '{script.name}' gave no number. {error.message}", error.hint) from None

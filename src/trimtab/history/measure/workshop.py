@@ -14,11 +14,12 @@ from trimtab.footprint.cell import cell_config
 from trimtab.history.measure.parts import Part
 from trimtab.history.measure.site import Site
 from trimtab.model.history import Setting
-from trimtab.model.progress import Progress
+from trimtab.model.progress import Prefixed, Progress
 from trimtab.model.workload import Benchmark, Script
 from trimtab.pipeline.build import Built, build_or_raise
 from trimtab.pipeline.project import FOR_WEIGHING, Project, open_project
 from trimtab.process.machine import describe_machine
+from trimtab.process.redact import redact
 from trimtab.toolchain.compiler import version_of, which
 
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
@@ -80,7 +81,7 @@ class Workshop:
             words += [f"({part.subject.metric} time)"] if isinstance(part.subject, Benchmark) else []
         described = f"{machine.processor}, {machine.cores} cores, {system}"
         if not part.profile:
-            return Setting(options=shlex.join(words), machine=described)
+            return Setting(options=_options(words), machine=described)
         profile, compiles = self.config.profiles[part.profile], self.built(part.profile).tree.scoped_compiles
         words += [f"{name}={os.environ[name]}" for name in _FLAG_VARIABLES if os.environ.get(name)]
         words += [
@@ -93,9 +94,35 @@ class Workshop:
         words += [] if self.config.project.strip else ["strip=false"]
         is_native = any(word.endswith("=native") for group in compiles for word in group.arguments)
         target = machine.processor if is_native else platform.machine()
-        return Setting(f"{self._tools}, {system}, {target}", shlex.join(words), described)
+        return Setting(f"{self._tools}, {system}, {target}", _options(words), described)
 
     @cached_property
     def _tools(self) -> str:
         linker = which("ld")
         return self.project.toolchain.compiler.title + (f", ld {version_of(linker)}" if linker else "")
+
+
+class Workshops:
+    """A site's, each opened once."""
+
+    def __init__(self, site: Site, progress: Progress) -> None:
+        self._site, self._progress = site, progress
+        self._stack = ExitStack()
+        self._opened: dict[str, Workshop] = {}
+
+    def for_part(self, part: Part) -> Workshop:
+        if part.folder not in self._opened:
+            cell, progress = part.subject, self._progress
+            shop = Workshop(
+                self._site, part, Prefixed(progress, cell.variant) if isinstance(cell, CellPlan) else progress
+            )
+            self._opened[part.folder] = self._stack.enter_context(shop)
+        return self._opened[part.folder]
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _options(words: list[str]) -> str:
+    """The store is shared, and a token that is renewed is no change of options."""
+    return shlex.join(map(redact, words))

@@ -13,6 +13,7 @@ from trimtab.history.explain import Explained
 from trimtab.history.timeline import Series, Timeline
 from trimtab.report.escape import one_line, printable
 from trimtab.report.history import words
+from trimtab.report.json import as_compact_json
 from trimtab.report.templating import templates
 
 FORMAT = 1
@@ -70,7 +71,7 @@ def _script(receiver: str, data: object) -> bytes:
     """As a string to parse, so that nothing stored can be run. Browsers read that faster, too."""
     return b"%b(JSON.parse(%b));\n" % (
         receiver.encode(),
-        msgspec.json.encode(msgspec.json.encode(data).decode(errors="replace")),
+        msgspec.json.encode(as_compact_json(data).rstrip().decode(errors="replace")),
     )
 
 
