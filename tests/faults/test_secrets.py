@@ -98,17 +98,19 @@ def test_history_stores_none_and_a_renewed_one_is_no_change_of_options(repo, pla
 
 
 def test_a_secret_is_known_when_quoted_or_cut_short(plant):
-    secret = "correct/horse+battery'staple-0123456789"
+    secret = "/correct/horse+battery'staple-0123456789"
     plant(API_KEY=secret, AUTH_HEADER="Bearer 0a1b2c3d4e5f6g")
     assert redact(f"?k={quote(secret, safe='')}&x") == "?k=${API_KEY}&x"
     assert redact(f"[{secret[:20]}... ...{secret[-15:]}] 0a1b2c3d4e5f6g") == "[***... ...***] ***"
 
 
-def test_ordinary_values_and_the_shape_of_json_are_left_alone(plant, tmp_path):
+def test_ordinary_values_and_the_shape_of_json_are_left_alone(plant, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     ordinary = {
         "POSTGRES_PASSWORD": "postgres",
         "HAS_TOKEN": "true",
-        "SSH_AUTH_SOCK": str(tmp_path),
+        "SSH_AUTH_SOCK": str(tmp_path / "gone"),
+        "PROJECT_KEY": tmp_path.name,
         "GIT_AUTHOR_NAME": "A. N. Author",
         "TOKENIZERS_PARALLELISM": "not-at-all",
         "REPOSITORY": "ssh://git@example.org:22/a@b",

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from operator import eq
@@ -57,7 +58,7 @@ def _secrets() -> dict[str, str]:
     found = {
         spelling: stand_in
         for secret, stand_in in _in_environment()
-        if _can_be_told(secret)
+        if _can_be_told(secret) and not _is_in_paths(secret)
         for spelling in _spellings(secret)
     }
     return dict(sorted(found.items(), key=lambda each: -len(each[0])))
@@ -68,8 +69,7 @@ def _in_environment() -> Iterator[tuple[str, str]]:
     for name, value in sorted(os.environ.items()):
         if "://" in value:
             yield from ((password or user, _PIECE) for password, user in re.findall(_URL_PASSWORD, value))
-        looks_secret = name != MORE_NAMES and re.search(_SECRET_NAME, name.upper())
-        if name in more or (looks_secret and not (os.path.isabs(value) and os.path.lexists(value))):
+        if name in more or (name != MORE_NAMES and re.search(_SECRET_NAME, name.upper())):
             # Reports break lines up, and a header such as "Bearer X" is echoed without its first word.
             yield from ((line.strip(), _PIECE) for line in value.splitlines())
             yield from ((word, _PIECE) for word in value.split() if len(word) >= _TELLING)
@@ -79,6 +79,15 @@ def _in_environment() -> Iterator[tuple[str, str]]:
 def _can_be_told(secret: str) -> bool:
     """Replacing `true` or `postgres` wherever it stands would spoil a report, and give the value away."""
     return len(secret) >= (_TELLING if secret.isalpha() or secret.isdigit() else _SHORTEST)
+
+
+def _is_in_paths(value: str) -> bool:
+    """Such as SSH_AUTH_SOCK, or a PROJECT_KEY that names the project's folder. Scripts read paths."""
+    if top := re.match(r"(?:[A-Za-z]:)?[/\\][^/\\]+", value):
+        return os.path.isdir(top[0])
+    with suppress(OSError):
+        return value in os.getcwd()
+    return False
 
 
 def _spellings(secret: str) -> set[str]:

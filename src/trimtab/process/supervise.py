@@ -52,7 +52,7 @@ class Family:
         for pid in set(psutil.pids()) - self._older:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                in_session = sys.platform != "win32" and os.getsid(pid) == self.session
+                in_session = self.session is not None and _session_of(pid) == self.session
                 ours = in_session or process.environ().get(_MARK) == self.mark[_MARK]
                 if ours and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
@@ -95,7 +95,7 @@ def end_orphans(owner: str) -> None:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                session = None if sys.platform == "win32" else os.getsid(process.pid)
+                session = _session_of(process.pid)
                 if session in sessions or process.environ().get(OWNER) == owner:
                     found += [process] if process.status() != psutil.STATUS_ZOMBIE else []
                     if session == process.pid:  # one that it doesn't lead may be the user's own
@@ -104,6 +104,12 @@ def end_orphans(owner: str) -> None:
 
     members()  # a session is known by its leader, which must be seen before it is ended
     _end(members)
+
+
+def _session_of(pid: int) -> int | None:
+    if sys.platform == "win32":
+        return None
+    return os.getsid(pid)
 
 
 def _end(find: Callable[[], list[psutil.Process]]) -> None:
