@@ -8,16 +8,21 @@ from pathlib import Path
 
 from trimtab.model.suite import Outcome, Outcomes
 from trimtab.model.workload import Workload
-from trimtab.process.capture import Captured, capture, ends_of
+from trimtab.process.capture import Captured, capture
 from trimtab.process.query import query
 from trimtab.process.run import NO_OUTER_MAKE
 from trimtab.testing import deaths
 from trimtab.testing.base import Runner, Settings
+from trimtab.testing.logs import ends_of_file
 
 WHOLE = "[make]"
 
 _FAILURES = re.compile(r"^:test-result: *(?:FAIL|XPASS|ERROR)", re.MULTILINE)
 _PASSES = re.compile(r"^:test-result: *(?:PASS|XFAIL)", re.MULTILINE)
+_AUTOMAKE_TESTS = {
+    "Makefile.in": re.compile(rb"^check-(?:TESTS|local|DEJAGNU)\b", re.MULTILINE),
+    "Makefile.am": re.compile(rb"^check[ \t]*:", re.MULTILINE),
+}
 _STATUS = re.compile(r"\(exit status: (\d+)\)\s*\Z")
 
 
@@ -43,7 +48,17 @@ class MakeCheck(Runner):
             [*self._make, "--print-data-base", "--question", ".DEFAULT"], self.settings.build, env
         )
         rules = re.findall(rb"^(?<!# Not a target:\n)(check|test)::?(?!=)", listing.output, re.MULTILINE)
-        return min(rules).decode() if rules else None
+        goals = {each.decode() for each in rules} - ({"check"} if self._has_empty_check() else set())
+        return min(goals, default=None)
+
+    def _has_empty_check(self) -> bool:
+        """Automake always writes that rule. With no tests in it, it would pass for any build."""
+        build = self.settings.build
+        return (build / "Makefile.am").exists() and not any(
+            rule.search(path.read_bytes())
+            for name, rule in _AUTOMAKE_TESTS.items()
+            for path in build.rglob(name)
+        )
 
     def run_together(
         self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
@@ -55,7 +70,7 @@ class MakeCheck(Runner):
         return {
             name: Outcome("skipped") if name in skip else outcome
             for name, outcome in outcomes.items()
-            if name == WHOLE or (self.settings.selects(name) if only is None else name in only)
+            if name == WHOLE or self.settings.selects(name, only)
         }
 
     def run_alone(self, names: Sequence[str], timeout: float) -> Outcomes:
@@ -109,6 +124,6 @@ def _outcome(results: Path, run: Captured) -> Outcome:
     text, log = results.read_text(errors="replace"), results.with_suffix(".log")
     if not _FAILURES.search(text):
         return Outcome("passed" if _PASSES.search(text) else "skipped")
-    output = ends_of(log.read_text(errors="replace")) if log.exists() else ""
+    output = ends_of_file(log) if log.exists() else ""
     status = int(found[1]) if (found := _STATUS.search(output)) else 0
     return Outcome("failed", deaths.decode(status or None, output, memory_ran_out=run.memory_ran_out), output)

@@ -1,0 +1,150 @@
+"""Cargo. What its profiles can say goes through them, and the rest through a wrapper around rustc."""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from trimtab.builders.base import (
+    BUILD_ENVIRONMENT,
+    Builder,
+    BuildRequest,
+    LinkCommand,
+    Site,
+    SourceWriteError,
+)
+from trimtab.builders.cargo.flags import joined, option_value, split_flags
+from trimtab.builders.cargo.graph import LISTING, crate_records, read_graph
+from trimtab.builders.cargo.metadata import find_cargo, read_metadata
+from trimtab.builders.observed.shims import Shims, Tool
+from trimtab.errors import BuildError, InputError, did_you_mean
+from trimtab.model.cargo import TEST_LISTING
+from trimtab.model.graph import BuildGraph, Target
+from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
+from trimtab.store.files import empty_folder, write_atomically
+from trimtab.toolchain.compiler import version_of
+
+
+class _Setup(msgspec.Struct):
+    source: str
+    options: tuple[str, ...]
+    variables: dict[str, str]
+    selectors: dict[str, list[str]]  # by a target's name, the options that build it
+
+
+class Cargo(Builder):
+    system = "cargo"
+    default_runner = "cargo"
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._cargo = find_cargo()
+
+    def versions(self) -> dict[str, str]:
+        return {"cargo": version_of(self._cargo)}
+
+    def configure(self, request: BuildRequest, log: Path) -> float:
+        if request.scope.excluded or self.site.config.project.scope:
+            raise InputError(
+                "A profile reaches every crate that Cargo builds, so 'scope' and 'exclude' can't apply.",
+                "Remove them. 'targets' chooses what is built.",
+            )
+        metadata = read_metadata(request.source)
+        is_locked = Path(metadata.workspace_root, "Cargo.lock").is_file()
+        if request.guard_source and not is_locked:
+            raise SourceWriteError("Cargo would write Cargo.lock into the source tree.")
+        settings, compile = split_flags(request.flags.compile)
+        link_settings, link = split_flags(request.flags.link)
+        profile = option_value(request.options, "--profile")
+        prefix = f"CARGO_PROFILE_{profile or 'release'}_"
+        variables = {
+            (prefix + key).upper().replace("-", "_"): value
+            for key, value in (settings | link_settings).items()
+        }
+        variables |= {"RUSTC": str(request.c_compiler)} if request.c_compiler else {}
+        options = [*request.options, *([] if profile or "--release" in request.options else ["--release"])]
+        options += ["--locked"] if request.guard_source and "--locked" not in options else []
+        shims = Shims(request.build)
+        shims.install({"rustc-wrapper": Tool("rustc", "")}, {"compile": compile, "link": link})
+        setup = _Setup(str(request.source), tuple(options), variables, dict(metadata.selectors()))
+        write_atomically(shims.home / "setup.json", msgspec.json.encode(setup))
+        request.build.mkdir(parents=True, exist_ok=True)
+        return 0.0
+
+    def compile(
+        self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
+    ) -> Finished:
+        shims = Shims(build)
+        with shims.recording():
+            return self._run(build, self.build_command(build, targets), shims.home / LISTING, log)
+
+    def compile_tests(self, build: Path, targets: Sequence[str], log: Path, *, has_default: bool) -> Finished:
+        chosen = [word for name in targets for word in self._selector(build, name)]
+        command = [str(self._cargo), "test", "--no-run", *_setup(build).options, *chosen]
+        return self._run(build, command, build / TEST_LISTING, log)
+
+    def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
+        chosen = [word for name in targets for word in self._selector(build, name)]
+        return [str(self._cargo), "build", *_setup(build).options, *chosen]
+
+    def _selector(self, build: Path, name: str) -> list[str]:
+        selectors = _setup(build).selectors
+        if name not in selectors:
+            raise InputError(f"The project has no target '{name}'.", did_you_mean(name, selectors))
+        return selectors[name]
+
+    def _environment(self, build: Path) -> Environment:
+        wrapper = Shims(build).folder / f"rustc-wrapper{'.cmd' if sys.platform == 'win32' else ''}"
+        own = {"CARGO_TARGET_DIR": str(build), "RUSTC_WRAPPER": str(wrapper), "CARGO_TERM_COLOR": "never"}
+        return {**BUILD_ENVIRONMENT, **NO_OUTER_MAKE, **_setup(build).variables, **own}
+
+    def _run(self, build: Path, command: list[str], listing: Path, log: Path) -> Finished:
+        start = log.stat().st_size if log.exists() else 0
+        command += [f"--jobs={self.site.jobs}", "--message-format=json-render-diagnostics"]
+        result = run(command, cwd=Path(_setup(build).source), env=self._environment(build), log=log)
+        with log.open("r+b") as file:  # Cargo's records move out of the log, which is for people
+            file.seek(start)
+            lines = file.readlines()
+            file.truncate(start)
+            file.seek(start)
+            file.writelines(line for line in lines if not line.startswith(b'{"reason"'))
+        write_atomically(
+            listing, b"".join(line for line in lines if line.startswith(b'{"reason":"compiler-art'))
+        )
+        return result
+
+    def graph(self, build: Path) -> BuildGraph:
+        setup = _setup(build)
+        return read_graph(Path(setup.source), build, setup.selectors)
+
+    def link_command(self, build: Path, target: Target) -> LinkCommand:
+        """rustc deletes its objects once they are linked, so the crate is compiled once more to keep them."""
+        folder = Shims(build).home / "links" / target.name
+        record = next(
+            each
+            for each in crate_records(build).values()
+            if tuple(joined(each.arguments)) == target.link_arguments
+        )
+        if not (folder / "command").exists():
+            words = list(record.arguments)
+            words[words.index("--out-dir") + 1] = str(empty_folder(folder))
+            env = {**self._environment(build), **record.variables}
+            command = [record.tool, *words, "-Csave-temps", f"--print=link-args={folder / 'partial'}"]
+            result = run(command, cwd=Path(record.cwd), env=env, log=folder / "log")
+            if not result.ok:
+                raise BuildError(
+                    f"rustc could not give the link command of '{target.name}'.", log=folder / "log"
+                )
+            (folder / "partial").rename(folder / "command")
+        words = shlex.split((folder / "command").read_text())
+        first = next(
+            place for place, word in enumerate(words) if not re.match(r"\w+=|env$|-u$|[A-Z_]+$", word)
+        )
+        return LinkCommand(tuple(words[first:]), Path(record.cwd))
+
+
+def _setup(build: Path) -> _Setup:
+    return msgspec.json.decode((Shims(build).home / "setup.json").read_bytes(), type=_Setup)
