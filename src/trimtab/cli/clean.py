@@ -5,7 +5,8 @@ from trimtab.cli import options, outputs
 from trimtab.errors import InputError
 from trimtab.report.cleanup import CleanupTerminal
 from trimtab.store import cleaning
-from trimtab.store.workdir import DEFAULT_NAME, is_workdir
+from trimtab.store.places import default_workdir
+from trimtab.store.workdir import is_workdir
 
 
 def clean(
@@ -21,7 +22,8 @@ def clean(
         raise InputError(
             f"{workdir} is not a work folder of trimtab's.", "Name the folder that a run's --workdir named."
         )
-    result = cleaning.clean(workdir or _folder_of(config) / DEFAULT_NAME, reports=reports, dry_run=dry_run)
+    root = workdir or default_workdir(_folder_of(config).resolve())
+    result = cleaning.clean(root, reports=reports, dry_run=dry_run)
     outputs.write_json(json, result)
     CleanupTerminal(stderr=json == outputs.STDOUT).cleanup(result)
 

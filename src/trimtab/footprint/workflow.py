@@ -13,7 +13,8 @@ from trimtab.model.footprint import Cell, Footprint
 from trimtab.model.progress import Prefixed, Progress
 from trimtab.pipeline.build import build_or_raise
 from trimtab.pipeline.project import FOR_WEIGHING, open_project
-from trimtab.store.workdir import DEFAULT_NAME, claim_workdir
+from trimtab.store.places import default_workdir
+from trimtab.store.workdir import claim_workdir
 
 
 def footprint(
@@ -25,7 +26,7 @@ def footprint(
 ) -> Footprint:
     """A cell that doesn't build says so. If none does, that is raised."""
     table, plans = footprint_table(config), _chosen(plan_cells(config), patterns)
-    root = claim_workdir(workdir or config.folder / DEFAULT_NAME).footprint
+    root = claim_workdir(workdir or default_workdir(config.folder)).footprint
     cells: list[Cell] = []
     warnings: list[str] = []
     errors, cleared = [], set()

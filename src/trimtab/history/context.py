@@ -13,6 +13,7 @@ from trimtab.history.git.repository import Repository
 from trimtab.history.store.store import Store, open_store
 from trimtab.model.history import DIRTY
 from trimtab.model.progress import Progress
+from trimtab.store.places import default_workdir
 from trimtab.store.workdir import DEFAULT_NAME, Workdir, claim_workdir
 
 
@@ -71,7 +72,8 @@ class History:
 def open_history(
     config: Config, workdir: Path | None, store: Path | None, progress: Progress, *, create: bool = False
 ) -> Iterator[History]:
-    root = (workdir or config.folder / DEFAULT_NAME).resolve()
+    beside = config.folder / DEFAULT_NAME  # its store serves even if it is read-only
+    root = (workdir or (beside if beside.exists() else default_workdir(config.folder))).resolve()
     if not store and config.history.store:
         store = config.folder / Path(config.history.store).expanduser()
     if create and not store:
