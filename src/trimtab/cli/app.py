@@ -29,6 +29,7 @@ _COMMANDS = {
     ),
     "compare": Entry("Time commands against the first one.", "'./old input' './new input' --metric cpu"),
     "doctor": Entry("List the tools found, what each enables, and how to get the rest.", "--compiler clang"),
+    "clean": Entry("Free the disk that builds take. History and reports stay.", "--dry-run"),
     "demo": Entry("Evaluate a small tensor runtime that comes with trimtab.", "--html demo.html"),
     "completion": Entry("Print a script that completes commands and options in a shell.", "bash"),
     "schema": Entry("Print a JSON Schema of trimtab.toml, for editors.", "> trimtab.schema.json"),
