@@ -51,8 +51,8 @@ def test_evaluate_is_killed(project):
 
 
 def test_the_disk_fills_under_evaluate(project):
-    as_make(project, "[tests]\nrunner = 'none'\n", compiler="gcc")
-    assert check_evaluation("fill", project, "lto").met("compile", "ship", "save_report")
+    as_make(project, "", compiler="gcc")
+    assert check_evaluation("fill", project, "lto").met("compile", "ship", "run_all", "save_report")
 
 
 def stored(repo):

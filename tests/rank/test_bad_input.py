@@ -172,7 +172,7 @@ def test_a_crash_and_an_interrupt_leave_nothing_behind(victim):
         [*TRIMTAB, "rank", *endless(), "--timeout", "30"], stderr=subprocess.PIPE, text=True
     )
     assert any("operands as outputs" in line for line in command.stderr)
-    [worker] = psutil.Process(command.pid).children()
+    [worker] = (e for e in psutil.Process(command.pid).children() if "trimtab.rank.worker" in e.cmdline())
     worker.send_signal(signal.SIGSEGV) if victim == "worker" else command.send_signal(signal.SIGINT)
     message = command.communicate()[1]
     assert (command.returncode, "SIGSEGV" in message) == ((2, True) if victim == "worker" else (130, False))

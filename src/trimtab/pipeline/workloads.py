@@ -11,7 +11,8 @@ from trimtab.errors import BuildError, InputError
 from trimtab.model.workload import Workload
 from trimtab.pipeline.project import Project
 from trimtab.pipeline.tree import Tree
-from trimtab.process.run import check_disk, run
+from trimtab.process.disk import check_disk
+from trimtab.process.run import run
 from trimtab.process.stopwatch import find_program
 from trimtab.store.files import digest
 from trimtab.store.sources import content_mark, walk_files

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.process.disk import check_disk as check_disk
+from trimtab.process.disk import check_disk
 from trimtab.process.supervise import Family
 
 Environment = Mapping[str, str | None]  # changes to this process's own; None removes a variable

@@ -169,5 +169,8 @@ def stamp(tool: Path | None) -> str:
 
 
 def compiler_stamp(path: Path) -> str:
-    """A wrapper stays the same when the compiler behind it changes, so this asks for the version too."""
-    return f"{stamp(path)}:{version_of(path)}"
+    """A wrapper stays the same when the compiler behind it changes, so this asks for the version too.
+
+    All of the answer counts, since a distribution's upgrade keeps the number.
+    """
+    return f"{stamp(path)}:{run([path, '--version'], timeout=TOOL_TIMEOUT).output}"

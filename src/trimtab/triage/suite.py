@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -79,9 +79,10 @@ class Suite:
         config, tree = self.project.config, self.built.tree
         self.project.progress.update("building the tests")
         log = tree.new_log("test-build")
-        result = tree.builder.compile_tests(
-            tree.build, config.tests.targets, log, has_default=not named_targets(config)
-        )
+        with tree.writing():
+            result = tree.builder.compile_tests(
+                tree.build, config.tests.targets, log, has_default=not named_targets(config)
+            )
         self.project.progress.update("")
         if not result:
             return
@@ -104,13 +105,17 @@ class Suite:
 
     def together(self, jobs: int, only: Collection[str] | None, skip: Collection[str]) -> Outcomes:
         before = self.runner.runs
-        with self.addresses():
+        with self.addresses(), self._writing():
             return self._noted(self.runner.run_together(jobs, only=only, skip=skip), before)
 
     def alone(self, names: Sequence[str], timeout: float | None = None) -> Outcomes:
         before, timeout = self.runner.runs, timeout or self.project.config.tests.timeout
-        with self.addresses():
+        with self.addresses(), self._writing():
             return self._noted(self.runner.run_alone(names, timeout) if names else {}, before)
+
+    def _writing(self) -> AbstractContextManager[None]:
+        """`make check` builds as it goes."""
+        return self.built.tree.writing() if self.project.builder.system == "make" else nullcontext()
 
     def addresses(self) -> AbstractContextManager[bool]:
         """What a wild pointer hits depends on the layout, so a random one makes a steady fault flaky."""
