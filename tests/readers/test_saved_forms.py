@@ -6,6 +6,7 @@ import sys
 import pytest
 from readers.asking import SAMPLES, benchmark, bloaty, calls, config, expectations, junit, metric, numbers
 
+from trimtab.config.load import load_config
 from trimtab.config.quantities import parse_percent, parse_size
 from trimtab.errors import InputError
 from trimtab.model.rank import RankRequest
@@ -128,7 +129,8 @@ def test_what_is_no_one_size_is_refused(text, said):
         parse_size(text)
 
 
-def test_percentages_as_people_spell_them():
+def test_percentages_as_people_spell_them(saved):
+    assert load_config(saved('decision.min_gain = "2,5\xa0%"')).thresholds.min_gain == 0.025
     spellings = ["2.5%", "2.5 %", "2,5\xa0%", "2,500\u202f%"]
     assert [float(parse_percent(each)) for each in spellings] == [0.025] * 4
     assert [parse_percent(each) for each in ("2.5", "%", "2 KB")] == [None] * 3

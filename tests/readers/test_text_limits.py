@@ -158,3 +158,17 @@ def test_xml_entities_are_refused_and_a_bare_doctype_is_not(saved):
 def test_only_the_ends_of_a_tests_log_are_read(saved):
     assert ends_of_file(saved("12345678"), 4) == "12345678"
     assert ends_of_file(saved("123456789"), 4) == "1234\n[1 bytes left out]\n6789"
+
+
+def test_profiles_and_patterns_that_nest(saved):
+    def chain(count):
+        return (
+            "".join(f"profile.p{n}.extends = 'p{n + 1}'\n" for n in range(count - 1))
+            + f"[profile.p{count - 1}]"
+        )
+
+    assert config(saved(chain(limits.DEPTH))) == (None, [])
+    with pytest.raises(InputError, match="over 100 profiles deep"):
+        config(saved(chain(limits.DEPTH + 1)))
+    with pytest.raises(InputError, match="not a regular expression"):
+        config(saved(f"[[benchmark]]\nrun = 'a'\nmask = ['{'(' * 5000}']"))

@@ -5,8 +5,7 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 
 from trimtab.config.load import Config
-from trimtab.config.quantities import parse_percent
-from trimtab.config.quantities import parse_size as parse_size
+from trimtab.config.quantities import parse_percent, parse_size
 from trimtab.config.schema import BudgetTable
 from trimtab.errors import InputError
 

@@ -51,7 +51,7 @@ def check_patterns(kind: str, patterns: Iterable[str]) -> None:
     for pattern in patterns:
         try:
             re.compile(pattern)
-        except re.error as error:
+        except (re.error, RecursionError, OverflowError) as error:
             raise InputError(
                 f"The {kind} '{pattern}' is not a regular expression: {error}.", "Escape its special signs."
             ) from None

@@ -12,6 +12,7 @@ from trimtab.config.checks import check_patterns, check_project, check_tests, ch
 from trimtab.config.commands import check_placeholders, split_command
 from trimtab.config.parse import parse_config
 from trimtab.config.profiles import resolve_profiles
+from trimtab.config.quantities import parse_percent
 from trimtab.config.runner import device_plan
 from trimtab.config.schema import (
     BenchmarkTable,
@@ -198,6 +199,6 @@ def _thresholds(table: DecisionTable) -> Thresholds:
 
 
 def _fraction(key: str, text: str) -> float:
-    if not (number := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", text)):
+    if (fraction := parse_percent(text)) is None:
         raise InputError(f"'{key}' is '{text}', which is not a percentage.", 'Write it as "5%".')
-    return float(number[1]) / 100
+    return float(fraction)

@@ -11,7 +11,6 @@ from msgspec import inspect
 from trimtab.config import limits
 from trimtab.config.documents import read_toml
 from trimtab.config.schema import ConfigFile
-from trimtab.config.text import decode_text as decode_text
 from trimtab.errors import InputError, did_you_mean
 
 T = TypeVar("T")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from trimtab.config import limits
 from trimtab.config.schema import ProfileTable
 from trimtab.errors import InputError, did_you_mean
 from trimtab.model.profile import BASELINE, Profile
@@ -39,6 +40,8 @@ def resolve_profiles(tables: dict[str, ProfileTable], folder: Path) -> dict[str,
             return profiles[name]
         if name in chain:
             raise InputError(f"Profiles extend each other: {' -> '.join([*chain, name])}.", "Break the loop.")
+        if len(chain) >= limits.DEPTH:
+            raise InputError(f"'{chain[0]}' is over {limits.DEPTH} profiles deep.", "Extend fewer.")
         if not _NAME.fullmatch(name):
             raise InputError(f"'{name}' can't name a profile.", "Use letters, digits, '-', '+' and '_'.")
         table = tables.get(name, ProfileTable())

@@ -9,6 +9,10 @@ from trimtab.model.timing import Comparison
 NOTHING = "–"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def change(ratio: float) -> str:
     percent = round((ratio - 1) * 100, 1)
     return f"{percent:+.1f}%" if percent else "0.0%"

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from trimtab.store.files import digest, file_digest, fresh_copy
+from trimtab.store.names import printable_name
 from trimtab.store.stages import StageCache
 from trimtab.store.workdir import MARKER, Workdir
 
@@ -130,8 +131,3 @@ def sync_copy(sources: SourceTree, copy: Path) -> Path:
 
 def is_code(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _CODE_SUFFIXES or os.path.basename(name) in _CODE_NAMES
-
-
-def printable_name(name: str) -> str:
-    """JSON can't hold a file name that isn't UTF-8."""
-    return os.fsencode(name).decode(errors="backslashreplace")

@@ -6,7 +6,8 @@ import stat
 from pathlib import Path
 
 from trimtab.store.files import fresh_copy
-from trimtab.store.sources import SourceTree, printable_name
+from trimtab.store.names import printable_name
+from trimtab.store.sources import SourceTree
 from trimtab.store.stages import StageCache
 from trimtab.toolchain.elf import is_archive, is_linked
 

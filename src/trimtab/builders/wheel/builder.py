@@ -1,7 +1,6 @@
 """Builds a wheel in a copy of the source, and installs it in the build folder, a fresh environment."""
 
 import os
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from trimtab.builders.observed.builder import Observed, Setup
 from trimtab.builders.observed.shims import Shims
 from trimtab.builders.wheel.archive import installed_files, repack
 from trimtab.builders.wheel.environments import Environments, scripts_folder, site_packages
-from trimtab.config.parse import decode_text
+from trimtab.config.documents import read_toml
 from trimtab.errors import BuildError, InputError
 from trimtab.process.run import Finished, run
 from trimtab.store.files import empty_folder
@@ -23,10 +22,7 @@ _DRIVERS = ("scikit_build_core.build", "mesonpy")
 def pyproject_table(source: Path, *keys: str) -> dict[str, Any]:
     """Empty if the file or the table is absent."""
     path = source / "pyproject.toml"
-    try:
-        table = tomllib.loads(decode_text(path.read_bytes())) if path.is_file() else {}
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.", "Correct it.") from None
+    table = read_toml(path) if path.is_file() else {}
     for key in keys:
         table = inner if isinstance(inner := table.get(key), dict) else {}
     return table

@@ -13,11 +13,13 @@ import msgspec
 
 from trimtab.errors import InputError
 from trimtab.history.git.command import git, git_line, try_git
+from trimtab.history.store.blobs import LARGEST
 from trimtab.history.store.store import Store
 from trimtab.history.store.transfer import blobs_to_send, merge, outranks
 from trimtab.model.history import Record, Upkeep
 
 VERSION = 1
+LARGEST_RECORD = 64 << 20
 
 _MARKER = "trimtab-history.json"
 _TRIES = 8
@@ -94,10 +96,7 @@ class Branch:
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
         git(self.root, "fetch", *options, "--", self.remote, f"+{full}:{private}")
         tip = self._take(private)
-        entries = (
-            each.partition(b"\t") for each in git(self.root, "ls-tree", "-r", "-z", tip).split(b"\0")[:-1]
-        )
-        files = {path.decode(errors="replace"): about.split()[2].decode() for about, _, path in entries}
+        files = self._list(tip)
         if _MARKER not in files:
             raise InputError(
                 f"The branch {self.name} holds something other than a history.", "Name another branch."
@@ -114,13 +113,30 @@ class Branch:
                 path: msgspec.json.decode(each, type=Record)
                 for path, each in zip(paths, contents, strict=True)
             }
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(
                 f"The branch {self.name} is damaged: {error}.", "Revert the commit that did it."
             ) from None
         return _Contents(
             tip, records, {path.rpartition("/")[2]: id for path, id in files.items() if path[:6] == "blobs/"}
         )
+
+    def _list(self, tip: str) -> dict[str, str]:
+        """Git's id of each file, by path."""
+        files = {}
+        for entry in git(self.root, "ls-tree", "-r", "-z", "--long", tip).split(b"\0")[:-1]:
+            about, _, path = entry.decode(errors="replace").partition("\t")
+            _, kind, id, size = about.split()
+            if kind != "blob":
+                continue
+            most = LARGEST_RECORD if path == _MARKER or path.startswith("records/") else LARGEST
+            if int(size) > most:
+                raise InputError(
+                    f"{path} on the branch {self.name} is over the limit of {most:,} bytes.",
+                    "Name another branch, or revert the commit that added it.",
+                )
+            files[path] = id
+        return files
 
     def _take(self, private: str) -> str:
         """A private ref's commit. One ref stays, so that the next fetch brings only what is new."""

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from trimtab.bench.printed import read_printed
 from trimtab.bench.race import series_name
 from trimtab.bench.rounds import Rounds
 from trimtab.config.footprint import CellPlan
-from trimtab.config.parse import decode_text
 from trimtab.errors import BuildError, InputError
 from trimtab.evaluate.timing import contender_for
 from trimtab.footprint.cell import weigh_cell
@@ -29,8 +29,6 @@ from trimtab.process.redact import redact
 from trimtab.process.stopwatch import Stopwatch
 from trimtab.size import analyse
 from trimtab.store.files import empty_folder
-
-_LARGEST_OUTPUT = 64 << 20
 
 Quiet = Callable[[], AbstractContextManager[object]]  # holds off other builds on this machine
 
@@ -171,8 +169,7 @@ def _script(shop: Workshop, part: Part, script: Script, taken: Taken) -> None:
             raise InputError(
                 f"The metric '{script.name}' {finished.ending.rstrip('.')}.", "Run its command by hand."
             )
-        with stopwatch.stdout.open("rb") as file:
-            output = decode_text(file.read(_LARGEST_OUTPUT), errors="replace")
+        output = read_printed(stopwatch.stdout)
     try:
         for metric, value in read_numbers(redact(output), script, part.name).items():
             taken.add(metric, value)

@@ -69,8 +69,23 @@ def unpack_file(name: str, packed: bytes) -> bytes:
 def check_blob(name: str, data: bytes) -> None:
     if not is_blob_name(name) or (name.startswith("snapshot") and blob_name("snapshot", data) != name):
         raise _damaged(name)
-    if name.startswith("file"):
-        unpack_file(name, data)
+    if name.startswith("file") and _name_of_packed(data) != name:
+        raise _damaged(name)
+
+
+def _name_of_packed(packed: bytes) -> str | None:
+    """A piece at a time, since a few megabytes may unpack to gigabytes."""
+    digest = hashlib.sha256()
+    try:
+        if not 0 <= (left := zstandard.frame_content_size(packed)) <= _LARGEST_UNPACKED:
+            return None
+        for piece in zstandard.ZstdDecompressor().read_to_iter(packed):
+            if (left := left - len(piece)) < 0:
+                return None
+            digest.update(piece)
+    except zstandard.ZstdError:
+        return None
+    return None if left else f"file-{digest.hexdigest()}"
 
 
 def _damaged(name: str) -> InputError:

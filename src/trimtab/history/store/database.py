@@ -60,10 +60,13 @@ def transaction(database: sqlite3.Connection, *, writes: bool = True) -> Iterato
 
 
 def _is_set_up(database: sqlite3.Connection, path: Path) -> bool:
-    owner, version, tables = database.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    owner, version, tables, programs = database.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master),"
+        " (SELECT count(*) FROM sqlite_master WHERE type IN ('view', 'trigger') AND lower(tbl_name) IN"
+        " ('commits', 'settings', 'layouts', 'records', 'numbers', 'blobs'))"
+        " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if tables and owner != _APPLICATION_ID:
+    if programs or (tables and owner != _APPLICATION_ID):  # a view in a table's place could be endless
         raise InputError(f"{path} is a database, but not a history of trimtab's.", "Name another file.")
     if version > VERSION:
         raise InputError(f"{path} is a store of format {version}, from a newer trimtab.", "Upgrade trimtab.")

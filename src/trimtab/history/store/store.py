@@ -152,7 +152,7 @@ def open_store(path: Path, *, create: bool = False) -> Iterator[Store]:
     with connect(path) as database:
         try:
             yield Store(database, path)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise sqlite3.DatabaseError(str(error)) from None
 
 

@@ -7,6 +7,7 @@ from trimtab.model.rank import RankReport, Skipped
 from trimtab.report.escape import one_line
 from trimtab.report.rank import words
 from trimtab.report.terminal import Terminal
+from trimtab.report.words import counted
 
 _MOST_REASONS = 8
 
@@ -61,7 +62,7 @@ class RankTerminal(Terminal):
             for row in rows:
                 self._line("", aligned(row))
         if more := len(report.sites) - len(sites):
-            self._line("", f"... and {words.counted(more, 'more site')}: --top 0 lists them all.")
+            self._line("", f"... and {counted(more, 'more site')}: --top 0 lists them all.")
         self._console.print()
         self._line("", words.legend(report))
 

@@ -1,7 +1,7 @@
 """What a rank report says, the same in the terminal and on the page."""
 
 from trimtab.model.rank import Lead, Operand, RankReport, Shared, Site, Skipped, Trial
-from trimtab.report.words import NOTHING, change, duration
+from trimtab.report.words import NOTHING, change, counted, duration
 
 OPERAND_HEADER = [
     "Operand",
@@ -18,10 +18,6 @@ TRIAL_HEADER = ["Trial", ">Original", ">Factored", ">Change"]
 NONFINITE = "NaN/inf"
 
 _RUNTIMES = {"iree": "IREE", "onnxruntime": "ONNX Runtime"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float) -> str:

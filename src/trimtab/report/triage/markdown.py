@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from trimtab.model.triage import Finding, JobLimit, Triage
 from trimtab.report.escape import markdown_table, markdown_text, printable
 from trimtab.report.triage import words
+from trimtab.report.words import counted
 
 _MOST_DETAILED = 5  # hosts limit a comment's length
 
@@ -34,7 +35,7 @@ def _findings(findings: Sequence[Finding], limit: JobLimit | None) -> list[str]:
     shown = words.worst_first(findings)[: words.MOST_ROWS]
     lines = markdown_table(words.HEADER, map(words.row, shown))
     if len(findings) > len(shown):
-        lines += [f"And {words.counted(len(findings) - len(shown), 'more test')}.", ""]
+        lines += [f"And {counted(len(findings) - len(shown), 'more test')}.", ""]
     if limit:
         lines += [markdown_text(words.job_limit(limit)), ""]
     for finding in [each for each in shown if each.verdict == "caused"][:_MOST_DETAILED]:

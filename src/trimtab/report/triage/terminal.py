@@ -5,6 +5,7 @@ import textwrap
 from trimtab.model.triage import Finding, Triage
 from trimtab.report.terminal import Terminal
 from trimtab.report.triage import words
+from trimtab.report.words import counted
 
 _MOST_DETAILED = 5
 _MOST_EDITS = 20
@@ -54,4 +55,4 @@ class TriageTerminal(Terminal):
 
     def _more(self, count: int, noun: str) -> None:
         if count > 0:
-            self._line("", f"... and {words.counted(count, f'more {noun}')}, which --json has.")
+            self._line("", f"... and {counted(count, f'more {noun}')}, which --json has.")

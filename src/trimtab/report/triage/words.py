@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from trimtab.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.model.triage import Bisection, Finding, JobLimit, Remedy, Tally, Triage, Verdict
-from trimtab.report.words import NOTHING, change
+from trimtab.report.words import NOTHING, change, counted
 
 HEADER = ("Test", "Verdict", "How it failed", "Failed alone", "On the baseline")
 REMEDY_HEADER = ("Tried", "Fixes", "Bytes shipped")
@@ -29,10 +29,6 @@ def with_findings(evaluation: Evaluation) -> list[ProfileVerdict]:
     """The baseline comes last."""
     ordered = [*evaluation.profiles[1:], evaluation.profiles[0]]
     return [each for each in ordered if each.tests and each.tests.findings]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def headline(result: Triage) -> str:
