@@ -203,3 +203,10 @@ def test_code_that_changes_between_training_and_the_final_build_is_named(project
     )
     project.config(TRAIN + "[[train]]\nrun = 'cp edited.c core.c'", compiler=compiler)
     assert "core.c:step" in project.build("pgo").built("pgo")["warnings"][-1]
+
+
+def test_bolt_trains_on_a_program_that_leaves_as_a_shell_does(project):
+    main = (project.root / "main.c").read_text().replace("  return 0;", "  fflush(stdout);\n  _exit(0);")
+    project.write({"main.c": "#include <unistd.h>\n" + main})
+    project.config(TRAIN, compiler="gcc")
+    assert project.build("bolt").built("bolt")["bolt"][0]["profiled"] > 0

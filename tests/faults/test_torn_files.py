@@ -9,7 +9,7 @@ from support import output_of
 
 from trimtab.errors import DiskFullError
 from trimtab.history.git.command import try_git
-from trimtab.store import sources
+from trimtab.store import copies, sources
 from trimtab.store.workdir import claim_workdir
 
 
@@ -49,10 +49,12 @@ def test_a_checkout_that_git_cannot_write_is_a_full_disk_and_no_gap(tmp_path, mo
 
 def test_an_edit_that_was_copied_just_before_a_fault_can_be_undone(project, tmp_path, monkeypatch):
     workdir, original = claim_workdir(tmp_path / "work"), (project.root / "core.c").read_text()
-    fresh_copy = sources.fresh_copy
+    fresh_copy = copies.fresh_copy
 
     def sync():
-        return sources.sync_copy(sources.scan_sources(project.root, workdir), workdir.source_copy("a"))
+        folder = workdir.source_copy("a")
+        copies.SourceCopy(sources.scan_sources(project.root, workdir), folder / "copy", folder).update()
+        return folder / "copy"
 
     def then_full(*paths):
         fresh_copy(*paths)
@@ -61,7 +63,7 @@ def test_an_edit_that_was_copied_just_before_a_fault_can_be_undone(project, tmp_
     sync()
     project.write({"core.c": "edited"})
     with monkeypatch.context() as patch:
-        patch.setattr(sources, "fresh_copy", then_full)
+        patch.setattr(copies, "fresh_copy", then_full)
         with pytest.raises(OSError, match="full"):
             sync()
     project.write({"core.c": original})

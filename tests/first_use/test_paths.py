@@ -1,6 +1,7 @@
 """Projects in the places, and on the machines, that people really have."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -32,6 +33,27 @@ def test_a_path_with_spaces_quotes_a_dollar_and_other_scripts(tmp_path, system, 
     project = Project(tmp_path / ODD)
     FORMS[system](project, compiler=family)
     assert_whole(project.evaluate("bolt"), "pgo", "bolt")
+
+
+def test_builds_that_were_moved_aside_are_found_kept_apart_and_cleaned(tmp_path):
+    project = Project(tmp_path / "my project")
+    samples.as_autotools(project, compiler="gcc")
+    work = project.root / ".trimtab"
+    shipped = project.build("release").shipped("release")
+    assert " " not in str(shipped)
+    assert shipped.samefile(work / "profiles/release/ship/app")
+
+    copy = tmp_path / "my copy"
+    shutil.copytree(project.root, copy, symlinks=True)
+    (copy / "trimtab.toml").write_text('[project]\nbuild = "cc main.c core.c -o app"\n')
+    theirs = trimtab("build", "--profile", "release", "--fresh", "--json", "-", cwd=copy).shipped("release")
+    assert (theirs != shipped, shipped.exists()) == (True, True)
+
+    project.run("clean")
+    assert (shipped.exists(), theirs.exists()) == (False, True)
+    shutil.rmtree(copy)
+    project.run("clean")
+    assert not theirs.exists()
 
 
 def test_a_source_tree_reached_through_links(project, tmp_path):

@@ -18,8 +18,9 @@ from trimtab.pipeline.project import Project
 from trimtab.pipeline.shipping import find_artifacts
 from trimtab.process.run import NO_OUTER_MAKE, Environment, run
 from trimtab.store.files import empty_folder
-from trimtab.toolchain.compiler import find_compilers, which
+from trimtab.toolchain.compiler import find_compilers
 from trimtab.toolchain.elf import code_digest, is_linked
+from trimtab.toolchain.programs import which
 
 SIZE_TOLERANCE = 0.01
 

@@ -7,7 +7,7 @@ from trimtab.builders.base import BuildRequest, Site
 from trimtab.builders.observed.builder import Observed, Setup
 from trimtab.errors import ToolMissingError
 from trimtab.process.run import Finished, run
-from trimtab.toolchain.compiler import first_found, version_of, which
+from trimtab.toolchain.programs import first_found, version_of, which
 
 MAKE_FILES = ("Makefile", "configure", "GNUmakefile", "makefile", "configure.ac")
 

@@ -13,7 +13,7 @@ from trimtab.builders.observed.shims import Shims
 from trimtab.errors import InputError, ToolMissingError, did_you_mean
 from trimtab.model.graph import BuildGraph
 from trimtab.process.run import Finished, run
-from trimtab.toolchain.compiler import beside_python, version_of
+from trimtab.toolchain.programs import beside_python, version_of
 
 T = TypeVar("T")
 

@@ -1,6 +1,7 @@
 """The `trimtab` command: dispatch, and the one place where failures become exit statuses."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from trimtab.errors import DiskFullError, InputError, TrimtabError
 INTERRUPTED = 130
 
 _MOSTLY_START_UP = [("history", each) for each in ("show", "check", "diff", "dashboard")]
+_KEEP_NO_STAGES = {"size", "rank", "compare", "clean", "init", "doctor"}
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
@@ -19,6 +21,8 @@ def main() -> None:
     for number in _STOP_SIGNALS:
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
             signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a locale's encoding may lack some of a table's letters
+        sys.stdout.reconfigure(errors="replace")
     status = dispatch(sys.argv[1:])
     if sys.argv[1:2] == ["size"] and not status:  # it has nothing to clean up, and much that is slow to free
         sys.stderr.flush()
@@ -41,7 +45,7 @@ def dispatch(arguments: Sequence[str]) -> int:
 
         return run_command(arguments)
     except KeyboardInterrupt:
-        keeps_stages = list(arguments[:1]) not in (["size"], ["rank"], ["compare"], ["clean"])
+        keeps_stages = not _KEEP_NO_STAGES.intersection(arguments[:1])
         resume = " Finished stages are kept: run the same command to carry on." if keeps_stages else ""
         sys.stderr.write(f"\nInterrupted.{resume}\n")
         return INTERRUPTED

@@ -1,6 +1,5 @@
 """A checked config, with its paths resolved and its defaults filled in."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -12,7 +12,8 @@ from trimtab.model.timing import MIN_ROUNDS
 from trimtab.model.workload import Benchmark
 from trimtab.pipeline.project import Project
 from trimtab.store.files import digest, file_digest
-from trimtab.toolchain.compiler import compiler_stamp, which
+from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.programs import which
 from trimtab.toolchain.sampler import SOURCE, Sampled, Sampler, build_sampler
 
 _ENOUGH_SECONDS = 4.0  # 1,000 ticks at the usual 250 Hz, which gives ±3 points at worst

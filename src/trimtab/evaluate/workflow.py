@@ -25,7 +25,7 @@ from trimtab.pipeline.workloads import warn_of_training_on_benchmarks
 from trimtab.process.machine import describe_machine
 from trimtab.process.supervise import child_seconds
 from trimtab.testing.expectations import read_expectations
-from trimtab.toolchain.compiler import version_of, which
+from trimtab.toolchain.programs import version_of, which
 
 
 @dataclass

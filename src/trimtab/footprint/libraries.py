@@ -6,8 +6,8 @@ from pathlib import Path
 
 from trimtab.pipeline.tree import Tree
 from trimtab.process.run import run
-from trimtab.toolchain.compiler import TOOL_TIMEOUT
 from trimtab.toolchain.elf import is_elf, read_needs
+from trimtab.toolchain.programs import TOOL_TIMEOUT
 
 
 def loaded_libraries(program: Path, tree: Tree, link_arguments: tuple[str, ...]) -> dict[str, Path | None]:

@@ -81,7 +81,7 @@ def _missing(history: History, commit: Commit, parts: Sequence[Part], redo: bool
 
 
 def _here(history: History, tree: PastTree, work: Work) -> Iterator[Taken]:
-    for number, (commit, parts) in enumerate(work, 1):
+    for number, (commit, parts) in enumerate(history.progress.counting_down(work), 1):
         progress = Prefixed(history.progress, f"[{number}/{len(work)}] {commit.short}")
         yield from take_past(tree, commit, parts, progress)
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.errors import BuildError
+from trimtab.errors import BuildError, some_of
 from trimtab.model.builds import BoltedFile, Sampling, Stage
 from trimtab.pipeline.project import Project
 from trimtab.pipeline.tree import Tree
 from trimtab.pipeline.workloads import run_training, training_key, training_runs
 from trimtab.store.files import digest, empty_folder, fresh_copy
 from trimtab.toolchain.bolt import MARK_SECTION, Bolt
-from trimtab.toolchain.compiler import stamp
 from trimtab.toolchain.elf import read_facts
+from trimtab.toolchain.programs import stamp
 
 
 class Bolted(msgspec.Struct):
@@ -88,18 +88,22 @@ def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
             sampling = "branch-records"
         else:
             sampling = "instrumentation"
-            skipped = _instrument_and_train(job)
+            skipped = _instrument_and_train(job, watched=False)
+            if job.project.device.is_native and not any(
+                job.file("samples", each).exists() for each in job.inputs
+            ):
+                skipped = _instrument_and_train(job, watched=True)  # it may have left by _exit, as shells do
     finally:
         job.tree.restore()
 
-    files, warnings = [], []
+    files, warnings, untrained = [], [], []
     for place, linked in job.inputs.items():
         samples, output, name = job.file("samples", place), job.file("out", place), job.name(place)
         rewrite = samples.exists() and job.bolt.optimise(
             linked, output, samples, job.log, (*job.exclude, *skipped.get(place, ()))
         )
         if not (rewrite and rewrite.profiled):
-            warnings.append(f"Training wrote no BOLT profile for {name}, so it ships as it was linked.")
+            untrained.append(name)
             continue
         if MARK_SECTION not in read_facts(output).sections:
             raise BuildError(f"It did not take effect: {name} bears no mark of BOLT.", log=job.log)
@@ -110,14 +114,21 @@ def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
     if not files:
         hint = "Training must run an artifact that is in scope, and let it exit normally."
         raise BuildError("Training wrote no BOLT profile for any artifact.", hint, job.log)
+    if untrained:
+        they = "they ship as they were" if len(untrained) > 1 else "it ships as it was"
+        warnings.append(f"Training wrote no BOLT profile for {some_of(untrained, 10)}, so {they} linked.")
     return Bolted(str(job.folder), files, warnings, time.perf_counter() - started)
 
 
-def _instrument_and_train(job: BoltJob) -> dict[Path, tuple[str, ...]]:
+def _instrument_and_train(job: BoltJob, *, watched: bool) -> dict[Path, tuple[str, ...]]:
     device = job.project.device
     skipped = {
         place: job.bolt.instrument(
-            linked, job.file("instrumented", place), device.make_folder(job.file("raw", place)), job.log
+            linked,
+            job.file("instrumented", place),
+            device.make_folder(job.file("raw", place)),
+            job.log,
+            watched=watched,
         )
         for place, linked in job.inputs.items()
     }

@@ -13,17 +13,11 @@ from trimtab.model.progress import Progress
 from trimtab.store.files import cache_scratch, empty_folder
 from trimtab.toolchain.base import Habits, Toolchain
 from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.compiler import (
-    FAMILIES,
-    beside_python,
-    find_compilers,
-    version_of,
-    versions_on_path,
-    which,
-)
+from trimtab.toolchain.compiler import FAMILIES, find_compilers
 from trimtab.toolchain.debugger import find_debugger
 from trimtab.toolchain.families import toolchain_for
 from trimtab.toolchain.probe import check_bolt, working_linker
+from trimtab.toolchain.programs import beside_python, version_of, versions_on_path, which
 
 
 def check_machine(progress: Progress, compiler: str | None = None) -> Checkup:

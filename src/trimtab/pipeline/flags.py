@@ -13,8 +13,9 @@ from trimtab.store.workdir import Workdir
 from trimtab.toolchain.arguments import chosen_linker, strips_symbols
 from trimtab.toolchain.base import Habits, Linker, PgoStage, Toolchain, combine, symbol_flags
 from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.compiler import Style, compiler_stamp, stamp
+from trimtab.toolchain.compiler import Style, compiler_stamp
 from trimtab.toolchain.probe import bare, check_bolt, working_linker
+from trimtab.toolchain.programs import stamp
 
 
 def baseline_flags(config: Config, style: Style) -> Flags:

@@ -26,15 +26,13 @@ from trimtab.pipeline.targets import find_scope, named_targets, targets_to_build
 from trimtab.pipeline.tools import choose_compilers, tools_key
 from trimtab.pipeline.tree import Tree
 from trimtab.process.supervise import child_seconds
+from trimtab.store.copies import SourceCopy
 from trimtab.store.files import digest
 from trimtab.store.places import default_workdir
-from trimtab.store.sources import scan_sources, sync_copy
+from trimtab.store.sources import scan_sources
 from trimtab.store.workdir import Workdir, open_workdir
 from trimtab.toolchain.base import Toolchain, combine, path_flags
-from trimtab.toolchain.compiler import (
-    Style,
-    identify,
-)
+from trimtab.toolchain.compiler import Style, identify
 from trimtab.toolchain.families import toolchain_for
 
 
@@ -136,10 +134,10 @@ class Project:
         """Returns True if the tree was already configured so."""
         options = (*self.config.project.configure, *profile.configure)
         source = self.config.source
-        if (
-            self._copy_source and not self.builder.copies_source
-        ):  # profiles with other options may write other files there
-            source = sync_copy(self.sources, self.workdir.source_copy(digest(options)[:12]))
+        if self._copy_source and not self.builder.copies_source:
+            # Profiles with other options may write other files there.
+            folder = self.workdir.source_copy(digest(options)[:12])
+            SourceCopy(self.sources, source := folder / source.name, folder).update()
         guard = self.config.project.copy_source is None and not self._copy_source
         guess = Scope() if profile.name == BASELINE else self.baseline.scope
         if profile.exclude and not self.builder.foresees:
@@ -242,7 +240,11 @@ def open_project(
     with (
         open_workdir(workdir or default_workdir(config.folder)) as opened,
         closing(
-            device_for(config.device, config.folder, [opened.root, config.source, config.folder])
+            device_for(
+                config.device,
+                config.folder,
+                [*dict.fromkeys([opened.root, opened.annex, config.source, config.folder])],
+            )
         ) as device,
     ):
         if fresh:

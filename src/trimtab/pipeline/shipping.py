@@ -11,8 +11,8 @@ from trimtab.pipeline.project import Project
 from trimtab.pipeline.targets import named_targets
 from trimtab.pipeline.tree import Tree
 from trimtab.store.files import digest, empty_folder, file_digest
-from trimtab.toolchain.compiler import stamp
 from trimtab.toolchain.elf import is_elf, is_linked, read_facts
+from trimtab.toolchain.programs import stamp
 from trimtab.toolchain.strip import Stripper
 
 

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from trimtab.config.load import Config
 from trimtab.errors import InputError, did_you_mean

@@ -7,7 +7,8 @@ from trimtab.builders.base import Builder
 from trimtab.config.load import Config
 from trimtab.errors import InputError, ToolMissingError
 from trimtab.store.files import digest
-from trimtab.toolchain.compiler import find_compilers, first_found, stamp, versions_on_path
+from trimtab.toolchain.compiler import find_compilers
+from trimtab.toolchain.programs import first_found, stamp, versions_on_path
 
 _BUILD_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ASMFLAGS", "CUDAFLAGS"),

@@ -16,7 +16,8 @@ from trimtab.model.graph import BuildGraph, CompileGroup, Scope
 from trimtab.store.files import digest, file_digest, fresh_copy, remove_folder
 from trimtab.store.stages import StageCache
 from trimtab.toolchain.arguments import chosen_linker
-from trimtab.toolchain.compiler import compiler_stamp, stamp, which
+from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.programs import stamp, which
 
 
 class _State(msgspec.Struct):
@@ -102,6 +103,10 @@ class Tree:
             if not self.builder.foresees:  # it looks for the linked files, and one may be on its way aside
                 self.restore()
             self.graph = self.builder.graph(self.build)
+            if not (
+                self.builder.foresees or request.scope.inside
+            ):  # with no guess, its flags went everywhere
+                state.scope = find_scope(self.graph)
             if find_scope(self.graph) == state.scope:
                 return True
         self.stages.forget("build")

@@ -116,7 +116,7 @@ def named_files(config: Config, workdir: Workdir, workload: Workload) -> list[Pa
         path = Path(os.path.normpath(workload.cwd / name))
         if os.path.isfile(path) and os.access(path, os.R_OK):
             files.add(path)
-        elif os.path.isdir(path) and not path.is_relative_to(workdir.root / "profiles"):
+        elif os.path.isdir(path) and not path.is_relative_to(workdir.profiles):
             within = path not in roots and any(path.is_relative_to(root) for root in roots)
             if within or name in declared:
                 files.update(walk_files(path, skip=workdir.folders))

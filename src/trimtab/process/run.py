@@ -25,7 +25,7 @@ NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 _KEPT_BYTES = 64 * 1024
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
-    r"\berror(?:\[E\d+\])?:|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
+    r"\berror(?:\[E\d+\])?:(?!:)|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
     r"|undefined reference|multiple definition|\bld[.\w]*: cannot "
 )
 

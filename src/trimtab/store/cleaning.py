@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.model.cleanup import Cleanup, Holding
+from trimtab.store.annex import annexes
 from trimtab.store.files import cache_folder, discard_folder, remove_folder
 from trimtab.store.locks import lock, lock_beside
 from trimtab.store.succession import end_leftovers
-from trimtab.store.workdir import HISTORY_SITES, Workdir, holding, in_use, is_workdir
+from trimtab.store.workdir import HISTORY_SITES, MARKER, Workdir, holding, in_use, is_workdir
 
 _WHAT = {
     "scratch": "what a killed run left",
@@ -35,6 +36,7 @@ def clean(root: Path, *, reports: bool, dry_run: bool) -> Cleanup:
     with ExitStack() as locks:
         survey = _Survey(locks, reports, dry_run)
         items = [*survey.workdir(root), *survey.workdir(root / "demo"), *survey.cache()]
+        items += _abandoned_annexes([each.path for each in items if each.goes])
         freed, kept = (
             [Holding(str(each.path), each.what, _bytes_in(each.path)) for each in items if each.goes == goes]
             for goes in (True, False)
@@ -66,7 +68,8 @@ class _Survey:
         self._quieten(bin := workdir.scratch_root)
         for folder in workdir.folders:
             goes = self.reports or folder != workdir.report.parent
-            yield from _found(_Item(folder, _WHAT[folder.name], goes, None if folder == bin else bin))
+            nearby = None if folder.name == bin.name else folder.with_name(bin.name)
+            yield from _found(_Item(folder, _WHAT[folder.name], goes, nearby))
         for cell in _inside(workdir.footprint):
             yield from self.workdir(cell)
         for path in _inside(workdir.history):
@@ -96,6 +99,14 @@ class _Survey:
     def _quieten(self, folder: Path) -> None:
         if not self.dry_run:
             end_leftovers(folder)
+
+
+def _abandoned_annexes(going: list[Path]) -> list[_Item]:
+    return [
+        _Item(annex, "builds of a work folder that is gone", True)
+        for annex, owner in annexes()
+        if any(owner.is_relative_to(path) for path in going) or not (owner / MARKER).exists()
+    ]
 
 
 def _found(item: _Item) -> Iterator[_Item]:

@@ -12,4 +12,4 @@ def default_workdir(folder: Path) -> Path:
     beside = folder / DEFAULT_NAME
     if os.access(beside if beside.exists() else folder, os.W_OK):
         return beside
-    return cache_folder() / "work" / f"{folder.name}-{digest(os.fsencode(folder))[:12]}"
+    return cache_folder() / "work" / digest(os.fsencode(folder))[:16]

@@ -1,4 +1,4 @@
-"""Fingerprints a source tree by content, and keeps a copy of it for projects that write into theirs."""
+"""Fingerprints a source tree by content."""
 
 import os
 import stat
@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.store.files import digest, file_digest, fresh_copy
+from trimtab.store.files import digest, file_digest
 from trimtab.store.names import printable_name
-from trimtab.store.stages import StageCache
 from trimtab.store.workdir import MARKER, Workdir
 
 _TOOL_FOLDERS = {".git", ".hg", ".svn", ".trimtab", "__pycache__"}
@@ -104,29 +103,6 @@ def walk_files(root: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
                 yield Path(entry)
 
     return walk(root, frozenset(root.resolve().parents))
-
-
-def sync_copy(sources: SourceTree, copy: Path) -> Path:
-    """Brings a copy up to date with the user's edits, and leaves what the project's build wrote there."""
-    records = StageCache(copy)
-    target = copy / sources.root.name
-    if not target.is_dir():
-        records.forget("copied")
-    copied = records.load("copied", str(sources.root), dict[str, str]) or {}
-    current = sources.printable_files
-    if changed := {name for name, _ in copied.items() ^ current.items()}:
-        # If this is cut off, those could hold either content.
-        records.save("copied", str(sources.root), copied | dict.fromkeys(changed, ""))
-    for name in copied.keys() - current.keys():
-        (target / name).unlink(missing_ok=True)
-    for name, mark in sources.files.items():
-        if copied.get(printable_name(name)) != mark:
-            fresh_copy(sources.root / name, target / name)
-            (target / name).chmod((target / name).stat().st_mode | stat.S_IWUSR)
-            (target / name).touch()
-    if changed:
-        records.save("copied", str(sources.root), current)
-    return target
 
 
 def is_code(name: str) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from trimtab.errors import InputError
+from trimtab.store.annex import annex_of, open_annex
 from trimtab.store.files import discard_folder, empty_folder, remove_folder, remove_partials
 from trimtab.store.locks import lock
 from trimtab.store.stages import StageCache
@@ -34,12 +35,22 @@ class Workdir:
     @property
     def folders(self) -> list[Path]:
         """Those that are trimtab's alone."""
-        return [self.scratch_root, *self.cached, self.report.parent]
+        scratch = dict.fromkeys([self.scratch_root, self.annex / "scratch"])
+        return [*scratch, *self.cached, self.report.parent]
+
+    @property
+    def annex(self) -> Path:
+        """Where compilers work: here, unless this path would break them."""
+        return annex_of(self.root) or self.root
+
+    @property
+    def profiles(self) -> Path:
+        return self.annex / "profiles"
 
     @property
     def cached(self) -> list[Path]:
         """Records come first, so that removing these in turn never leaves one without its files."""
-        return [self.root / name for name in ("stages", "profiles", "sources")]
+        return [self.root / "stages", self.profiles, self.root / "sources"]
 
     @property
     def scratch_root(self) -> Path:
@@ -63,18 +74,18 @@ class Workdir:
         return self.root / "report" / "index.html"
 
     def profile(self, name: str) -> Path:
-        return self.root / "profiles" / name
+        return self.profiles / name
 
     def source_copy(self, name: str) -> Path:
         return self.root / "sources" / name
 
     def forget_stages(self) -> None:
         for folder in self.cached:
-            discard_folder(folder, self.scratch_root / "discarded")
+            discard_folder(folder, empty_folder(folder.with_name("scratch") / "bin") / "discarded")
 
     def scratch(self, name: str) -> Path:
         """An empty folder that lasts until the end of the run."""
-        return empty_folder(self.scratch_root / name)
+        return empty_folder(self.annex / "scratch" / name)
 
 
 @contextmanager
@@ -83,8 +94,11 @@ def open_workdir(root: Path) -> Iterator[Workdir]:
         try:
             with taking_over(workdir.scratch_root):
                 remove_partials(workdir.report.parent)
+                if DEFAULT_NAME in workdir.root.parts:  # a folder that the user chose is used as it is
+                    open_annex(workdir.root)
                 yield workdir
         finally:
+            remove_folder(workdir.annex / "scratch")
             remove_folder(workdir.scratch_root)
 
 

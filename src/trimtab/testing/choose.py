@@ -20,7 +20,7 @@ from trimtab.testing.ctest import CTest
 from trimtab.testing.make import MakeCheck
 from trimtab.testing.meson import MesonTests
 from trimtab.testing.pytest import Pytest
-from trimtab.toolchain.compiler import which
+from trimtab.toolchain.programs import which
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from trimtab.store.files import remove_folder
 from trimtab.testing import deaths
 from trimtab.testing.base import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
 from trimtab.testing.deaths import Signals
-from trimtab.toolchain.compiler import first_found, which
+from trimtab.toolchain.programs import first_found, which
 
 # CTest also says "not run" when a program is missing or a fixture failed. Those are failures.
 _CHOSEN_SKIP = re.compile(r"SKIP_|Disabled")

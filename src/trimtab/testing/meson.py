@@ -15,7 +15,7 @@ from trimtab.model.workload import Workload
 from trimtab.process.capture import Captured, capture, ends_of
 from trimtab.testing import deaths
 from trimtab.testing.base import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
-from trimtab.toolchain.compiler import beside_python
+from trimtab.toolchain.programs import beside_python
 
 _LOG = "trimtab"
 _FILLER = "MALLOC_PERTURB_"

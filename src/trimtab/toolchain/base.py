@@ -8,7 +8,8 @@ from typing import Literal
 
 from trimtab.errors import ToolMissingError
 from trimtab.model.profile import Flags, Profile, Sanitizer
-from trimtab.toolchain.compiler import Compiler, Style, first_found
+from trimtab.toolchain.compiler import Compiler, Style
+from trimtab.toolchain.programs import first_found
 
 Linker = Literal["lld", "gold", "bfd"] | None  # None: the one that the project uses anyway
 

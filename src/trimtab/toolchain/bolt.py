@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 
 from trimtab.errors import BuildError, ToolMissingError
 from trimtab.process.run import run
-from trimtab.toolchain.compiler import TOOL_TIMEOUT, Compiler, first_found, versions_on_path, which
+from trimtab.toolchain.compiler import Compiler
+from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, versions_on_path, which
 
 OPTIONS = (
     "-reorder-blocks=ext-tsp",

@@ -1,10 +1,8 @@
-"""Finds compilers, and the companions of the same version."""
+"""Finds compilers, and tells what they are."""
 
 import os
 import re
-import shutil
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,12 +10,12 @@ from typing import Literal
 from trimtab.errors import ToolMissingError
 from trimtab.model.platform import Platform
 from trimtab.process.run import run
+from trimtab.toolchain.programs import TOOL_TIMEOUT, stamp, versions_on_path, which
 
 Family = Literal["clang", "clang-cl", "gcc", "rustc"]
 Style = Literal["elf", "mingw", "macho", "msvc", "rust"]  # how it spells flags, and what it links
 
 FAMILIES: tuple[Family, ...] = ("clang", "gcc")
-TOOL_TIMEOUT = 120.0
 
 _TITLES = {"clang": "Clang", "gcc": "GCC"}
 # The project's flags that choose a platform or its headers, which trimtab's own small programs must share.
@@ -128,44 +126,6 @@ def find_compilers(name: str) -> tuple[Path, Path | None]:
 
 def _renamed(path: Path, old: str, new: str) -> Path | None:
     return which(path.with_name(new.join(path.name.rsplit(old, 1))))
-
-
-def which(name: str | Path) -> Path | None:
-    found = shutil.which(str(name)) or (shutil.which(f"{name}.exe") if sys.platform == "win32" else None)
-    return Path(found).absolute() if found else None
-
-
-def beside_python(name: str) -> Path | None:
-    """On PATH, or else installed with pip in trimtab's own environment."""
-    return first_found([name, Path(sys.executable).with_name(name)])
-
-
-def first_found(names: Iterable[str | Path]) -> Path | None:
-    return next(filter(None, map(which, names)), None)
-
-
-def versions_on_path(name: str) -> list[Path]:
-    """Programs such as clang-19 and clang-14, newest first."""
-    found: dict[int, Path] = {}
-    for folder in os.get_exec_path():
-        for path in Path(folder).glob(f"{name}-[0-9]*"):
-            version = path.name.removeprefix(f"{name}-")
-            if version.isdigit() and which(path):
-                found.setdefault(int(version), path)
-    return [found[version] for version in sorted(found, reverse=True)]
-
-
-def version_of(tool: Path) -> str:
-    match = re.search(r"\d+\.\d+(\.\d+)?", run([tool, "--version"], timeout=TOOL_TIMEOUT).output)
-    return match[0] if match else "unknown"
-
-
-def stamp(tool: Path | None) -> str:
-    """Changes when a program is upgraded or replaced."""
-    if tool is None or not tool.exists():
-        return "absent"
-    info = tool.stat()
-    return f"{tool.resolve()}:{info.st_size}:{info.st_mtime_ns}"
 
 
 def compiler_stamp(path: Path) -> str:

@@ -11,9 +11,9 @@ from trimtab.model.workload import Workload
 from trimtab.process.capture import capture
 from trimtab.process.run import run
 from trimtab.process.supervise import marked_processes
-from trimtab.toolchain.compiler import TOOL_TIMEOUT
 from trimtab.toolchain.debugger import Debugger, Stack
 from trimtab.toolchain.preload import preloading
+from trimtab.toolchain.programs import TOOL_TIMEOUT
 
 _SOURCE = Path(__file__).with_name("wait_on_crash.c")
 _MOST_CRASHES = 8

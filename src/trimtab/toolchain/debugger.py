@@ -13,7 +13,7 @@ from trimtab.errors import ToolMissingError
 from trimtab.model.workload import Workload
 from trimtab.process.capture import capture
 from trimtab.process.run import UNTRANSLATED, run
-from trimtab.toolchain.compiler import TOOL_TIMEOUT, first_found, versions_on_path
+from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, versions_on_path
 
 ForkSide = Literal["parent", "child"]
 

@@ -10,8 +10,8 @@ from trimtab.errors import BuildError
 from trimtab.model.profile import Flags, Profile, Sanitizer
 from trimtab.process.run import run
 from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, UseCounts
-from trimtab.toolchain.compiler import first_found, version_of, which
 from trimtab.toolchain.gnu import GnuStyle
+from trimtab.toolchain.programs import first_found, version_of, which
 
 _FILES_AT_ONCE = 100
 _WARNING = re.compile(

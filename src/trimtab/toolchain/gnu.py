@@ -18,7 +18,7 @@ from trimtab.toolchain.base import (
     UseCounts,
     combine,
 )
-from trimtab.toolchain.compiler import TOOL_TIMEOUT
+from trimtab.toolchain.programs import TOOL_TIMEOUT
 
 RECORD_SWITCHES = "-frecord-gcc-switches"  # the binary's own evidence; stripping removes it
 FOLD_CODE = "-Wl,--icf=safe"  # 'all' would give distinct functions one address

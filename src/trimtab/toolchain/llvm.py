@@ -7,7 +7,7 @@ from pathlib import Path
 from trimtab.errors import BuildError
 from trimtab.process.run import run
 from trimtab.toolchain.base import Coverage
-from trimtab.toolchain.compiler import first_found, version_of, which
+from trimtab.toolchain.programs import first_found, version_of, which
 
 PROFDATA = "merged.profdata"
 

@@ -10,7 +10,7 @@ from trimtab.model.workload import Workload
 from trimtab.process.run import Environment, run
 from trimtab.toolchain.base import Habits, Instrument, Linker, Toolchain
 from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.compiler import TOOL_TIMEOUT
+from trimtab.toolchain.programs import TOOL_TIMEOUT
 
 # Removed from an instrumented program's environment, since they would send its counts somewhere else.
 COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])

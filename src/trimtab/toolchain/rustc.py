@@ -19,8 +19,8 @@ from trimtab.toolchain.base import (
     Toolchain,
     combine,
 )
-from trimtab.toolchain.compiler import first_found
 from trimtab.toolchain.llvm import PROFDATA, llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.programs import first_found
 
 _LTO = {"full": "fat", "thin": "thin", "off": "off"}
 _PROBE = {"main.rs": "fn main() { std::process::exit(std::env::args().count() as i32 - 1) }\n"}

@@ -13,8 +13,8 @@ from trimtab.errors import InputError, ToolMissingError
 from trimtab.model.workload import Workload
 from trimtab.process.run import run
 from trimtab.process.stopwatch import Stopwatch
-from trimtab.toolchain.compiler import TOOL_TIMEOUT
 from trimtab.toolchain.preload import preloading
+from trimtab.toolchain.programs import TOOL_TIMEOUT
 
 SOURCE = Path(__file__).with_name("sample_time.c")
 

@@ -8,8 +8,8 @@ from trimtab.errors import BuildError, ToolMissingError
 from trimtab.process.run import run
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.bolt import MARK_SECTION
-from trimtab.toolchain.compiler import which
 from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, is_pe, loaded_digest, read_facts
+from trimtab.toolchain.programs import which
 
 _OURS = f"--remove-section={SWITCHES_SECTION}"
 # A static library ships its machine code. The LTO form beside it would suit one compiler version only.

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from trimtab.model.triage import Finding
-from trimtab.toolchain.compiler import which
 from trimtab.toolchain.elf import is_elf
+from trimtab.toolchain.programs import which
 from trimtab.triage.suite import Suite
 
 _INHERITED = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")

@@ -8,7 +8,6 @@ from trimtab.adopt.forms.scripted import SCRIPT, Scripted
 from trimtab.adopt.patch import Patch, Unsafe, inserted
 from trimtab.builders.cargo.flags import option_value, split_flags
 from trimtab.model.profile import Profile
-from trimtab.pipeline.targets import named_targets
 from trimtab.toolchain.rustc import Rustc, own_flags
 
 

@@ -8,7 +8,6 @@ from trimtab.adopt.patch import Patch, Unsafe, inserted
 from trimtab.adopt.render import render
 from trimtab.builders.meson import chooses_build_type
 from trimtab.model.profile import Profile
-from trimtab.pipeline.targets import named_targets
 from trimtab.process.shim import C_SUFFIXES
 
 _TOKEN = re.compile(r"'''.*?'''|'(?:\\.|[^'\\])*'|#[^\n]*|\bproject\s*\(|[()]", re.DOTALL)

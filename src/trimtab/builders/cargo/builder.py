@@ -25,7 +25,7 @@ from trimtab.model.cargo import TEST_LISTING
 from trimtab.model.graph import BuildGraph, Target
 from trimtab.process.run import NO_OUTER_MAKE, Environment, Finished, run
 from trimtab.store.files import empty_folder, write_atomically
-from trimtab.toolchain.compiler import version_of
+from trimtab.toolchain.programs import version_of
 
 _KEEPS_GOING = (1, 74)
 

@@ -10,7 +10,7 @@ from trimtab.builders.observed.shims import Record, Shims
 from trimtab.model.cargo import Artifact, read_artifacts
 from trimtab.model.graph import BuildGraph, CompileGroup, Target, TargetKind
 from trimtab.process.shim import absolute, is_host_crate
-from trimtab.toolchain.compiler import which
+from trimtab.toolchain.programs import which
 
 LISTING = "built.json"
 

@@ -9,7 +9,7 @@ from trimtab.builders.base import BUILD_ENVIRONMENT
 from trimtab.errors import BuildError, ToolMissingError
 from trimtab.model.cargo import Crate
 from trimtab.process.query import query
-from trimtab.toolchain.compiler import which
+from trimtab.toolchain.programs import which
 
 
 class Package(msgspec.Struct):

@@ -24,7 +24,7 @@ from trimtab.errors import BuildError, InputError, ToolMissingError
 from trimtab.model.graph import BuildGraph, ObjectFile, Target
 from trimtab.model.platform import Platform
 from trimtab.process.run import Environment, Finished, run
-from trimtab.toolchain.compiler import version_of, which
+from trimtab.toolchain.programs import version_of, which
 
 OLDEST = (3, 24)  # the first with CMAKE_PROJECT_TOP_LEVEL_INCLUDES
 INSTALL_HINT = "apt install cmake, or for a newer one: pip install cmake"

@@ -2,13 +2,11 @@
 
 import os
 import shutil
-import stat
+from functools import partial
 from pathlib import Path
 
-from trimtab.store.files import fresh_copy
-from trimtab.store.names import printable_name
+from trimtab.store.copies import SourceCopy
 from trimtab.store.sources import SourceTree
-from trimtab.store.stages import StageCache
 from trimtab.toolchain.elf import is_archive, is_linked
 
 _PRODUCT_SUFFIXES = (".o", ".obj", ".lo", ".la", ".gch", ".pch")
@@ -17,30 +15,20 @@ _LONG_AGO = (1_000_000, 1_000_000)
 
 def copy_sources(sources: SourceTree, target: Path, notes: Path) -> bool:
     """Brings the copy up to date, and says whether that changed it."""
-    records, current = StageCache(notes), sources.printable_files
-    earlier = records.load("copied", str(target), dict[str, str])
-    if earlier == current:
-        return False
-    for name in (earlier or {}).keys() - current.keys():
-        (target / name).unlink(missing_ok=True)
-    for name, mark in sources.files.items():
-        if not earlier or earlier.get(printable_name(name)) != mark:
-            _copy_file(sources.root / name, target / name, is_update=bool(earlier))
-    if not earlier:
+    copy = SourceCopy(sources, target, notes)
+    changed = copy.update(partial(_set_time, is_update=not copy.is_new))
+    if copy.is_new:
         _copy_empty_folders(sources, target)
-        copy_repository(sources.root / ".git", target / ".git")
-    records.save("copied", str(target), current)
-    return True
+        _copy_repository(sources.root / ".git", target / ".git")
+    return changed
 
 
-def _copy_file(original: Path, copy: Path, *, is_update: bool) -> None:
+def _set_time(copy: Path, *, is_update: bool) -> None:
     """Times are kept, since Automake would otherwise want to write `configure` again.
 
     What the user's own build left is made older than any source. So Make builds it afresh, and a
     binary that has no rule stays.
     """
-    fresh_copy(original, copy)
-    copy.chmod(copy.stat().st_mode | stat.S_IWUSR)
     if copy.suffix in _PRODUCT_SUFFIXES or is_linked(copy) or is_archive(copy):
         os.utime(copy, _LONG_AGO)
     elif is_update:
@@ -60,7 +48,7 @@ def _copy_empty_folders(sources: SourceTree, target: Path) -> None:
                 shutil.copytree(entry, target / folder / entry.name, dirs_exist_ok=True)
 
 
-def copy_repository(original: Path, copy: Path) -> None:
+def _copy_repository(original: Path, copy: Path) -> None:
     """Builds ask git for their version. This borrows the objects, so that git never writes to the user's."""
     if not (original / "objects").is_dir():
         return

@@ -15,7 +15,7 @@ from trimtab.errors import InputError
 from trimtab.model.platform import Platform
 from trimtab.process import shim
 from trimtab.store.files import empty_folder, write_atomically
-from trimtab.toolchain.compiler import which
+from trimtab.toolchain.programs import which
 
 _TOOL = re.compile(
     r"(?:(?P<triple>\w+(?:-\w+){1,3}?)-)?"

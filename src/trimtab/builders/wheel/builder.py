@@ -104,7 +104,7 @@ class Wheel(Observed):
         return {"PATH": path, "VIRTUAL_ENV": str(build)}
 
     def test_environment(self, build: Path) -> dict[str, str]:
-        """Tests that lie inside the package are imported from its installed copy, which pytest would refuse."""
+        """Tests inside the package are imported from its installed copy, which pytest would refuse."""
         return self.workload_environment(build) | {"PY_IGNORE_IMPORTMISMATCH": "1"}
 
     def packaged_files(self, build: Path) -> list[Path]:

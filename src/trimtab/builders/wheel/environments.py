@@ -15,7 +15,7 @@ from trimtab.errors import BuildError, ToolMissingError
 from trimtab.process.query import query
 from trimtab.process.run import Environment, run
 from trimtab.store.files import digest, remove_folder
-from trimtab.toolchain.compiler import stamp, version_of, which
+from trimtab.toolchain.programs import stamp, version_of, which
 
 _LEGACY = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
 _ASK_BACKEND = """

@@ -20,7 +20,7 @@ from trimtab.pipeline.build import Built, build_or_raise
 from trimtab.pipeline.project import FOR_WEIGHING, Project, open_project
 from trimtab.process.machine import describe_machine
 from trimtab.process.redact import redact
-from trimtab.toolchain.compiler import version_of, which
+from trimtab.toolchain.programs import version_of, which
 
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
 
