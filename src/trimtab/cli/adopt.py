@@ -2,12 +2,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.adopt import workflow
 from trimtab.cli import options, outputs
 from trimtab.errors import InputError
-from trimtab.pipeline.project import open_project
-from trimtab.report.adoption import AdoptionTerminal, adoption_page
-from trimtab.report.files import save_report
 from trimtab.report.progress import TerminalProgress
 
 _STATUSES = {"mismatch": 1, "refused": InputError.exit_status}
@@ -24,6 +20,11 @@ def adopt(
     compiler: options.Compiler = None,
     json: options.Json = None,
 ) -> int:
+    from trimtab.adopt import workflow
+    from trimtab.pipeline.project import open_project
+    from trimtab.report.adoption import AdoptionTerminal, adoption_page
+    from trimtab.report.files import save_report
+
     loaded = options.read_config(config, compiler)
     [chosen] = loaded.select([profile])
     workflow.check_profile(chosen)

@@ -6,8 +6,6 @@ from cyclopts import Parameter
 from trimtab.cli import options, outputs
 from trimtab.errors import InputError, ToolMissingError
 from trimtab.model.builds import ProfileBuild
-from trimtab.pipeline.build import NO_TRAINING, build_profiles
-from trimtab.pipeline.project import open_project
 from trimtab.report.progress import TerminalProgress
 
 _FAILED = 1
@@ -26,6 +24,9 @@ def build(
     fresh: options.Fresh = False,
     json: options.Json = None,
 ) -> int:
+    from trimtab.pipeline.build import build_profiles
+    from trimtab.pipeline.project import open_project
+
     loaded = options.read_or_infer_config(config, workdir, compiler, use_training)
     chosen = loaded.select(options.split_names(*profile))
     trained = sum(each.pgo for each in chosen)
@@ -45,6 +46,8 @@ def build(
 
 
 def _exit_status(profile: ProfileBuild) -> int:
+    from trimtab.pipeline.build import NO_TRAINING
+
     if profile.status == "skipped":
         return InputError.exit_status if profile.reason == NO_TRAINING else ToolMissingError.exit_status
     return _FAILED if profile.status == "failed" else 0

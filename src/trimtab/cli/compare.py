@@ -3,7 +3,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.bench.compare import compare_commands
 from trimtab.cli import options, outputs
 from trimtab.config.commands import parse_commands
 from trimtab.model.timing import TimingLimits
@@ -25,6 +24,8 @@ def compare(
     ] = False,
     json: options.Json = None,
 ) -> None:
+    from trimtab.bench.compare import compare_commands
+
     outputs.check_outputs(json)
     progress = TerminalProgress()
     result = compare_commands(

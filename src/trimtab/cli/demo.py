@@ -6,7 +6,6 @@ from cyclopts import Parameter
 import trimtab
 from trimtab.cli import options
 from trimtab.cli.evaluate import run_evaluation
-from trimtab.pipeline.doctor import ablest_compiler
 
 DEMO = Path(trimtab.__file__).with_name("demo")
 
@@ -23,6 +22,8 @@ def demo(
     markdown: options.Markdown = None,
     html: options.Html = None,
 ) -> None:
+    from trimtab.pipeline.doctor import ablest_compiler
+
     config = options.read_config(DEMO, compiler)
     if not compiler:
         config = config.with_compiler(ablest_compiler(config.select(config.default_profiles)))

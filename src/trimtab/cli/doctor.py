@@ -4,7 +4,6 @@ from cyclopts import Parameter
 
 from trimtab.cli import options, outputs
 from trimtab.errors import ToolMissingError
-from trimtab.pipeline.doctor import check_machine
 from trimtab.report.progress import TerminalProgress
 
 
@@ -13,6 +12,8 @@ def doctor(
     compiler: Annotated[str | None, Parameter(help="Check only this one: clang, gcc or a path.")] = None,
     json: options.Json = None,
 ) -> int:
+    from trimtab.pipeline.doctor import check_machine
+
     outputs.check_outputs(json)
     checkup = check_machine(TerminalProgress(), compiler)
     outputs.write_json(json, checkup)

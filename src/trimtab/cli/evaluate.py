@@ -2,11 +2,6 @@ from pathlib import Path
 
 from trimtab.cli import options, outputs
 from trimtab.config.load import Config
-from trimtab.evaluate import workflow
-from trimtab.evaluate.plan import plan_of
-from trimtab.pipeline.project import open_project
-from trimtab.report.files import save_report
-from trimtab.report.markdown import markdown_path
 from trimtab.report.progress import TerminalProgress
 
 
@@ -36,6 +31,12 @@ def run_evaluation(
     markdown: str | None,
     html: str | None,
 ) -> None:
+    from trimtab.evaluate import workflow
+    from trimtab.evaluate.plan import plan_of
+    from trimtab.pipeline.project import open_project
+    from trimtab.report.files import save_report
+    from trimtab.report.markdown import markdown_path
+
     chosen = config.select(config.default_profiles if profiles is None else options.split_names(profiles))
     outputs.check_outputs(json, markdown, html)
     progress = TerminalProgress()

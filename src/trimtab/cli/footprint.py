@@ -3,8 +3,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from trimtab.cli import options, outputs
-from trimtab.footprint import workflow
-from trimtab.report.footprint import FootprintTerminal, footprint_markdown
 from trimtab.report.progress import TerminalProgress
 
 _FAILED = 1
@@ -22,6 +20,9 @@ def footprint(
     json: options.Json = None,
     markdown: options.Markdown = None,
 ) -> int:
+    from trimtab.footprint import workflow
+    from trimtab.report.footprint import FootprintTerminal, footprint_markdown
+
     loaded = options.read_config(config, compiler)
     outputs.check_outputs(json, markdown)
     result = workflow.footprint(loaded, workdir, TerminalProgress(), cell or (), fresh)

@@ -6,7 +6,6 @@ from cyclopts import Parameter
 from trimtab.cli import options, outputs
 from trimtab.config.load import FILE_NAME, locate_compiler
 from trimtab.report.progress import TerminalProgress
-from trimtab.survey import workflow
 
 
 def init(
@@ -22,6 +21,8 @@ def init(
     workdir: options.Workdir = None,
     json: options.Json = None,
 ) -> None:
+    from trimtab.survey import workflow
+
     outputs.check_outputs(json)
     here, path = Path.cwd(), (config / FILE_NAME if config.is_dir() else config).absolute()
     wishes = workflow.Wishes(system, locate_compiler(compiler, here), option, workdir)

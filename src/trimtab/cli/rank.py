@@ -17,10 +17,6 @@ from trimtab.model.rank import (
     TrialRequest,
 )
 from trimtab.report.progress import TerminalProgress
-from trimtab.report.rank.log import log_block
-from trimtab.report.rank.page import rank_page
-from trimtab.report.rank.sheet import rank_sheet
-from trimtab.report.rank.terminal import RankTerminal
 
 _MODEL, _IREE, _TRIAL, _REPORTS = (
     Group.create_ordered(name) for name in ("Models", "IREE", "Trying a lead", "Reports")
@@ -111,6 +107,8 @@ def rank(
     json: Annotated[options.Json, Parameter(group=_REPORTS)] = None,
 ) -> None:
     from trimtab.rank import workflow  # it imports NumPy, which --help does without
+    from trimtab.report.rank.log import log_block
+    from trimtab.report.rank.terminal import RankTerminal
 
     trial = TrialRequest(sites=site or [], keep=keep, held_out=held_out or [], write=write_model)
     if not try_ and trial != TrialRequest():
@@ -166,6 +164,9 @@ def _files_named(request: RankRequest) -> list[str]:
 
 
 def _write_files(report: RankReport, json: str | None, csv: str | None, html: str | None) -> None:
+    from trimtab.report.rank.page import rank_page
+    from trimtab.report.rank.sheet import rank_sheet
+
     outputs.write_json(json, report)
     if csv:
         outputs.write_output(csv, rank_sheet(report).encode())

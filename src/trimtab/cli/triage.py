@@ -4,12 +4,7 @@ from cyclopts import Parameter, validators
 
 from trimtab.cli import options, outputs
 from trimtab.cli.outputs import STDOUT
-from trimtab.pipeline.project import open_project
 from trimtab.report.progress import TerminalProgress
-from trimtab.report.triage.junit import triage_junit
-from trimtab.report.triage.markdown import triage_markdown
-from trimtab.report.triage.terminal import TriageTerminal
-from trimtab.triage import workflow
 
 _BROKEN = 1
 
@@ -46,6 +41,12 @@ def triage(
         Parameter(help="Write JUnit XML to this file, or - for standard output.", allow_leading_hyphen=True),
     ] = None,
 ) -> int:
+    from trimtab.pipeline.project import open_project
+    from trimtab.report.triage.junit import triage_junit
+    from trimtab.report.triage.markdown import triage_markdown
+    from trimtab.report.triage.terminal import TriageTerminal
+    from trimtab.triage import workflow
+
     loaded = options.read_config(config, compiler, use_training).with_tests(jobs=jobs, reruns=reruns)
     [chosen] = loaded.select([profile])
     wishes = workflow.Wishes(tuple(test or ()), quick, whole_suite, bisect, write)

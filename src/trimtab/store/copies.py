@@ -16,7 +16,8 @@ class SourceCopy:
     def __init__(self, sources: SourceTree, target: Path, notes: Path) -> None:
         self._sources, self._target, self._records = sources, target, StageCache(notes)
         self._key = str(sources.root)
-        self._copied = (target.is_dir() and self._records.load(_RECORD, self._key, dict[str, str])) or {}
+        known = self._records.load(_RECORD, self._key, dict[str, str])
+        self._copied = known if known and target.is_dir() else {}
 
     @property
     def is_new(self) -> bool:

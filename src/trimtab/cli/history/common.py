@@ -3,15 +3,17 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
 from trimtab.cli import options, outputs
 from trimtab.config.load import FILE_NAME, default_config
-from trimtab.history.context import History, open_history
-from trimtab.report.history.terminal import HistoryTerminal
 from trimtab.report.progress import TerminalProgress
+
+if TYPE_CHECKING:
+    from trimtab.history.context import History
+    from trimtab.report.history.terminal import HistoryTerminal
 
 Metrics = Annotated[list[str] | None, Parameter(help="Only metrics with this name. * matches anything.")]
 Span = Annotated[
@@ -34,18 +36,22 @@ class Common:
 
     def opened(
         self, *others: str | None, compiler: str | None = None, builds: bool = False, create: bool = False
-    ) -> AbstractContextManager[History]:
+    ) -> "AbstractContextManager[History]":
         """`others` are the command's further outputs. Only one that builds needs a config file."""
+        from trimtab.history.context import open_history
+
         outputs.check_outputs(self.json, *others)
         has_config = builds or self.config or Path(FILE_NAME).exists()
         config = options.read_config(self.config, compiler) if has_config else default_config()
         return open_history(config, self.workdir, self.store, TerminalProgress(), create=create or builds)
 
-    def finish(self, result: object, *others: str | None) -> HistoryTerminal:
+    def finish(self, result: object, *others: str | None) -> "HistoryTerminal":
         outputs.write_json(self.json, result)
         return self.terminal(*others)
 
-    def terminal(self, *others: str | None) -> HistoryTerminal:
+    def terminal(self, *others: str | None) -> "HistoryTerminal":
+        from trimtab.report.history.terminal import HistoryTerminal
+
         return HistoryTerminal(stderr=outputs.STDOUT in (self.json, *others))
 
 

@@ -7,11 +7,6 @@ from cyclopts import Parameter
 from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common, Last
 from trimtab.errors import InputError
-from trimtab.history import check as gate
-from trimtab.history import record as recording
-from trimtab.history.bisect import bisect as find_culprit
-from trimtab.history.measure.parts import plan_parts
-from trimtab.report.history.markdown import check_markdown
 from trimtab.store.files import write_atomically
 
 _GATE_FAILED = 1
@@ -33,6 +28,9 @@ def record(
     compiler: options.Compiler = None,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history import record as recording
+    from trimtab.history.measure.parts import plan_parts
+
     with common.opened(compiler=compiler, builds=True) as history:
         result = recording.record(history, plan_parts(history.config, _names(profiles), times=not no_times))
     common.finish(result).recorded(result)
@@ -58,6 +56,10 @@ def backfill(
     compiler: options.Compiler = None,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history import record as recording
+    from trimtab.history.bisect import bisect as find_culprit
+    from trimtab.history.measure.parts import plan_parts
+
     if (bisect and cluster) or (metric and not bisect):
         raise InputError(
             "--metric goes with --bisect, and --bisect builds here, one commit at a time.", "Leave one out."
@@ -93,6 +95,9 @@ def check(
     markdown: options.Markdown = None,
     common: Common = DEFAULTS,
 ) -> int:
+    from trimtab.history import check as gate
+    from trimtab.report.history.markdown import check_markdown
+
     with common.opened(markdown, compiler=compiler, builds=True) as history:
         comment = history.folder / "check.md"
         comment.unlink(missing_ok=True)  # an old one must not pass for this run's

@@ -9,15 +9,8 @@ from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common, Last, Metrics, Span
 from trimtab.config.budgets import read_budgets
 from trimtab.errors import InputError
-from trimtab.history.binaries import check_out_files
-from trimtab.history.changes import find_steps
-from trimtab.history.explain import diff_revisions, explained_points
-from trimtab.history.timeline import read_timeline
 from trimtab.model.history import Upkeep
 from trimtab.model.size import DEFAULT_ROWS
-from trimtab.report.history.dashboard import GENERATOR, dashboard_files
-from trimtab.report.history.markdown import diff_markdown
-from trimtab.size.view import View
 from trimtab.store.files import write_atomically
 
 
@@ -36,6 +29,10 @@ def diff(
     markdown: options.Markdown = None,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history.explain import diff_revisions
+    from trimtab.report.history.markdown import diff_markdown
+    from trimtab.size.view import View
+
     with common.opened(markdown) as history:
         result = diff_revisions(history, base, revision, metric or (), View(sources.split(","), rows))
     outputs.write_output(markdown, diff_markdown(result).encode())
@@ -51,6 +48,8 @@ def checkout(
     ] = None,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history.binaries import check_out_files
+
     with common.opened() as history:
         result = check_out_files(history, revision, names, output)
     common.finish(result).say("\n".join(result.paths))
@@ -67,6 +66,11 @@ def dashboard(
     last: Last = None,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history.changes import find_steps
+    from trimtab.history.explain import explained_points
+    from trimtab.history.timeline import read_timeline
+    from trimtab.report.history.dashboard import GENERATOR, dashboard_files
+
     with common.opened() as history:
         folder, budgets = output or history.folder / "dashboard", read_budgets(history.config)
         outputs.check_outputs(str(page := folder / "index.html"))

@@ -2,14 +2,15 @@
 
 from trimtab.cli import outputs
 from trimtab.cli.history.common import DEFAULTS, Common, Last, Metrics, Span
-from trimtab.history.changes import find_steps, whole_report
-from trimtab.history.timeline import read_timeline
 from trimtab.report.json import as_compact_json
 
 
 def show(
     range: Span = None, /, *, metric: Metrics = None, last: Last = None, common: Common = DEFAULTS
 ) -> None:
+    from trimtab.history.changes import find_steps, whole_report
+    from trimtab.history.timeline import read_timeline
+
     with common.opened() as history:
         timeline = read_timeline(history, range, metric or (), last)
     steps = [find_steps(timeline, each) for each in timeline.series]

@@ -1,17 +1,17 @@
 """The history commands that move or trim the store."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
 from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common
-from trimtab.history.binaries import collect_garbage
-from trimtab.history.context import History
-from trimtab.history.git.branch import Branch
-from trimtab.history.store import transfer
 from trimtab.model.history import Upkeep
+
+if TYPE_CHECKING:
+    from trimtab.history.context import History
+    from trimtab.history.git.branch import Branch
 
 Remote = Annotated[
     str | None,
@@ -27,6 +27,8 @@ def export(
     no_binaries: Annotated[bool, options.switch("Only numbers and snapshots.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history.store import transfer
+
     outputs.check_outputs(str(file))
     with common.opened() as history:
         result = transfer.export(history.store, file, binaries=not no_binaries)
@@ -34,6 +36,8 @@ def export(
 
 
 def import_files(file: Path, /, *more: Path, common: Common = DEFAULTS) -> None:
+    from trimtab.history.store import transfer
+
     with common.opened(create=True) as history:
         result = transfer.import_files(history.store, [file, *more])
     _tell(common, "Imported", result)
@@ -68,6 +72,8 @@ def gc(
     dry_run: Annotated[bool, options.switch("Only say what would go.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
+    from trimtab.history.binaries import collect_garbage
+
     with common.opened() as history:
         result = collect_garbage(
             history, history.config.history.keep if keep is None else keep, dry_run=dry_run
@@ -76,7 +82,9 @@ def gc(
     common.finish(result).say(f"{verb} {result.blobs:,} stored files, of {result.bytes:,} bytes.")
 
 
-def _branch(history: History, remote: str | None, name: str | None) -> Branch:
+def _branch(history: "History", remote: str | None, name: str | None) -> "Branch":
+    from trimtab.history.git.branch import Branch
+
     return Branch.of(history.repository.root, remote, name or history.config.history.branch)
 
 
