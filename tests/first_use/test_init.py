@@ -1,5 +1,6 @@
 import re
 import tomllib
+from pathlib import Path
 
 import pytest
 import samples
@@ -91,8 +92,11 @@ def test_tests_that_need_something_absent_are_left_off_with_the_reason(bare):
 
 def test_the_users_own_options_stand(bare):
     assert init(bare, "--", "-DSAMPLE_BUILD_TESTS=OFF").json["configure"] == ["-DSAMPLE_BUILD_TESTS=OFF"]
+    bare.write({"meson.build": samples.MESON})
     failed = init(bare, "--", "-DSAMPLE_FUZZ_TESTS=ON", status=3)
     assert "no fuzzer here" in failed.stderr
+    assert "no fuzzer here" in Path(re.search("log: (.*)", failed.stderr)[1]).read_text()
+    assert "--system meson" in failed.stderr
     assert not (bare.root / "trimtab.toml").exists()
 
 
@@ -171,6 +175,12 @@ def test_a_package_is_a_wheel_though_cmake_builds_it(project):
     assert (found["system"], found["project"], found["runner"]) == ("wheel", "sample", "pytest")
     assert found["benchmarks"][0]["run"] == ["python", "benchmarks/loop.py"]
     assert load_config(project.root).wheel.requires == ("hypothesis>=6",)
+
+
+def test_an_sdist_is_a_wheel_though_it_has_a_cmake_build_too(project):
+    samples.as_wheel(project, "setuptools")
+    project.write({"CMakeLists.txt": "message(FATAL_ERROR unused)", "PKG-INFO": "Name: sample\n"})
+    assert init(project).json["system"] == "wheel"
 
 
 @pytest.mark.parametrize("command", ["init", "evaluate"])

@@ -44,4 +44,6 @@ def _system_in(folder: Path, wanted: BuildSystem | None) -> BuildSystem | None:
         return wanted if wanted in found else None
     if (folder / "CMakeCache.txt").exists() and found == ["make"]:  # the user's own build folder
         return None
-    return "wheel" if "wheel" in found and drives_another_system(folder) else next(iter(found), None)
+    if "wheel" in found and (drives_another_system(folder) or (folder / "PKG-INFO").is_file()):  # an sdist's
+        return "wheel"
+    return next(iter(found), None)

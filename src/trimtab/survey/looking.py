@@ -10,9 +10,11 @@ from typing import NamedTuple, cast
 from trimtab.config.load import config_of
 from trimtab.config.schema import BuildSystem, ConfigFile, ProjectTable
 from trimtab.errors import BuildError
+from trimtab.model.profile import BASELINE
 from trimtab.model.progress import Prefixed, Progress
 from trimtab.model.survey import Candidate, Survey
 from trimtab.pipeline.project import AS_RELEASED, FOR_LOOKING, Manner, Project, open_project
+from trimtab.store.files import fresh_copy
 from trimtab.store.workdir import open_workdir
 from trimtab.survey.products import Product, note_products
 
@@ -55,11 +57,15 @@ class Look:
     def _configured(self, more: Sequence[str] = ()) -> Iterator[Project]:
         """In a scratch folder, since trying other options would cost the baseline its objects."""
         progress = Prefixed(self.progress, " ".join(["inspect", *more]))
-        with (
-            open_workdir(self.workdir) as outer,
-            self._open(more, outer.scratch("survey"), progress, FOR_LOOKING) as project,
-        ):
-            yield project
+        with open_workdir(self.workdir) as outer:
+            try:
+                with self._open(more, outer.scratch("survey"), progress, FOR_LOOKING) as project:
+                    yield project
+            except BuildError as error:
+                if error.log and error.log.is_file():  # the scratch folder is about to go
+                    fresh_copy(error.log, kept := outer.profile(BASELINE) / "logs" / "inspect.log")
+                    error.log = kept
+                raise
 
     def inspect(self, see: Callable[[Project], Seen], runner: str) -> None:
         """For a build system that describes a project once it is configured."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from trimtab.builders.detect import systems_in
 from trimtab.config.load import Config, config_of
 from trimtab.config.parse import parse_table
 from trimtab.config.schema import BuildSystem, ConfigFile
@@ -78,6 +79,8 @@ def survey(folder: Path, path: Path, wishes: Wishes, progress: Progress) -> Surv
         _INSPECTORS[layout.system](Look(found, path, wishes.workdir or default_workdir(home), progress))
     except BuildError as error:
         hint = "Install what it lacks, or give the options that you build it with: trimtab init -- OPTION..."
+        if others := [each for each in systems_in(folder / layout.source) if each != layout.system]:
+            hint += f" Or use its other build: trimtab init --system {others[0]}"
         raise BuildError(error.message, hint, error.log) from None
     if not found.artifacts and layout.system != "wheel":
         found.warnings.append(
