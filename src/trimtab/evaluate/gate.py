@@ -105,13 +105,13 @@ class Gate:
             key = digest(
                 binaries, tree.build, project.sources.full_digest, table, sorted(expectations.skipped)
             )
-            run = tree.stages.load("test", key, _Run)
+            run = None if suite.build_error else tree.stages.load("test", key, _Run)
             cached = run is not None
             if run is None:
                 started = child_seconds()
                 run = _Run(suite.run_all(expectations), child_seconds() - started)
                 is_green = run.outcomes and not any(each.failed for each in run.outcomes.values())
-                if is_green and suite.runner.is_repeatable:
+                if is_green and suite.runner.is_repeatable and not suite.build_error:
                     tree.stages.save("test", key, run)
             suite.outcomes = run.outcomes
             suite.built.result.stages.append(Stage("test", run.seconds, cached, str(suite.log)))

@@ -12,7 +12,7 @@ from trimtab.pipeline.project import Project
 from trimtab.pipeline.tree import Tree
 from trimtab.pipeline.workloads import run_training, training_key, training_runs
 from trimtab.store.files import digest, empty_folder, fresh_copy
-from trimtab.toolchain.bolt import MARK_SECTION, Bolt
+from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, Bolt
 from trimtab.toolchain.elf import read_facts
 from trimtab.toolchain.programs import stamp
 
@@ -133,8 +133,11 @@ def _instrument_and_train(job: BoltJob, *, watched: bool) -> dict[Path, tuple[st
         for place, linked in job.inputs.items()
     }
     job.tree.substitute({place: job.file("instrumented", place) for place in job.inputs})
-    for workload in training_runs(job.project, job.tree):
+    for number, workload in enumerate(training_runs(job.project, job.tree)):
         run_training(job.project, job.tree, workload, job.log)
+        for counts in (job.file("raw", place) / COUNTS for place in job.inputs):
+            if counts.exists():
+                counts.rename(counts.with_name(f"run-{number}"))
     for place in job.inputs:
         device.fetch(job.file("raw", place))
         job.bolt.merge_samples(job.file("raw", place), job.file("samples", place), job.log)

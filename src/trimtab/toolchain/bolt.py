@@ -20,6 +20,7 @@ OPTIONS = (
     "-split-eh",
     "-no-huge-pages",  # the default pads the file with megabytes of zeros
 )
+COUNTS = "counts"  # the file that a watched program writes, over any earlier one
 MARK_SECTION = ".note.bolt_info"
 INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
 
@@ -89,8 +90,8 @@ class Bolt:
         self, linked: Path, output: Path, samples: PurePath, log: Path, *, watched: bool = False
     ) -> tuple[str, ...]:
         """Makes a file that writes its counts into the folder `samples`. Returns the functions skipped."""
-        options = [f"-instrumentation-file={samples / 'counts'}", "-instrumentation-file-append-pid"]
-        options += _WATCHER if watched else ()
+        naming = _WATCHER if watched else ("-instrumentation-file-append-pid",)  # BOLT refuses both at once
+        options = [f"-instrumentation-file={samples / COUNTS}", *naming]
         return self._rewrite(linked, output, ["-instrument", "-no-huge-pages", *options], (), log)[1]
 
     def branch_recorder(self, scratch: Path) -> tuple[str, ...] | None:
