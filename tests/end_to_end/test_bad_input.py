@@ -97,7 +97,8 @@ def test_a_benchmark_that_fails_stops_the_run_before_the_other_builds(project, r
     stderr = project.evaluate("lto", status=2).stderr
     assert "The benchmark 'b' fails on the baseline" in stderr
     assert said in stderr
-    assert "lto" not in stderr.replace(str(project.root), "")
+    assert "release: build" in stderr
+    assert "lto: build" not in stderr
 
 
 def test_a_benchmark_that_hangs_is_ended_with_all_that_it_started(project, hanger):

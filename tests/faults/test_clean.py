@@ -17,7 +17,7 @@ from trimtab.store.workdir import claim_workdir
 
 def files_in(folder):
     """With their sizes."""
-    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return {path.relative_to(folder).as_posix(): path.lstat().st_size for path in paths}
 
 
@@ -34,7 +34,8 @@ def test_it_frees_every_build_and_keeps_history_and_reports(repo):
         repo.run(*command)
     repo.evaluate("lto")
     work, sizes = repo.root / ".trimtab", repo.series()
-    before = files_in(work)
+    before, aside = files_in(work), files_in(cache_folder())
+    assert aside, "The repository's path has a space, so it builds in the cache."
 
     planned = repo.run("clean", "--dry-run", "--json", "-")
     assert files_in(work) == before
@@ -43,7 +44,8 @@ def test_it_frees_every_build_and_keeps_history_and_reports(repo):
     result = repo.run("clean", "--json", "-").json
     assert result == planned.json | {"dry_run": False}
     after = files_in(work)
-    assert result["freed_bytes"] == sum(before.values()) - sum(after.values()) > 0
+    assert files_in(cache_folder()) == {}
+    assert result["freed_bytes"] == sum([*before.values(), *aside.values()]) - sum(after.values())
     assert {name for name in after if not name.endswith((".lock", ".gitignore", "workdir.json"))} == {
         *("history/history.db", "report/index.html", "report/report.json", "report/report.md")
     }
@@ -67,7 +69,8 @@ def test_it_leaves_what_is_not_its_own_and_follows_no_link(tmp_path):
     (work / "profiles/lto/build").chmod(0o555)
     before = files_in(outside)
     result = clean(work, reports=True, dry_run=False)
-    assert [(each.path, each.bytes) for each in result.freed] == [(str(work / "profiles"), 5)]
+    file_and_link = 5 + len(os.fsencode(outside))
+    assert [(each.path, each.bytes) for each in result.freed] == [(str(work / "profiles"), file_and_link)]
     assert not (work / "profiles").exists()
     assert files_in(work).keys() >= set(theirs)
     assert (work / "sources").is_symlink()

@@ -136,8 +136,10 @@ def test_a_makefile_in_a_subfolder_is_built_once(project):
     found = init(project).json
     assert (found["configure"], found["runner"]) == (["-C", "src"], "make")
     assert (found["artifacts"], found["left_out"]) == (["src/app"], ["src/mktable"])
+    compiled = project.root / ".trimtab/profiles/release/build/src/main.o"
+    when = compiled.stat().st_mtime_ns
     result = project.evaluate("size")
-    assert result["release"]["stages"][0]["cached"]
+    assert compiled.stat().st_mtime_ns == when
     assert result.built("size")["tests"]["passed"] == 1
 
 

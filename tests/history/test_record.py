@@ -89,7 +89,7 @@ def test_a_binary_that_differs_only_in_its_build_id_is_stored_once_and_handed_ba
         repo.write({"table.c": f"{comment}const char table[9] = {{1}};"})
         repo.commit()
         repo.history("record")
-        shipped.append(next(repo.store.parent.glob("head/**/ship/app")).read_bytes())
+        shipped.append(next(repo.store.parent.glob("head/work/*/profiles/*/ship/app")).read_bytes())
     assert shipped[0] != shipped[1]
     assert stored(repo, "file") == 1
     kept = [repo.history("checkout", each).json["paths"][0] for each in ("HEAD~1", "HEAD")]

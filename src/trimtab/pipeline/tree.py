@@ -103,10 +103,8 @@ class Tree:
             if not self.builder.foresees:  # it looks for the linked files, and one may be on its way aside
                 self.restore()
             self.graph = self.builder.graph(self.build)
-            if not (
-                self.builder.foresees or request.scope.inside
-            ):  # with no guess, its flags went everywhere
-                state.scope = find_scope(self.graph)
+            if not (self.builder.foresees or request.scope.inside):
+                state.scope = find_scope(self.graph)  # with no guess, its flags went everywhere
             if find_scope(self.graph) == state.scope:
                 return True
         self.stages.forget("build")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.model.cleanup import Cleanup, Holding
-from trimtab.store.annex import annexes
+from trimtab.store.annex import annex_of, annexes
 from trimtab.store.files import cache_folder, discard_folder, remove_folder
 from trimtab.store.locks import lock, lock_beside
 from trimtab.store.succession import end_leftovers
-from trimtab.store.workdir import HISTORY_SITES, MARKER, Workdir, holding, in_use, is_workdir
+from trimtab.store.workdir import HISTORY_SITES, Workdir, holding, in_use, is_workdir
 
 _WHAT = {
     "scratch": "what a killed run left",
@@ -66,10 +66,11 @@ class _Survey:
             return
         self.locks.enter_context(holding(workdir := Workdir(root)))
         self._quieten(bin := workdir.scratch_root)
-        for folder in workdir.folders:
+        if workdir.annex != root:  # once that link has gone, nothing can use what is left of the annex
+            yield _Item(root / "profiles", "the link to its builds", True)
+        for folder in (each for each in workdir.folders if each.parent == root):
             goes = self.reports or folder != workdir.report.parent
-            nearby = None if folder.name == bin.name else folder.with_name(bin.name)
-            yield from _found(_Item(folder, _WHAT[folder.name], goes, nearby))
+            yield from _found(_Item(folder, _WHAT[folder.name], goes, None if folder == bin else bin))
         for cell in _inside(workdir.footprint):
             yield from self.workdir(cell)
         for path in _inside(workdir.history):
@@ -103,9 +104,9 @@ class _Survey:
 
 def _abandoned_annexes(going: list[Path]) -> list[_Item]:
     return [
-        _Item(annex, "builds of a work folder that is gone", True)
+        _Item(annex, _WHAT["profiles"], True)
         for annex, owner in annexes()
-        if any(owner.is_relative_to(path) for path in going) or not (owner / MARKER).exists()
+        if annex_of(owner) != annex or any((owner / "profiles").is_relative_to(path) for path in going)
     ]
 
 
@@ -132,4 +133,6 @@ def _bytes_in(path: Path) -> int:
 
 
 def _files_below(folder: Path) -> Iterator[str]:
-    return (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    for parent, folders, names in os.walk(folder):
+        yield from (os.path.join(parent, name) for name in names)
+        yield from filter(os.path.islink, (os.path.join(parent, name) for name in folders))
