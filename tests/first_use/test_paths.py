@@ -8,6 +8,8 @@ import pytest
 import samples
 from support import BENCHMARK, TRAIN, TRIMTAB, Outcome, Project, output_of, trimtab
 
+from trimtab.store.places import default_workdir
+
 ODD = 'my "odd" it\'s $HOME é中'
 FORMS = {
     "cmake": lambda project, **keys: project.config(TRAIN + BENCHMARK, **keys),
@@ -83,6 +85,13 @@ def test_a_read_only_source_tree(project, system):
     result = Outcome(done.returncode, done.stdout, done.stderr)
     assert result.built("size")["size_ratio"] < 0.6
     assert result.json["report"].startswith(os.environ["XDG_CACHE_HOME"])
+
+
+def test_a_history_in_a_read_only_folder_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    assert default_workdir(tmp_path).is_relative_to(os.environ["XDG_CACHE_HOME"])
+    (tmp_path / ".trimtab/history").mkdir(parents=True)
+    assert default_workdir(tmp_path) == tmp_path / ".trimtab"
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "ISO-8859-1"])

@@ -110,9 +110,9 @@ def weigh(evidence: Evidence) -> tuple[Decision, str]:
         return "document", f"{facts}: a real gain, but too small to change a release for."
     if any(each.outcome == "faster" for each in evidence.comparisons):
         return "defer", f"{facts}: too little to act on."
-    if evidence.emulated:
+    if not evidence.comparisons:
         return "defer", f"{facts}: no gain in size, and any in speed is unknown."
-    if not evidence.comparisons or evidence.slowdown:
+    if evidence.slowdown:
         return "defer", f"{facts}: no gain."
     detectable = max(each.detectable for each in evidence.comparisons)
     return (

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from trimtab.store.files import cache_folder, digest
-from trimtab.store.workdir import DEFAULT_NAME
+from trimtab.store.workdir import DEFAULT_NAME, Workdir
 
 
 def default_workdir(folder: Path) -> Path:
-    """Beside the config. For a folder that is read-only, it is in the user's cache."""
+    """Beside the config. A read-only project's is in the user's cache, unless that would hide its history."""
     beside = folder / DEFAULT_NAME
-    if os.access(beside if beside.exists() else folder, os.W_OK):
+    if os.access(beside if beside.exists() else folder, os.W_OK) or Workdir(beside).history.exists():
         return beside
     return cache_folder() / "work" / digest(os.fsencode(folder))[:16]
