@@ -1,10 +1,8 @@
 """What every form of the build option must know of the project."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from trimtab.builders.cmake.cache import project_name
 from trimtab.config.load import Config
@@ -14,6 +12,7 @@ from trimtab.model.graph import BuildGraph
 from trimtab.model.profile import Profile
 from trimtab.pipeline.project import Project
 from trimtab.pipeline.targets import named_targets
+from trimtab.store.names import relative_name
 from trimtab.toolchain.base import Habits
 from trimtab.toolchain.compiler import Compiler
 
@@ -50,7 +49,7 @@ class Recipe:
 
     @property
     def training_folder(self) -> str:
-        return Path(os.path.relpath(self.config.folder, self.config.source)).as_posix()
+        return relative_name(self.config.folder, self.config.source)
 
     @property
     def trained_programs(self) -> list[str]:

@@ -1,6 +1,5 @@
 """Meson, built out of its tree with Ninja."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +12,7 @@ from trimtab.builders.observed.shims import Shims
 from trimtab.errors import InputError, ToolMissingError, did_you_mean
 from trimtab.model.graph import BuildGraph
 from trimtab.process.run import Finished, run
+from trimtab.store.names import relative_name
 from trimtab.toolchain.programs import beside_python, version_of
 
 T = TypeVar("T")
@@ -110,7 +110,7 @@ class Meson(Observed):
     def programs(self, build: Path) -> dict[str, str]:
         targets = introspect(build, "targets", list[MesonTarget])
         paths = (each.filename[0] for each in targets if each.type == "executable")
-        return {Path(os.path.relpath(path, build)).as_posix(): path for path in paths}
+        return {relative_name(path, build): path for path in paths}
 
     def own_names(self, build: Path, graph: BuildGraph) -> dict[str, set[str]]:
         found = {name: graph.targets.keys() & paths for name, paths in _files_by_name(build).items()}
@@ -121,6 +121,6 @@ def _files_by_name(build: Path) -> dict[str, list[str]]:
     """A library and a program may share a name. An alias has no file, and goes by its name."""
     files: dict[str, list[str]] = {}
     for target in introspect(build, "targets", list[MesonTarget]):
-        paths = [Path(os.path.relpath(each, build)).as_posix() for each in target.filename]
+        paths = [relative_name(each, build) for each in target.filename]
         files.setdefault(target.name, []).extend(paths or [target.name])
     return files

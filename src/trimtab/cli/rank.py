@@ -27,6 +27,10 @@ def _option(text: str, group: Group, name: str | None = None) -> Parameter:
     return Parameter(name, help=text, group=group, allow_leading_hyphen=True, json_list=False)
 
 
+def _files(text: str, group: Group) -> Parameter:
+    return Parameter(help=text, group=group, consume_multiple=True, json_list=False)
+
+
 def rank(
     file: Annotated[
         str, Parameter(help="A model (.onnx, .mlir, .mlirbc) or matrices (.npy, .npz, .safetensors).")
@@ -44,11 +48,8 @@ def rank(
     ] = None,
     inputs: Annotated[
         list[str] | None,
-        Parameter(
-            help="Many calls: .npz files, folders of them, or text files with one call's arguments a line.",
-            group=_MODEL,
-            consume_multiple=True,
-            json_list=False,
+        _files(
+            "Many calls: .npz files, folders of them, or text files with one call's arguments a line.", _MODEL
         ),
     ] = None,
     runtime: Annotated[
@@ -85,12 +86,7 @@ def rank(
     ] = None,
     held_out: Annotated[
         list[str] | None,
-        Parameter(
-            help="Inputs to measure on, given as for --inputs.",
-            group=_TRIAL,
-            consume_multiple=True,
-            json_list=False,
-        ),
+        _files("Inputs to measure on, given as for --inputs.", _TRIAL),
     ] = None,
     write_model: Annotated[str | None, _option("Write the factored model to this file.", _TRIAL)] = None,
     top: Annotated[int, _option("How many sites to list, or 0 for all.", _REPORTS)] = 12,

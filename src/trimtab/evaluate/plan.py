@@ -23,9 +23,10 @@ def plan_of(config: Config, profiles: Sequence[Profile]) -> Plan:
 def _tasks(config: Config, profile: Profile) -> tuple[Task, ...]:
     if lacks_training(config, profile):
         return ()
+    trains = profile.pgo and not (profile.training or profile.bolt)
     wanted: dict[Task, bool] = {
-        "instrument": profile.pgo and not (profile.training or profile.bolt),
-        "train": profile.pgo and not (profile.training or profile.bolt),
+        "instrument": trains,
+        "train": trains,
         "build": True,
         "rewrite": profile.bolt,
         "test": config.tests.runner != "none",

@@ -103,9 +103,10 @@ class Tree:
             if not self.builder.foresees:  # it looks for the linked files, and one may be on its way aside
                 self.restore()
             self.graph = self.builder.graph(self.build)
+            scope = find_scope(self.graph)
             if not (self.builder.foresees or request.scope.inside):
-                state.scope = find_scope(self.graph)  # with no guess, its flags went everywhere
-            if find_scope(self.graph) == state.scope:
+                state.scope = scope  # with no guess, its flags went everywhere
+            if scope == state.scope:
                 return True
         self.stages.forget("build")
         lineage = digest(asked, tools)

@@ -1,12 +1,12 @@
 """Inspects a CMake project, through its file API and its cache."""
 
-import os
 import re
 from pathlib import Path
 
 from trimtab.builders.cmake.cache import options_that_are_off, project_name
 from trimtab.model.graph import Target
 from trimtab.pipeline.project import Project
+from trimtab.store.names import relative_name
 from trimtab.survey.looking import Look, Seen
 from trimtab.survey.products import Product, without_version
 from trimtab.testing.base import Settings
@@ -34,7 +34,7 @@ def _product(target: Target, output: Path, build: Path) -> Product:
     return Product(
         target.name,
         target.kind,
-        without_version(Path(os.path.relpath(output, build)).as_posix()),
+        without_version(relative_name(output, build)),
         installed=target.installed,
         uses_google_benchmark=any(map(_GOOGLE_BENCHMARK.search, target.link_arguments)),
     )

@@ -5,6 +5,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from trimtab.model.graph import Target
+from trimtab.store.names import relative_name
 from trimtab.store.sources import SourceTree
 from trimtab.survey.looking import Look
 from trimtab.survey.products import Product, note_products, without_version
@@ -47,7 +48,7 @@ def _stem(file: str) -> str:
 
 
 def _product(target: Target, path: Path, build: Path, declared: dict[str, bool]) -> Product:
-    file = Path(os.path.relpath(path, build)).as_posix()
+    file = relative_name(path, build)
     link, installed = without_version(file), declared.get(_stem(file))
     return Product(
         target.name,

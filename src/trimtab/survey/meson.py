@@ -1,7 +1,6 @@
 """Inspects a Meson project, through its introspection files."""
 
 import os
-from pathlib import Path
 
 import msgspec
 
@@ -9,6 +8,7 @@ from trimtab.builders.meson import MesonTarget, introspect
 from trimtab.model.graph import TargetKind
 from trimtab.model.survey import Candidate
 from trimtab.pipeline.project import Project
+from trimtab.store.names import relative_name
 from trimtab.survey.looking import Look, Seen
 from trimtab.survey.products import Product, without_version
 
@@ -45,7 +45,7 @@ def _see(project: Project) -> Seen:
         Product(
             each.name,
             _KINDS[each.type],
-            without_version(Path(os.path.relpath(each.filename[0], build)).as_posix()),
+            without_version(relative_name(each.filename[0], build)),
             installed=each.installed and not each.subproject,
             internal=bool(each.subproject),
         )

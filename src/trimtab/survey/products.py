@@ -31,7 +31,7 @@ class Product:
 
     @property
     def is_benchmark(self) -> bool:
-        return self.kind == "executable" and bool(self.uses_google_benchmark or _BENCHMARK.search(self.file))
+        return self.kind == "executable" and (self.uses_google_benchmark or is_benchmark(self.file))
 
 
 def is_aside(path: str) -> bool:

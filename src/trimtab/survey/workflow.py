@@ -14,6 +14,7 @@ from trimtab.errors import BuildError, InputError
 from trimtab.model.progress import Progress
 from trimtab.model.survey import Survey
 from trimtab.store.files import write_atomically
+from trimtab.store.names import relative_name
 from trimtab.store.places import default_workdir
 from trimtab.survey.cargo import inspect_cargo
 from trimtab.survey.cmake import inspect_cmake
@@ -70,7 +71,7 @@ def survey(folder: Path, path: Path, wishes: Wishes, progress: Progress) -> Surv
     found = Survey(
         project=folder.name,
         system=layout.system,
-        source=Path(os.path.relpath(folder / layout.source, home)).as_posix(),
+        source=relative_name(folder / layout.source, home),
         compiler=wishes.compiler,
         configure=[*layout.options, *wishes.options],
         config=str(path),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trimtab.adopt.forms.scripted import SCRIPT, Scripted
 from trimtab.adopt.patch import Patch, Unsafe, inserted
-from trimtab.builders.cargo.flags import option_value, split_flags
+from trimtab.builders.cargo.flags import chosen_profile, option_value, split_flags
 from trimtab.model.profile import Profile
 from trimtab.toolchain.rustc import Rustc, own_flags
 
@@ -17,7 +17,7 @@ class CargoForm(Scripted):
 
     @property
     def _base(self) -> str:
-        return option_value(self.recipe.config.project.configure, "--profile") or "release"
+        return chosen_profile(self.recipe.config.project.configure)
 
     def _split(self, profile: Profile) -> tuple[dict[str, str], list[str]]:
         flags = Rustc(self.recipe.compiler).flags(profile, self.recipe.habits, None)

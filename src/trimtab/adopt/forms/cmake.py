@@ -14,7 +14,8 @@ from trimtab.model.profile import Profile
 from trimtab.model.workload import Workload
 from trimtab.pipeline.targets import named_targets
 from trimtab.pipeline.workloads import named_files
-from trimtab.store.workdir import Workdir
+from trimtab.store.names import relative_name
+from trimtab.store.workdir import DEFAULT_NAME, Workdir
 
 _BUILD = "build"
 
@@ -85,12 +86,12 @@ class CMakeForm(Form):
         config = self.recipe.config
         runs = (each.bound(Path(os.devnull), config.source) for each in config.training)
         files = {
-            path for each in runs for path in named_files(config, Workdir(config.folder / ".trimtab"), each)
+            path for each in runs for path in named_files(config, Workdir(config.folder / DEFAULT_NAME), each)
         }
         own = (
             path for path in files if path.is_relative_to(config.source) or path.is_relative_to(config.folder)
         )
-        return sorted(Path(os.path.relpath(path, config.folder)).as_posix() for path in own)
+        return sorted(relative_name(path, config.folder) for path in own)
 
     def commands(self, profile: Profile) -> list[list[str]]:
         recipe, config = self.recipe, self.recipe.config

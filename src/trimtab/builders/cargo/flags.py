@@ -35,10 +35,13 @@ def option_value(options: Sequence[str], name: str) -> str | None:
     return next((value for word, value in pairwise(words) if word == name), None)
 
 
+def chosen_profile(options: Sequence[str]) -> str:
+    return option_value(options, "--profile") or "release"
+
+
 def output_folder(options: Sequence[str]) -> str:
     """Within the target folder."""
-    profile = option_value(options, "--profile") or "release"
-    return "/".join(filter(None, [option_value(options, "--target"), profile]))
+    return "/".join(filter(None, [option_value(options, "--target"), chosen_profile(options)]))
 
 
 def joined(words: Sequence[str]) -> Iterator[str]:
