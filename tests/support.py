@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import sysconfig
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,6 +114,10 @@ class Project:
     def files(self):
         paths = (path for path in self.root.rglob("*") if ".trimtab" not in path.parts)
         return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
+
+
+def nvcc():
+    return next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/nvcc"))
 
 
 def output_of(*command, **options):

@@ -1,6 +1,6 @@
 """Fetches a text encoder as ONNX, and cuts its inputs from a novel.
 
-    pip install huggingface_hub tokenizers onnx      # and, for the BERTs: torch transformers
+    pip install huggingface_hub 'tokenizers<1' onnx  # and, for the BERTs: torch transformers
     python examples/prepare.py sentencepiece         # its source holds the novel
     python examples/rank/prepare.py minilm
 

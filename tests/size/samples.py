@@ -1,12 +1,11 @@
 """Small real binaries of every format, each built when a test first asks for it."""
 
 import sys
-import sysconfig
 import zipfile
 from functools import cached_property
 from pathlib import Path
 
-from support import output_of
+from support import nvcc, output_of
 
 TOOLS = Path(sys.executable).parent
 
@@ -200,9 +199,8 @@ class Samples:
 
     @property
     def cuda(self):
-        nvcc = next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/nvcc"))
         codes = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]"
-        return self._made("k.o", f"{nvcc} {codes} -c k.cu", files={"k.cu": KERNELS})
+        return self._made("k.o", f"{nvcc()} {codes} -c k.cu", files={"k.cu": KERNELS})
 
     def iree(self, target="cpu"):
         command = f"{TOOLS}/iree-compile {IREE_TARGETS[target]} m.mlir -o {target}.vmfb"

@@ -33,6 +33,7 @@ class Target:
     link_arguments: tuple[str, ...]
     wrapper: Path | None = None  # the script that libtool leaves to start it
     installed: bool = False  # known only for CMake
+    cuda_sources: tuple[str, ...] = ()  # no profile's flags reach them
 
     @property
     def sources(self) -> list[str]:

@@ -60,7 +60,7 @@ class Outfitter:
 
     def _linker(self, profile: Profile) -> Linker:
         name = f"probe-{digest(bare(profile))[:12]}"
-        key = digest(self._tools, self.habits.linker, self.habits.ships_archives)
+        key = digest(self._tools, self.habits.linker, self.habits.needs_fat_objects)
         found = self._workdir.stages.load(name, key, tuple[Linker])
         if found is None:
             found = (
@@ -82,6 +82,9 @@ def _habits(config: Config, baseline: Tree) -> Habits:
     shipped = config.project.artifacts or [str(output) for output in named if output]
     archives = [each.output for each in targets.values() if each.kind == "static" and each.output]
     only_archives = not shipped and not any(targets[name].is_linked for name in scope.inside)
+    ships_archives = only_archives or any(_may_match(each, archives) for each in shipped)
+    # CUDA's device link passes over an archive that holds any bitcode, and the kernels in it are lost.
+    may_archive_kernels = bool(archives) and any(targets[name].cuda_sources for name in scope.inside)
     return Habits(
         linker=chosen_linker(links),
         strips=strips_symbols(links),
@@ -91,7 +94,7 @@ def _habits(config: Config, baseline: Tree) -> Habits:
             word.startswith(str(baseline.build)) and word.endswith(C_SUFFIXES + CXX_SUFFIXES)
             for word in words
         ),
-        ships_archives=only_archives or any(_may_match(each, archives) for each in shipped),
+        needs_fat_objects=ships_archives or may_archive_kernels,
     )
 
 

@@ -25,9 +25,22 @@ def prove(toolchain: Toolchain, profile: Profile, flags: Flags, tree: Tree) -> P
     proof = Proof()
     _check_commands(flags, tree, proof)
     _check_binaries(toolchain, profile, flags, tree, proof)
+    _note_cuda(profile, tree, proof)
     if profile.exclude:
         proof.evidence.append(f"It leaves out {some_of(profile.exclude, 10)}.")
     return proof
+
+
+def _note_cuda(profile: Profile, tree: Tree, proof: Proof) -> None:
+    files = sorted({file for name in tree.scope.inside for file in tree.graph.targets[name].cuda_sources})
+    if not files:
+        return
+    proof.evidence.append(f"CUDA files keep the baseline's flags, for host code too: {some_of(files)}.")
+    if profile.defines or profile.asserts:
+        proof.warnings.append(
+            f"Its macros don't reach the CUDA files in scope ({some_of(files)}). If they change a type that "
+            "those share, use the project's own option, in the profile's 'configure'."
+        )
 
 
 def _check_commands(flags: Flags, tree: Tree, proof: Proof) -> None:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 C_SUFFIXES = (".c", ".i")
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP", ".ii")
+# What nvcc makes of a CUDA file's host code. It takes no profile: under GCC's LTO, any two of them clash.
+CUDA_HOST_SUFFIX = ".cudafe1.cpp"
 
 _NO_CODE = {"-E", "-M", "-MM", "-S", "-fsyntax-only", "-###"}
 _TAKES_VALUE = {
@@ -49,7 +51,10 @@ class Command:
                 ]
             elif not word.startswith("-"):
                 self.inputs.append(absolute(word, cwd))
-        self.sources = [each for each in self.inputs if each.endswith(C_SUFFIXES + CXX_SUFFIXES)]
+        self.cuda_host = next((each for each in self.inputs if each.endswith(CUDA_HOST_SUFFIX)), None)
+        self.sources = [
+            each for each in self.inputs if each.endswith(C_SUFFIXES + CXX_SUFFIXES) and each != self.cuda_host
+        ]
         self.makes_code = bool(self.inputs) and _NO_CODE.isdisjoint(self.words)
         only_headers = all(each.endswith((".h", ".hh", ".hpp", ".hxx")) for each in self.inputs)
         self.links = self.makes_code and "-c" not in self.words and not only_headers

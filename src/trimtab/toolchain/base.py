@@ -21,7 +21,7 @@ class Habits:
     linker: str | None = None
     strips: bool = False
     macros: frozenset[str] = frozenset()
-    ships_archives: bool = False
+    needs_fat_objects: bool = False  # with machine code beside their LTO form
     moves_sources: bool = False  # its commands name source files by paths that differ in each build
 
 

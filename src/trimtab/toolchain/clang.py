@@ -48,7 +48,7 @@ class Clang(GnuStyle):
         return ("lld", None) if profile.uses_lto else (None,)
 
     def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags:
-        lto = (f"-flto={profile.lto}", *(["-ffat-lto-objects"] if habits.ships_archives else []))
+        lto = (f"-flto={profile.lto}", *(["-ffat-lto-objects"] if habits.needs_fat_objects else []))
         # lld reads bitcode unasked. Other linkers load LLVM's plugin only when they are told to.
         return Flags(compile=lto, link=lto, outside_link=() if linker == "lld" else lto)
 

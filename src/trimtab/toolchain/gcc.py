@@ -80,7 +80,7 @@ class Gcc(GnuStyle):
     def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags:
         # Asked for thinlto, GCC refuses this flag, and the probe reports that.
         lto = "-flto=auto" if profile.lto == "full" else "-flto=thin"
-        fat = ("-ffat-lto-objects",) if habits.ships_archives else ()
+        fat = ("-ffat-lto-objects",) if habits.needs_fat_objects else ()
         return Flags(compile=(lto, *fat), link=(lto, *self._recording))
 
     def pgo_flags(self, stage: Instrument | UseCounts, habits: Habits) -> Flags:

@@ -19,7 +19,7 @@ if opt_name != ''
   if opt_profile['lto'] == 'off'
     opt_compile += '-fno-lto'
   elif opt_profile['lto'] != ''
-    opt_compile += [opt_clang ? '-flto=' + opt_profile['lto'] : '-flto=auto'{{ ", '-ffat-lto-objects'" if recipe.habits.ships_archives }}]
+    opt_compile += [opt_clang ? '-flto=' + opt_profile['lto'] : '-flto=auto'{{ ", '-ffat-lto-objects'" if recipe.habits.needs_fat_objects }}]
     opt_linker = opt_clang ? ['-fuse-ld=lld'] : []
   endif
   if 'small' in opt_profile

@@ -5,8 +5,8 @@ compile='' link='' linker=''
 case $lto,$clang in
   off,*) compile=-fno-lto ;;
   thin,) fail "ThinLTO is Clang's: use lto" ;;
-  full,) compile='-flto=auto{{ " -ffat-lto-objects" if recipe.habits.ships_archives }}' ;;
-  ?*,1) compile="-flto=$lto{{ " -ffat-lto-objects" if recipe.habits.ships_archives }}" linker=-fuse-ld=lld ;;
+  full,) compile='-flto=auto{{ " -ffat-lto-objects" if recipe.habits.needs_fat_objects }}' ;;
+  ?*,1) compile="-flto=$lto{{ " -ffat-lto-objects" if recipe.habits.needs_fat_objects }}" linker=-fuse-ld=lld ;;
 esac
 if [ "$small" ]; then
   compile="$compile -Os -ffunction-sections{{ " -fdata-sections" if (recipe.compiler.family, recipe.compiler.style) != ("gcc", "mingw") }}"
@@ -54,6 +54,7 @@ stand_in() {
 }
 add_flags='case "$PWD $* " in
   *" -E "* | *" -M "* | *" -MM "* | *conftest* | *CMakeScratch* | *CMakeTmp* | *meson-private*) ;;
+  *.cudafe1.cpp* | */link.stub*) ;; # what nvcc makes of CUDA files clashes under LTO
   *" -c "*) set -- "$@" "@$OPTIMIZE_WORK/compile" ;;
   *" -o"*) set -- "$@" "@$OPTIMIZE_WORK/compile" "@$OPTIMIZE_WORK/link" ;;
 esac

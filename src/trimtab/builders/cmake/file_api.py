@@ -202,7 +202,15 @@ def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str])
     output = Path(_join(build, target.artifacts[0].path)) if has_file else None
     # A DLL is linked through its import library, which is one of its artifacts too.
     links = frozenset(owners[path] for path in inputs if path in owners) - {target.name}
-    return Target(target.name, kind, output, links, compiles, link, installed=bool(target.install))
+    cuda = tuple(
+        target.sources[index].path
+        for group in target.compile_groups
+        if group.language == "CUDA"
+        for index in group.source_indexes
+    )
+    return Target(
+        target.name, kind, output, links, compiles, link, installed=bool(target.install), cuda_sources=cuda
+    )
 
 
 def _words(fragments: list[_Fragment]) -> tuple[str, ...]:

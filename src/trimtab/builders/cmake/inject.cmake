@@ -44,9 +44,10 @@ function(_trimtab_apply_by_file)
   endforeach()
 endfunction()
 
+# CUDA's device link would hand them to nvcc, which splits them at commas and may call another compiler.
 function(_trimtab_add_link_flags target flags)
   set_property(TARGET "${target}" PROPERTY TRIMTAB_LINK "${flags}")
-  set_property(TARGET "${target}" APPEND PROPERTY LINK_OPTIONS "$<TARGET_PROPERTY:TRIMTAB_LINK>")
+  set_property(TARGET "${target}" APPEND PROPERTY LINK_OPTIONS "$<HOST_LINK:$<TARGET_PROPERTY:TRIMTAB_LINK>>")
 endfunction()
 
 # Profiles would overwrite each other's programs in a folder such as ${CMAKE_SOURCE_DIR}/bin.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trimtab.builders.observed.shims import Record
 from trimtab.model.graph import BuildGraph, CompileGroup, ObjectFile, Target, TargetKind
-from trimtab.process.shim import C_SUFFIXES, Command, absolute
+from trimtab.process.shim import C_SUFFIXES, CUDA_HOST_SUFFIX, Command, absolute
 
 # Where CMake and Meson leave the programs with which they try a compiler.
 _COMPILER_CHECK = re.compile(
@@ -33,6 +33,7 @@ class Ledger:
     def __init__(self, records: Iterable[Record], source: Path, build: Path, locate: Locate) -> None:
         self._empty = BuildGraph.unbuilt(source, build)
         self._objects: dict[str, tuple[Record, str]] = {}
+        self._cuda_objects: dict[str, str] = {}
         self._steps: dict[str, Step] = {}
         for record in records:
             if record.role == "archiver":
@@ -78,6 +79,8 @@ class Ledger:
                 kind = "objects"
             inputs = [*map(self._known, command.inputs), *self._libraries(command)]
             self._steps[command.output] = Step(record, kind, inputs, command.sources)
+        elif command.cuda_host and command.output:
+            self._cuda_objects[command.output] = _cuda_name(command.cuda_host)
         elif command.makes_code:
             for file in command.sources:
                 self._objects[command.output or absolute(f"{Path(file).stem}.o", record.cwd)] = (record, file)
@@ -135,4 +138,12 @@ class Ledger:
         )
         links = frozenset(self._name(each) for each in step.inputs if each in self._steps and each != path)
         arguments = tuple(step.record.arguments) if step.kind != "static" else ()
-        return Target(self._name(path), step.kind, self._places.get(path), links, compiles, arguments)
+        cuda = tuple(self._cuda_objects[each] for each in step.inputs if each in self._cuda_objects)
+        output = self._places.get(path)
+        return Target(self._name(path), step.kind, output, links, compiles, arguments, cuda_sources=cuda)
+
+
+def _cuda_name(host_file: str) -> str:
+    """nvcc's temporary name holds only the stem of the CUDA file's."""
+    stem = os.path.basename(host_file).removesuffix(CUDA_HOST_SUFFIX)
+    return re.sub(r"^tmpxft_\w+-\d+_|\.compute_\w+$", "", stem) + ".cu"
