@@ -1,11 +1,13 @@
 """Planted spectra at every kind of site, on IREE. Compiling is slow, so each model holds many."""
 
 import re
+import struct
 
 import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
+from iree import runtime
 from iree.compiler import ir
 from rank.planted import (
     assert_matrix,
@@ -275,6 +277,30 @@ def test_bytecode_with_parameters_a_loop_a_branch_and_dynamic_shapes(tmp_path):
 
     assert "several functions: other, repeat" in refusal(*model, cwd=tmp_path)
     assert "--parameters" in refusal(*model[:3], "--function", "repeat", cwd=tmp_path)
+
+
+def save_irpa(path, name, array):
+    index = runtime.ParameterIndex()
+    index.add_buffer(name, array)
+    index.create_archive_file(str(path))
+
+
+def save_gguf(path, name, array):
+    """Version 3, with one float32 matrix and no metadata."""
+    head = struct.pack(f"<4sIQQQ{len(name)}s", b"GGUF", 3, 1, 0, len(name), name.encode())
+    head += struct.pack("<I2QIQ", 2, *array.shape[::-1], 0, 0)
+    path.write_bytes(head + bytes(-len(head) % 32) + array.tobytes())
+
+
+@pytest.mark.parametrize(("file", "save"), [("w.irpa", save_irpa), ("w.gguf", save_gguf)])
+def test_other_parameter_files(tmp_path, file, save):
+    weight, rows = planted(6, 6), noise(3, 6)
+    (tmp_path / "m.mlir").write_text(CONTROL)
+    save(tmp_path / file, "w", weight)
+    np.save(tmp_path / "rows.npy", rows)
+    call = ["--function", "repeat", "--input", "@rows.npy", "--input", "1", "--input", "0"]
+    [site] = rank("m.mlir", *call, "--parameters", f"model={file}", cwd=tmp_path)["sites"]
+    assert_site(site, rows, weight)
 
 
 def test_an_operand_that_the_source_packs_is_cut_to_its_true_size(tmp_path):
