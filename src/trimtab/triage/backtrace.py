@@ -6,7 +6,6 @@ from pathlib import Path
 
 from trimtab.errors import ToolMissingError
 from trimtab.model.triage import Finding
-from trimtab.size.names.demangle import demangle_all
 from trimtab.testing import deaths
 from trimtab.toolchain.crash_watch import CrashWatch
 from trimtab.toolchain.debugger import ForkSide, Stack, source_line
@@ -82,6 +81,8 @@ def _emptied_functions(suite: Suite, baseline: Suite, programs: set[Path]) -> li
         empty = [each.split(".")[0] for each, (_, size) in function_extents(ours).items() if not size]
         before = function_extents(other)
         for function in (each for each in empty if before.get(each, (0, 0))[1]):
+            from trimtab.size.names.demangle import demangle_all  # NumPy's threads must not run during timing
+
             place = source_line(other, before[function][0])
             [shown] = demangle_all([function], short=False)
             notes.append(
