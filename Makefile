@@ -14,7 +14,8 @@ demo: .venv/run.installed
 test: lint
 	@command -v cargo >/dev/null || scripts/install-tools cargo-web rustc-web || true
 	@scripts/install-tools $(TEST_TOOLS) $(RUST_TOOLS) || true
-	$(BIN)/pytest -n auto
+	$(BIN)/python -m compileall -q -j0 src # with PYTHONDONTWRITEBYTECODE set, every run of trimtab would do it
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: dev
 	$(BIN)/ruff check .

@@ -143,6 +143,7 @@ def as_command(project, tables=WORKLOADS, **keys):
 
 def as_cargo(project, tables=WORKLOADS, **keys):
     manifest = '[package]\nname = "app"\nversion = "1.0.0"\nedition = "2021"\n'
+    manifest += '[[bin]]\nname = "app"\ntest = false\n'  # it has none, and LTO of the harness is slow
     files = {"Cargo.toml": manifest, "src/lib.rs": RUST_LIBRARY, "src/main.rs": RUST_MAIN}
     _replace_cmake(project, files | {"build.rs": "fn main() {}\n"})
     project.config(tables.replace("{build}/", "{build}/release/"), **{"compiler": None, **keys})

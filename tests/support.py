@@ -10,6 +10,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import psutil
+import warm
 
 TRIMTAB = [sys.executable, "-m", "trimtab"]
 
@@ -65,10 +66,16 @@ class Outcome:
 
 
 def trimtab(*arguments, cwd=None, env=None, status=0):
-    done = subprocess.run([*TRIMTAB, *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == status, done.stderr + done.stdout
-    return Outcome(done.returncode, done.stdout, done.stderr)
+    """With an environment of its own, which Python's start may read, it starts from nothing."""
+    words = [*map(str, arguments)]
+    if env is None:
+        outcome = Outcome(*warm.run(words, cwd))
+    else:
+        done = subprocess.run([*TRIMTAB, *words], cwd=cwd, env=env, capture_output=True, text=True)
+        outcome = Outcome(done.returncode, done.stdout, done.stderr)
+    assert "Traceback" not in outcome.stderr, outcome.stderr
+    assert outcome.status == status, outcome.stderr + outcome.stdout
+    return outcome
 
 
 class Project:

@@ -25,6 +25,8 @@ from pathlib import Path
 
 from trimtab.cli.main import dispatch
 
+_LOADED = {"evaluate": [], "history": ["cli.history.measuring", "history.record", "history.context"]}
+
 
 @dataclass
 class Ordeal:
@@ -150,8 +152,8 @@ def _run_once(fault, arguments, seen):
 
 
 def _main(fault, *arguments):
-    for module in ("app", "evaluate", "history.measuring"):
-        import_module(f"trimtab.cli.{module}")
+    for module in ("cli.app", "evaluate.workflow", "report.files", "report.terminal", *_LOADED[arguments[0]]):
+        import_module(f"trimtab.{module}")
     places = []
     while True:
         place, status, output, errors = _run_once(fault, arguments, places)
