@@ -53,7 +53,9 @@ class Command:
                 self.inputs.append(absolute(word, cwd))
         self.cuda_host = next((each for each in self.inputs if each.endswith(CUDA_HOST_SUFFIX)), None)
         self.sources = [
-            each for each in self.inputs if each.endswith(C_SUFFIXES + CXX_SUFFIXES) and each != self.cuda_host
+            each
+            for each in self.inputs
+            if each.endswith(C_SUFFIXES + CXX_SUFFIXES) and each != self.cuda_host
         ]
         self.makes_code = bool(self.inputs) and _NO_CODE.isdisjoint(self.words)
         only_headers = all(each.endswith((".h", ".hh", ".hpp", ".hxx")) for each in self.inputs)
