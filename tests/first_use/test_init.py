@@ -154,7 +154,7 @@ def test_automake_says_what_is_installed(project):
 
 def test_cargo_gives_its_programs_and_the_features_that_they_need(project):
     samples.as_cargo(project)
-    manifest = (project.root / "Cargo.toml").read_text()
+    manifest = (project.root / "Cargo.toml").read_text().partition("[[bin]]")[0]
     more = '[features]\ncli = []\n[[bin]]\nname = "app"\npath = "src/main.rs"\nrequired-features = ["cli"]\n'
     project.write({"Cargo.toml": manifest + more, "examples/bench_steps.rs": samples.RUST_MAIN})
     found = init(project).json
