@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 import samples
 from support import MAIN, Project, output_of
 
@@ -120,3 +121,26 @@ def test_any_command_builds_even_if_it_moves_and_strips_its_program(project):
 def test_a_command_project_needs_its_command(project):
     project.config(system="command")
     assert 'build = "./build.sh"' in project.build("lto", status=2).stderr
+
+
+def test_a_suite_that_passes_for_want_of_dejagnu_counts_for_nothing(project):
+    samples.as_autotools(project, "", compiler="gcc")
+    makefile = (project.root / "Makefile.am").read_text().partition("check_PROGRAMS")[0]
+    project.write({"Makefile.am": f"{makefile}AUTOMAKE_OPTIONS = dejagnu\nRUNTEST = no-such-runtest\n"})
+    result = project.evaluate("release")
+    assert result["release"]["tests"] is None
+    assert "apt install dejagnu" in result.json["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "said"),
+    [
+        ("no-makeinfo manual.texi", "no-makeinfo: No such file"),
+        ("cd . && no-makeinfo", "no-makeinfo: not found"),
+        ("-cd . && no-git\n\t$(CC) -c absent.c", "absent.c"),
+    ],
+)
+def test_a_missing_program_is_named_unless_there_is_an_error(project, recipe, said):
+    samples.as_make(project, "")
+    project.write({"Makefile": f"app:\n\t{recipe}\n"})
+    assert said in project.build("release", status=3).stderr

@@ -143,8 +143,8 @@ def test_memory_does_not_grow_with_the_inputs():
         finally:
             tracemalloc.stop()
 
-    # The inputs come to 30 MB. Threads that happen to overlap can hold a few more Gram matrices, of 131 KB.
-    assert peak(900) < peak(20) + 600_000
+    peak(20)  # a first call also imports, and notes each library that has been loaded since the last
+    assert peak(300) < peak(20) + 200_000  # the inputs come to 10 MB
 
 
 def test_nan_is_never_low_rank_and_taints_what_follows():

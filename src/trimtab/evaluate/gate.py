@@ -38,13 +38,14 @@ class Gate:
         if runner not in (None, "none"):
             project.require_device("The tests")
         can_run = project.device.can_run(project.toolchain.compiler.platform)
-        if runner != "none" and (runner or (can_run and suite.runner.finds_suite())):
+        has_suite = runner != "none" and (runner or (can_run and suite.runner.finds_suite()))
+        if has_suite:
             with project.watching_source("the project's tests"):
                 self._run(suite, expectations)
         if not suite.ran_a_test:
             if runner not in (None, "none"):
                 raise suite.nothing_ran()
-            why = f" {suite.nothing_ran().hint}" if suite.outcomes else ""
+            why = f" {suite.nothing_ran().hint}" if has_suite else ""
             project.warn(f"No tests were run, so only the benchmarks' output vouches for each profile.{why}")
             return None
         # The file is shared with the profiles, so what it lists and the baseline passes is no surprise.

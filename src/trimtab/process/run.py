@@ -28,6 +28,10 @@ _ERROR = re.compile(
     r"\berror(?:\[E\d+\])?:(?!:)|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
     r"|undefined reference|multiple definition|\bld[.\w]*: cannot "
 )
+# As bash, dash and Make say it.
+_NO_PROGRAM = re.compile(
+    r": (?:command )?not found$|^g?make(?:\[\d+\])?: [^\s:]+: No such file or directory$"
+)
 
 
 @dataclass(frozen=True)
@@ -127,12 +131,15 @@ def plain_text(data: bytes) -> str:
 
 
 def first_error(output: Iterable[str]) -> str | None:
-    lines = iter(output)
+    """Or else the last program that was missing. Builds often go on without one, such as git."""
+    lines, missing = iter(output), None
     for line in lines:
+        if _NO_PROGRAM.search(line):
+            missing = line.strip()[:600]
         if _ERROR.search(line) and not line.startswith("FAILED:"):
             found = line.strip()
             if found.startswith("CMake Error") and found.endswith(":"):  # the message follows, indented
                 while more := next(lines, "").strip():
                     found += f" {more}"
             return found[:600]
-    return None
+    return missing

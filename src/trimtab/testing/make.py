@@ -23,6 +23,7 @@ _AUTOMAKE_TESTS = {
     "Makefile.in": re.compile(rb"^check-(?:TESTS|local|DEJAGNU)\b", re.MULTILINE),
     "Makefile.am": re.compile(rb"^check[ \t]*:", re.MULTILINE),
 }
+_NO_DEJAGNU = re.compile(r"^WARNING: could not find \S*runtest'", re.MULTILINE)  # Automake then succeeds
 _STATUS = re.compile(r"\(exit status: (\d+)\)\s*\Z")
 
 
@@ -117,6 +118,9 @@ class MakeCheck(Runner):
         self.runs += len(outcomes) or 1
         if run.timed_out or (run.status and not any(each.failed for each in outcomes.values())):
             outcomes[WHOLE] = Outcome("failed", deaths.of_command(run), run.output, run.seconds)
+        if not outcomes and _NO_DEJAGNU.search(run.output):
+            self.when_empty = "They need DejaGnu's runtest: apt install dejagnu"
+            return {}
         return outcomes or {WHOLE: Outcome("passed", seconds=run.seconds)}
 
 
