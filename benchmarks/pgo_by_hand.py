@@ -1,18 +1,26 @@
 """Is trimtab's pgo build of an interpreter as fast as a careful recipe by hand? Builds Lua both ways.
 
 Each recipe uses Lua's own makefile and -O2, the same training, and the compiler manual's flags. The builds
-are then timed side by side on held-out work. Target: trimtab's is not slower than any. Exits 1 on a miss.
+are then timed side by side on held-out work: as they were linked, and over many other link orders, since one
+order can be lucky by more than the recipes differ. Target: over those, trimtab's is not slower than any.
+Exits 1 on a miss.
 First: python examples/prepare.py lua
 """
 
 import argparse
+import math
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from trimtab import api
+from trimtab.builders.base import LinkCommand
+from trimtab.builders.observed.shims import Shims
+from trimtab.builders.relink import relink_shuffled
+from trimtab.stats.signed_rank import hodges_lehmann
 from trimtab.toolchain.compiler import find_compilers
 from trimtab.toolchain.families import toolchain_for
 
@@ -24,9 +32,7 @@ RECIPES = {
 
 
 def by_hand(toolchain, lto, folder):
-    """One that is there already is kept."""
-    if (folder / "lua").exists():
-        return folder / "lua"
+    """Gives its link command."""
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(LUA / "upstream", folder)
     tools, counts = toolchain.companions(), folder / "counts"
@@ -45,45 +51,79 @@ def by_hand(toolchain, lto, folder):
             "linux",
             *(f"{key}={each}" for key, each in settings.items()),
         ]
-        subprocess.run(command, cwd=folder / "src", check=True, capture_output=True)
+        return subprocess.run(command, cwd=folder / "src", check=True, capture_output=True, text=True).stdout
 
     make(f"-fprofile-generate={counts}")
     subprocess.run([folder / "src/lua", "train.lua"], cwd=LUA, check=True, capture_output=True)
     if toolchain.compiler.family == "clang":
         subprocess.run([tools["counts"].path, "merge", counts, "-o", counts / "default.profdata"], check=True)
-    make(f"-fprofile-use={counts}")
-    subprocess.run(["strip", folder / "src/lua", "-o", folder / "lua"], check=True)
-    return folder / "lua"
+    [link] = [line for line in make(f"-fprofile-use={counts}").splitlines() if " -o lua " in line]
+    return LinkCommand(tuple(shlex.split(link)), folder / "src")
 
 
-def by_trimtab(family, folder):
+def by_trimtab(family, profile, folder):
     text = (LUA / "trimtab.toml").read_text().replace('compiler = "clang"', f'compiler = "{family}"')
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "trimtab.toml").write_text(text.replace('"upstream"', f'"{LUA / "upstream"}"'))
     shutil.copy(LUA / "train.lua", folder)
-    [built] = api.build(folder / "trimtab.toml", profiles=["pgo"]).profiles
-    return built.artifacts[0].path if built.status == "built" else sys.exit(built.reason)
+    [built] = api.build(folder / "trimtab.toml", profiles=[profile]).profiles
+    if built.status != "built":
+        sys.exit(built.reason)
+    link = [each for each in Shims(Path(built.build)).records() if "lua.o" in each.arguments][-1]
+    return LinkCommand((link.tool, *link.arguments), Path(link.cwd))
+
+
+def layouts(toolchain, link, folder, count):
+    """Stripped programs: the one that `link` made, then `count` more in other orders."""
+    shutil.rmtree(folder, ignore_errors=True)
+    programs = [folder / f"{seed:03}" / "lua" for seed in range(count + 1)]
+    programs[0].parent.mkdir(parents=True)
+    shutil.copy(link.cwd / "lua", programs[0])
+    for seed, program in enumerate(programs[1:]):
+        relink_shuffled(
+            link,
+            program,
+            assembler=toolchain.compiler.command,
+            archiver=str(toolchain.companions()["ar"].path),
+            archives=[link.cwd / "liblua.a"],
+            seed=seed,
+            log=folder / "log",
+        )
+    subprocess.run(["strip", *programs], check=True)
+    return programs
+
+
+def compare(theirs, ours, rounds):
+    commands = ([program, LUA / "held-out.lua"] for program in (theirs, ours))
+    return api.compare(*commands, metric="cpu", max_rounds=rounds).comparisons[0]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--work", type=Path, default=LUA / ".trimtab/by-hand", help="where to build")
-    parser.add_argument("--build-only", action="store_true", help="leave the timing for a quieter moment")
+    parser.add_argument("--layouts", type=int, default=8, help="how many other link orders; 6 or more")
+    parser.add_argument("--compilers", nargs="+", choices=RECIPES, default=RECIPES)
+    parser.add_argument("--profile", default="pgo", help="another of examples/lua/trimtab.toml's")
     options = parser.parse_args()
     missed = False
-    for family, recipes in RECIPES.items():
+    for family in options.compilers:
         toolchain, work = toolchain_for(find_compilers(family)[0]), options.work.resolve() / family
-        ours = by_trimtab(family, work / "trimtab")
-        for number, (name, lto) in enumerate(recipes.items()):
-            theirs = by_hand(toolchain, lto, work / str(number))
-            if options.build_only:
-                continue
-            commands = ([program, LUA / "held-out.lua"] for program in (theirs, ours))
-            [found] = api.compare(*commands, metric="cpu", max_rounds=80).comparisons
-            missed |= found.outcome == "slower"
-            span = f"{found.ratio:.3f} ({found.low:.3f} to {found.high:.3f}), {found.outcome}"
+        link = by_trimtab(family, options.profile, work / "trimtab")
+        ours = layouts(toolchain, link, work / "ours", options.layouts)
+        for number, (name, lto) in enumerate(RECIPES[family].items()):
+            link = by_hand(toolchain, lto, work / str(number))
+            first, *others = zip(
+                layouts(toolchain, link, work / "theirs", options.layouts), ours, strict=True
+            )
+            one = compare(*first, rounds=80)
+            many = hodges_lehmann([math.log(compare(*pair, rounds=20).ratio) for pair in others], 0.05)
+            ratio, low, high = map(math.exp, (many.estimate, many.low, many.high))
+            missed |= low > 1
             print(
-                f"{toolchain.compiler.title}, trimtab's time over that of {name} by hand: {span}", flush=True
+                f"{toolchain.compiler.title}, trimtab's time over that of {name} by hand: "
+                f"{ratio:.3f} ({low:.3f} to {high:.3f}) over {len(others)} link orders; "
+                f"{one.ratio:.3f} ({one.low:.3f} to {one.high:.3f}) as linked",
+                flush=True,
             )
     sys.exit(missed)
 
