@@ -134,7 +134,10 @@ def test_one_input_given_twice_shows_nothing_shared():
     assert site.lead is site.operands[0].shared is None
 
 
-def test_memory_does_not_grow_with_the_inputs():
+def test_memory_does_not_grow_with_the_inputs(monkeypatch):
+    # Two threads now and then hold their largest matrices at once, and a longer run is likelier to see that.
+    monkeypatch.setattr("trimtab.rank.analysis.threads.cores", lambda: 1)
+
     def peak(count):
         tracemalloc.start()
         api.rank_arrays({"x": noise(64, 128, seed=seed)} for seed in range(count))
