@@ -105,6 +105,8 @@ def main():
     parser.add_argument("--compilers", nargs="+", choices=RECIPES, default=RECIPES)
     parser.add_argument("--profile", default="pgo", help="another of examples/lua/trimtab.toml's")
     options = parser.parse_args()
+    if options.layouts < 6:
+        parser.error("--layouts must be 6 or more: fewer give no interval, and so could show no miss")
     missed = False
     for family in options.compilers:
         toolchain, work = toolchain_for(find_compilers(family)[0]), options.work.resolve() / family
