@@ -6,11 +6,13 @@ import sys
 import sysconfig
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent
 
 import psutil
 import warm
+from released import fields
 
 TRIMTAB = [sys.executable, "-m", "trimtab"]
 
@@ -75,6 +77,8 @@ def trimtab(*arguments, cwd=None, env=None, status=0):
         outcome = Outcome(done.returncode, done.stdout, done.stderr)
     assert "Traceback" not in outcome.stderr, outcome.stderr
     assert outcome.status == status, outcome.stderr + outcome.stdout
+    if ("--json", "-") in pairwise(words) and outcome.stdout:
+        assert fields.missing(words, outcome.json) == []
     return outcome
 
 
