@@ -20,10 +20,10 @@ import msgspec
 from overhead import MEASURED
 
 import trimtab
-from trimtab.history.git.repository import Repository
-from trimtab.history.store.blobs import blob_name, diff_name
-from trimtab.history.store.store import open_store
-from trimtab.model.history import Explanation, Metric, Moved, Record, Setting
+from trimtab.base.model.history import Explanation, Metric, Moved, Record, Setting
+from trimtab.workflows.history.git.repository import Repository
+from trimtab.workflows.history.store.blobs import blob_name, diff_name
+from trimtab.workflows.history.store.store import open_store
 
 FILES = {
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nadd_executable(app main.c)\n",

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from trimtab.model.workload import Workload
-from trimtab.process.stopwatch import Stopwatch
-from trimtab.stats.steps import find_shifts
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.stopwatch import Stopwatch
+from trimtab.base.stats.steps import find_shifts
 
 POINTS, TRIALS, RUNS = 200, 1000, 10
 CHANCE = np.random.default_rng(5)

@@ -17,7 +17,7 @@ MEASURED = """
 import json, re, sys
 from trimtab.cli.main import dispatch
 status = dispatch(sys.argv[2:])
-from trimtab.process.supervise import child_seconds
+from trimtab.base.process.supervise import child_seconds
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
 with open(sys.argv[1], "w") as file:
     json.dump({"waited": child_seconds(), "peak": peak}, file)

@@ -17,10 +17,10 @@ import sys
 from pathlib import Path
 
 from trimtab import api
-from trimtab.builders.base import LinkCommand
-from trimtab.builders.observed.shims import Shims
-from trimtab.builders.relink import relink_shuffled
-from trimtab.stats.signed_rank import hodges_lehmann
+from trimtab.base.stats.signed_rank import hodges_lehmann
+from trimtab.build.relink import relink_shuffled
+from trimtab.systems.builder import LinkCommand
+from trimtab.systems.wrapped.wrappers import CompilerWrappers
 from trimtab.toolchain.compiler import find_compilers
 from trimtab.toolchain.families import toolchain_for
 
@@ -35,7 +35,7 @@ def by_hand(toolchain, lto, folder):
     """Gives its link command."""
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(LUA / "upstream", folder)
-    tools, counts = toolchain.companions(), folder / "counts"
+    tools, counts = toolchain.tools(), folder / "counts"
 
     def make(pgo):
         settings = {"CC": f"{toolchain.compiler.path} -std=gnu99", "AR": f"{tools['ar'].path} rc"}
@@ -69,7 +69,7 @@ def by_trimtab(family, profile, folder):
     [built] = api.build(folder / "trimtab.toml", profiles=[profile]).profiles
     if built.status != "built":
         sys.exit(built.reason)
-    link = [each for each in Shims(Path(built.build)).records() if "lua.o" in each.arguments][-1]
+    link = [each for each in CompilerWrappers(Path(built.build)).records() if "lua.o" in each.arguments][-1]
     return LinkCommand((link.tool, *link.arguments), Path(link.cwd))
 
 
@@ -84,7 +84,7 @@ def layouts(toolchain, link, folder, count):
             link,
             program,
             assembler=toolchain.compiler.command,
-            archiver=str(toolchain.companions()["ar"].path),
+            archiver=str(toolchain.tools()["ar"].path),
             archives=[link.cwd / "liblua.a"],
             seed=seed,
             log=folder / "log",

@@ -19,8 +19,8 @@ from pathlib import Path
 
 import numpy as np
 
-from trimtab.model.progress import Progress
-from trimtab.model.rank import DEFAULT_ERROR, RankRequest
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import DEFAULT_ERROR, RankRequest
 from trimtab.rank.analysis.collector import Collector
 from trimtab.rank.analysis.spectrum import spectra
 from trimtab.rank.analysis.threads import analysis_workers

@@ -11,10 +11,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from trimtab.errors import TrimtabError
-from trimtab.evaluate.shares import share_of
-from trimtab.model.workload import Benchmark, Workload
+from trimtab.base.errors import TrimtabError
+from trimtab.base.model.workload import Benchmark, Workload
 from trimtab.toolchain.sampler import Sampler, build_sampler
+from trimtab.workflows.evaluate.shares import share_of
 
 SECONDS = 12
 PARSER = "libtensorrt_onnxparser_rtx.so"

@@ -17,8 +17,9 @@ from importlib import import_module
 
 # None may load NumPy, whose threads a fork would lose, and which some commands load in a way of their own.
 PRELOADED = (
-    *("cli.main", "cli.app", "cli.options", "cli.outputs", "evaluate.workflow", "triage.workflow"),
-    *("survey.workflow", "history.context", "report.terminal", "report.html", "report.markdown"),
+    *("cli.main", "cli.app", "cli.options", "cli.outputs", "workflows.evaluate.workflow"),
+    *("workflows.triage.workflow", "workflows.init.workflow", "workflows.history.context"),
+    *("report.terminal", "report.html", "report.markdown"),
 )
 _LONGEST_REQUEST = 1 << 20
 

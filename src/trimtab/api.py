@@ -8,23 +8,23 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from trimtab.bench.compare import compare_commands
-from trimtab.config.commands import parse_commands
-from trimtab.config.load import load_config
-from trimtab.errors import TrimtabError
-from trimtab.evaluate.workflow import evaluate as _evaluate
-from trimtab.model.builds import BuildResult
-from trimtab.model.evaluation import Evaluation
-from trimtab.model.progress import Progress
-from trimtab.model.rank import DEFAULT_ERROR, RankReport, RankRequest, Runtime
-from trimtab.model.size import DEFAULT_ROWS, Demangle, SizeReport, SizeRow, SortBy
-from trimtab.model.timing import CompareResult, TimingLimits
-from trimtab.model.triage import Triage
-from trimtab.model.workload import DEFAULT_TIMEOUT, Metric
-from trimtab.pipeline.build import build_profiles
-from trimtab.pipeline.project import open_project
+from trimtab.base.config.commands import parse_commands
+from trimtab.base.config.load import load_config
+from trimtab.base.errors import TrimtabError
+from trimtab.base.model.builds import BuildResult
+from trimtab.base.model.evaluation import Evaluation
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import DEFAULT_ERROR, RankReport, RankRequest, Runtime
+from trimtab.base.model.size import DEFAULT_ROWS, Demangle, SizeReport, SizeRow, SortBy
+from trimtab.base.model.timing import CompareResult, TimingLimits
+from trimtab.base.model.triage import Triage
+from trimtab.base.model.workload import DEFAULT_TIMEOUT, Metric
+from trimtab.build.build import build_profiles
+from trimtab.build.project import open_project
+from trimtab.measure.timing.compare import compare_commands
 from trimtab.report.files import save_report
-from trimtab.triage import workflow as _triage
+from trimtab.workflows.evaluate.workflow import evaluate as _evaluate
+from trimtab.workflows.triage import workflow as _triage
 
 __all__ = [
     "BuildResult",
@@ -85,11 +85,11 @@ def triage(
     workdir: str | PathLike[str] | None = None,
 ) -> Triage:
     """Gives each failing test its verdict, and diagnoses those that the profile caused."""
-    loaded, wishes = load_config(Path(config)), _triage.Wishes(bisect=bisect, write=write)
+    loaded, asked = load_config(Path(config)), _triage.TriageOptions(bisect=bisect, write=write)
     [chosen] = loaded.select([profile])
-    _triage.check_request(loaded, chosen, wishes)
+    _triage.check_request(loaded, chosen, asked)
     with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
-        return _triage.triage(project, chosen, wishes)[0]
+        return _triage.triage(project, chosen, asked)[0]
 
 
 def compare(
@@ -124,7 +124,7 @@ def size(
     debug_dirs: _Paths = (),
 ) -> SizeReport:
     """Says where the bytes go, or with `base`, what changed. `groups` maps a row's name to a pattern."""
-    from trimtab.size import analyse, view  # they import NumPy, which the other functions do without
+    from trimtab.binary import analyse, view  # they import NumPy, which the other functions do without
 
     names = sources.split(",") if isinstance(sources, str) else list(sources)
     chosen = view.View(
@@ -140,7 +140,7 @@ def size_snapshot(
     files: _Paths, *, inlines: bool = False, debug_files: _Paths = (), debug_dirs: _Paths = ()
 ) -> bytes:
     """What `size --save` writes. Saved to a file, it stands in for `files`."""
-    from trimtab.size import analyse, view
+    from trimtab.binary import analyse, view
 
     views = [view.View(["inlines"])] if inlines else []
     (measured,) = analyse.measure_sides(

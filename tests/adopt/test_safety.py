@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from support import TARGETS, output_of
 
-from trimtab.adopt import patch as patching
-from trimtab.adopt.forms.meson import _enter_subdirectory
-from trimtab.adopt.patch import Patch, inserted
+from trimtab.workflows.adopt import patch as patching
+from trimtab.workflows.adopt.forms.meson import _enter_subdirectory
+from trimtab.workflows.adopt.patch import Patch, inserted
 
 MODULE = "cmake/OptimizationProfile.cmake"
 

@@ -4,11 +4,11 @@ from pathlib import Path
 import samples
 from support import output_of
 
-from trimtab.config.load import load_config
-from trimtab.model.progress import Progress
-from trimtab.pipeline.build import build_profile
-from trimtab.pipeline.layouts import make_layout
-from trimtab.pipeline.project import open_project
+from trimtab.base.config.load import load_config
+from trimtab.base.model.progress import Progress
+from trimtab.build.build import build_profile
+from trimtab.build.layouts import make_layout
+from trimtab.build.project import open_project
 
 
 def test_every_profile_is_built_tested_and_timed(project):

@@ -15,10 +15,10 @@ import samples
 from rank.planted import node, noise, planted, save_inputs, save_model
 from support import MAIN, Project, output_of
 
+from trimtab.base.config.budgets import read_budgets
+from trimtab.base.config.footprint import plan_cells
+from trimtab.base.config.load import load_config
 from trimtab.cli.app import app
-from trimtab.config.budgets import read_budgets
-from trimtab.config.footprint import plan_cells
-from trimtab.config.load import load_config
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = {path.stem: path for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]}

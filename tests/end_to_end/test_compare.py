@@ -3,12 +3,12 @@ import sys
 import pytest
 from support import output_of, trimtab
 
-from trimtab.bench.race import Race, run_race
-from trimtab.bench.rounds import Contender, Rounds
-from trimtab.model.progress import Progress
-from trimtab.model.timing import TimingLimits
-from trimtab.model.workload import Workload
-from trimtab.process.stopwatch import Stopwatch
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.timing import TimingLimits
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.stopwatch import Stopwatch
+from trimtab.measure.timing.paired import PairedBenchmark, run_paired
+from trimtab.measure.timing.rounds import Candidate, Rounds
 
 
 def compare(*arguments, **options):
@@ -86,13 +86,15 @@ def test_rounds_stop_at_the_first_look_that_settles_them(tmp_path, start, step, 
         'n=$(cat "$1" 2>/dev/null || echo 0); echo $((n + 1)) > "$1"; t=$(($2 + n * 7 % 20 * $3))\n'
         """printf '{"benchmarks": [{"name": "x", "real_time": %d, "cpu_time": 1}]}' $t\n"""
     )
-    contenders = [
-        Contender(name, Workload(("sh", "report", name, *map(str, plan)), tmp_path))
+    candidates = [
+        Candidate(name, Workload(("sh", "report", name, *map(str, plan)), tmp_path))
         for name, plan in (("base", (100, 0)), ("other", (start, step)))
     ]
-    race = Race("b", "wall", contenders, [("other", "base")], boundaries=boundaries)
+    race = PairedBenchmark("b", "wall", candidates, [("other", "base")], boundaries=boundaries)
     with Stopwatch(tmp_path) as stopwatch:
-        [[found]] = run_race(race, Rounds(stopwatch, "google-benchmark"), TimingLimits(), Progress()).values()
+        [[found]] = run_paired(
+            race, Rounds(stopwatch, "google-benchmark"), TimingLimits(), Progress()
+        ).values()
     assert (found.outcome, found.rounds) == (outcome, rounds)
     assert ("rounds would settle it" in (found.advice or "")) == (outcome == "inconclusive")
 

@@ -7,11 +7,11 @@ import pytest
 from support import BENCHMARK, TARGETS, TRAIN, output_of
 
 from trimtab import api
-from trimtab.config.load import load_config
-from trimtab.model.progress import Progress
-from trimtab.pipeline.build import build_profile
-from trimtab.pipeline.layouts import make_layout
-from trimtab.pipeline.project import open_project
+from trimtab.base.config.load import load_config
+from trimtab.base.model.progress import Progress
+from trimtab.build.build import build_profile
+from trimtab.build.layouts import make_layout
+from trimtab.build.project import open_project
 from trimtab.toolchain.elf import loaded_digest
 
 SUITE = r"""

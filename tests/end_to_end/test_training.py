@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import BENCHMARK, LIBRARY, TARGETS, TRAIN, Project, output_of
 
-from trimtab.errors import BuildError
+from trimtab.base.errors import BuildError
 from trimtab.toolchain.strip import Stripper
 
 FAMILY = r"""

@@ -25,7 +25,10 @@ from pathlib import Path
 
 from trimtab.cli.main import dispatch
 
-_LOADED = {"evaluate": [], "history": ["cli.history.measuring", "history.record", "history.context"]}
+_LOADED = {
+    "evaluate": [],
+    "history": ["cli.history.measuring", "workflows.history.record", "workflows.history.context"],
+}
 
 
 @dataclass
@@ -152,7 +155,13 @@ def _run_once(fault, arguments, seen):
 
 
 def _main(fault, *arguments):
-    for module in ("cli.app", "evaluate.workflow", "report.files", "report.terminal", *_LOADED[arguments[0]]):
+    for module in (
+        "cli.app",
+        "workflows.evaluate.workflow",
+        "report.files",
+        "report.terminal",
+        *_LOADED[arguments[0]],
+    ):
         import_module(f"trimtab.{module}")
     places = []
     while True:

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from support import output_of, trimtab
 
-from trimtab.device.prefixed import Wine
-from trimtab.model.device import DevicePlan
-from trimtab.store.cleaning import clean
-from trimtab.store.files import cache_folder, cache_scratch
-from trimtab.store.workdir import claim_workdir
+from trimtab.base.device.prefixed import Wine
+from trimtab.base.model.device import DevicePlan
+from trimtab.base.store.cleaning import clean
+from trimtab.base.store.files import cache_folder, cache_scratch
+from trimtab.base.store.workdir import claim_workdir
 
 
 def files_in(folder):

@@ -10,7 +10,7 @@ from history.records import records_in
 from samples import as_make
 from support import BENCHMARK, TARGETS, TRAIN
 
-from trimtab.history.store.store import open_store
+from trimtab.workflows.history.store.store import open_store
 
 NO_GAIN_COUNTS = "[decision]\nsize_gain = '99%'\nmin_gain = '99%'\n"  # or chance would add stages
 MAKEFILE = "app: main.o table.o work.o\n\t$(CC) -o $@ $^\n"
@@ -44,7 +44,7 @@ def test_evaluate_is_killed(project):
     project.cmake(TARGETS + "enable_testing()\nadd_test(NAME runs COMMAND app)")
     project.config(TRAIN + BENCHMARK + NO_GAIN_COUNTS)
     found = check_evaluation("kill", project, "bolt")
-    assert found.met("configure", "compile", "run_training", "apply_bolt", "ship", "run_all", "run_race")
+    assert found.met("configure", "compile", "run_training", "apply_bolt", "ship", "run_all", "run_paired")
     assert found.met("save_report")
     # The last run had only the timing and the report left to do.
     assert all(stage["cached"] for each in found.result["profiles"] for stage in each["stages"])

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 from support import TARGETS, TRAIN
 
-from trimtab.process.redact import redact, reread_secrets
+from trimtab.base.process.redact import redact, reread_secrets
 from trimtab.report.json import as_json
 
 # Each has a core that no quoting changes.

@@ -7,10 +7,10 @@ import shutil
 import pytest
 from support import output_of
 
-from trimtab.errors import DiskFullError
-from trimtab.history.git.command import try_git
-from trimtab.store import copies, sources
-from trimtab.store.workdir import claim_workdir
+from trimtab.base.errors import DiskFullError
+from trimtab.base.store import copies, sources
+from trimtab.base.store.workdir import claim_workdir
+from trimtab.workflows.history.git.command import try_git
 
 
 def test_a_file_that_a_full_disk_cut_short_is_not_taken_for_finished(project, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 from history.repositories import SIZE
 from support import output_of
 
-from trimtab.errors import InputError
-from trimtab.store.workdir import claim_workdir, open_workdir
+from trimtab.base.errors import InputError
+from trimtab.base.store.workdir import claim_workdir, open_workdir
 
 
 def test_a_second_run_is_refused_and_does_the_first_no_harm(project, stall):

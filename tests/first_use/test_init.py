@@ -6,10 +6,10 @@ import pytest
 import samples
 from support import trimtab
 
-from trimtab.config.load import load_config
-from trimtab.model.survey import Candidate, Survey
-from trimtab.survey.draft import draft
-from trimtab.survey.products import Product, note_products
+from trimtab.base.config.load import load_config
+from trimtab.base.model.survey import LikelyBenchmark, Survey
+from trimtab.workflows.init.draft import draft
+from trimtab.workflows.init.products import Product, note_products
 
 CMAKE = """
 option(SAMPLE_BUILD_TESTS "" OFF)
@@ -212,6 +212,6 @@ def test_with_no_install_rules_names_tell_what_ships(files, shipped):
 def test_odd_names_stay_text_in_the_draft():
     odd = 'a "b"\\ $c\n[x]\x7f é 😀'
     survey = Survey(project=odd, system="cmake", targets=[odd] * 9, artifacts=[odd], left_out=[odd])
-    survey.benchmarks = [Candidate(odd, ("{build}/app", odd))]
+    survey.benchmarks = [LikelyBenchmark(odd, ("{build}/app", odd))]
     table = {"name": odd, "system": "cmake", "targets": [odd] * 9, "artifacts": [odd]}
     assert tomllib.loads(draft(survey)) == {"project": table}

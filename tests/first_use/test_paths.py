@@ -8,7 +8,7 @@ import pytest
 import samples
 from support import BENCHMARK, TRAIN, TRIMTAB, Outcome, Project, output_of, trimtab
 
-from trimtab.store.places import default_workdir
+from trimtab.base.store.places import default_workdir
 
 ODD = 'my "odd" it\'s $HOME é中'
 FORMS = {

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import pytest
 from support import BENCHMARK, TRAIN
 
-from trimtab.config.load import load_config
-from trimtab.evaluate import forecast
-from trimtab.evaluate.plan import plan_of
-from trimtab.model.builds import ProfileBuild, Stage
+from trimtab.base.config.load import load_config
+from trimtab.base.model.builds import ProfileBuild, Stage
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows.evaluate import forecast
+from trimtab.workflows.evaluate.plan import plan_of
 
 
 @pytest.fixture

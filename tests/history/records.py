@@ -2,8 +2,8 @@
 
 import hashlib
 
-from trimtab.history.store.store import open_store
-from trimtab.model.history import Commit, Metric, Record, Setting
+from trimtab.base.model.history import Commit, Metric, Record, Setting
+from trimtab.workflows.history.store.store import open_store
 
 SETTING = Setting("GCC 12", "", "a machine")
 

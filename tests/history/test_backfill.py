@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TRIMTAB, wait_for_lines
 
-from trimtab.history.bisect import find_step
+from trimtab.workflows.history.bisect import find_step
 
 
 def logging_compiles(repo, log, more=""):

@@ -5,7 +5,7 @@ import re
 import pytest
 from history.repositories import SIZE
 
-from trimtab.config.quantities import parse_size
+from trimtab.base.config.quantities import parse_size
 
 BENCHMARK = '[[benchmark]]\nname = "run"\nrun = "{build}/app"\nmetric = "cpu"\n'
 

@@ -7,11 +7,11 @@ import pytest
 from history.records import made, revision, store_with
 from support import trimtab
 
-from trimtab.errors import InputError
-from trimtab.history.measure.numbers import read_numbers
-from trimtab.model.history import Setting
-from trimtab.model.workload import Script, Workload
-from trimtab.stats.steps import find_shifts
+from trimtab.base.errors import InputError
+from trimtab.base.model.history import Setting
+from trimtab.base.model.workload import Script, Workload
+from trimtab.base.stats.steps import find_shifts
+from trimtab.workflows.history.measure.numbers import read_numbers
 
 
 def noisy(seed, count=200):

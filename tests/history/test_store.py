@@ -17,16 +17,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TRIMTAB, output_of, trimtab, wait_for_lines
 
-from trimtab.errors import DiskFullError
-from trimtab.history.store.store import open_store
-from trimtab.history.store.transfer import merge
+from trimtab.base.errors import DiskFullError
+from trimtab.workflows.history.store.store import open_store
+from trimtab.workflows.history.store.transfer import merge
 
 WRITER = """
 import os, sys
 from pathlib import Path
 from history.records import made
-from trimtab.history.store.blobs import blob_name
-from trimtab.history.store.store import open_store
+from trimtab.workflows.history.store.blobs import blob_name
+from trimtab.workflows.history.store.store import open_store
 
 with open_store(Path(sys.argv[1]), create=True) as store:
     for number in range(int(sys.argv[2]), int(sys.argv[3])):

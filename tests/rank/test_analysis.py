@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rank.planted import noise, planted, spectrum_of
 
 from trimtab import api
-from trimtab.model.rank import BUCKET_EDGES, OutputCheck
+from trimtab.base.model.rank import BUCKET_EDGES, ModelOutputCheck
 from trimtab.rank.outputs import check_outputs
 
 
@@ -196,9 +196,9 @@ def test_arrays_of_other_frameworks_and_what_is_no_array():
 
 
 def test_the_check_of_outputs_tells_rounding_from_a_change():
-    same, plain = OutputCheck("identical", 0), np.array([1, np.nan, 4], np.float32)
+    same, plain = ModelOutputCheck("identical", 0), np.array([1, np.nan, 4], np.float32)
     assert check_outputs([plain], [plain.copy()], same) == same
     assert check_outputs([plain], [plain * np.float32(1.000001)], same).outcome == "close"
-    assert check_outputs([plain], [plain * 2], same) == OutputCheck("different", 0.5)
+    assert check_outputs([plain], [plain * 2], same) == ModelOutputCheck("different", 0.5)
     assert check_outputs([plain], [np.nan_to_num(plain)], same).outcome == "different"
-    assert check_outputs([plain], [plain], OutputCheck("close", 1e-6)).outcome == "close"
+    assert check_outputs([plain], [plain], ModelOutputCheck("close", 1e-6)).outcome == "close"

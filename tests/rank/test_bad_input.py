@@ -17,9 +17,9 @@ from rank.planted import graph, node, noise, rank, refusal, save_model, value
 from support import TRIMTAB, is_running
 
 from trimtab import api
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import RankRequest
 from trimtab.cli.main import dispatch
-from trimtab.model.progress import Progress
-from trimtab.model.rank import RankRequest
 from trimtab.rank.onnx.file import OnnxFile
 from trimtab.rank.onnx.model import OnnxModel
 from trimtab.rank.running import rank_model

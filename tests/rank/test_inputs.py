@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank.arrays.inputs import find_inputs
 from trimtab.rank.arrays.signature import Argument, Signature
 from trimtab.rank.arrays.spelling import parse_arguments

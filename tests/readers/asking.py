@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from trimtab.bench.google_benchmark import read_times
-from trimtab.bench.printed import read_printed
-from trimtab.config.budgets import read_budgets
-from trimtab.config.load import load_config
-from trimtab.history.measure.numbers import read_numbers
-from trimtab.model.workload import Script, Workload
+from trimtab.base.config.budgets import read_budgets
+from trimtab.base.config.load import load_config
+from trimtab.base.model.workload import Script, Workload
+from trimtab.binary.names.bloaty_config import read_custom_sources
+from trimtab.measure.tests.expectations import read_expectations
+from trimtab.measure.timing.google_benchmark import read_times
+from trimtab.measure.timing.printed import read_printed
 from trimtab.rank.arrays.inputs import find_inputs
-from trimtab.size.names.bloaty_config import read_custom_sources
-from trimtab.testing.expectations import read_expectations
-from trimtab.testing.junit import read_junit
+from trimtab.systems.testing.junit import read_junit
+from trimtab.workflows.history.measure.numbers import read_numbers
 
 
 def config(path):

@@ -16,16 +16,16 @@ from onnx import helper
 from rank.planted import graph, value
 
 from trimtab import api
-from trimtab.errors import InputError
-from trimtab.history.store.store import open_store
-from trimtab.history.store.transfer import import_files
-from trimtab.pipeline import saved_training
+from trimtab.base.errors import InputError
+from trimtab.base.store import zips
+from trimtab.binary.core import limits as size_limits
+from trimtab.build import saved_training
 from trimtab.rank import limits
 from trimtab.rank.arrays.files import read_arrays, read_npy_series
 from trimtab.rank.arrays.spelling import parse_arguments
 from trimtab.rank.onnx.file import OnnxFile
-from trimtab.size.core import limits as size_limits
-from trimtab.store import zips
+from trimtab.workflows.history.store.store import open_store
+from trimtab.workflows.history.store.transfer import import_files
 
 MANIFEST = json.dumps(
     {"format": 1, "project": "p", "family": "gcc", "compiler_version": "12", "small": False}

@@ -8,11 +8,11 @@ import pytest
 from history.records import made, store_with
 from support import output_of
 
-from trimtab.errors import InputError
-from trimtab.history.git import branch
-from trimtab.history.store import blobs
-from trimtab.history.store.store import open_store
-from trimtab.history.store.transfer import import_files
+from trimtab.base.errors import InputError
+from trimtab.workflows.history.git import branch
+from trimtab.workflows.history.store import blobs
+from trimtab.workflows.history.store.store import open_store
+from trimtab.workflows.history.store.transfer import import_files
 
 RECORD = made(1, {"size/a": 5})
 

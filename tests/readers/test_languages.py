@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from trimtab.config.load import load_config
-from trimtab.testing.choose import Place, runner_for
+from trimtab.base.config.load import load_config
+from trimtab.measure.tests.runners import TestedBuild, runner_for
 
 # It picks its language as gettext does, so that no locale need be installed.
 WRAPPER = """case ${LANGUAGE:-${LC_ALL:-$LANG}} in
@@ -25,7 +25,7 @@ def outcome_under(saved, monkeypatch, runner, variables, more=""):
     run = "run = 'sh wrapper'" * (runner == "command")
     config = load_config(saved(f"[tests]\nrunner = '{runner}'\n{run}\n{more}"))
     device = SimpleNamespace(test_prefix=lambda _: (), test_environment=lambda _: {})
-    place = Place(folder, "make", "make", {}, device, ("make",))
+    place = TestedBuild(folder, "make", "make", {}, device, ("make",))
     [outcome] = runner_for(config, place, folder / "log", {}).run_together(1).values()
     return outcome
 

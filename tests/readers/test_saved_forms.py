@@ -6,14 +6,14 @@ import sys
 import pytest
 from readers.asking import SAMPLES, benchmark, bloaty, calls, config, expectations, junit, metric, numbers
 
-from trimtab.config.load import load_config
-from trimtab.config.quantities import parse_percent, parse_size
-from trimtab.errors import InputError
-from trimtab.model.rank import RankRequest
-from trimtab.model.triage import Edit
+from trimtab.base.config.load import load_config
+from trimtab.base.config.quantities import parse_percent, parse_size
+from trimtab.base.errors import InputError
+from trimtab.base.model.rank import RankRequest
+from trimtab.base.model.triage import Edit
+from trimtab.measure.tests.expectations import SKIP_RUN, write_expectations
 from trimtab.rank.runtimes import open_model
-from trimtab.testing.expectations import SKIP_RUN, write_expectations
-from trimtab.testing.xml_text import XmlError
+from trimtab.systems.testing.xml_text import XmlError
 
 FORMS = [
     (mark, encoding, line_end)

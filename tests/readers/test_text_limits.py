@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from readers.asking import SAMPLES, benchmark, bloaty, calls, config, expectations, junit, metric, numbers
 
-from trimtab.config import limits
-from trimtab.config.quantities import parse_size
-from trimtab.errors import InputError
-from trimtab.history.measure.numbers import MOST_NUMBERS
-from trimtab.testing.logs import ends_of_file
-from trimtab.testing.xml_text import XmlError
+from trimtab.base.config import limits
+from trimtab.base.config.quantities import parse_size
+from trimtab.base.errors import InputError
+from trimtab.systems.testing.logs import ends_of_file
+from trimtab.systems.testing.xml_text import XmlError
+from trimtab.workflows.history.measure.numbers import MOST_NUMBERS
 
 REFUSAL = (InputError, XmlError)
 BYTES = {

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 
-from trimtab.model.triage import Counts, Tally
-from trimtab.stats.fisher import chance_of_so_many
-from trimtab.triage.minimise import smallest_cure
-from trimtab.triage.verdicts import useful_run, verdict_of
+from trimtab.base.model.triage import Counts, Tally
+from trimtab.base.stats.fisher import chance_of_so_many
+from trimtab.workflows.triage.minimise import smallest_cure
+from trimtab.workflows.triage.verdicts import useful_run, verdict_of
 
 
 @given(st.lists(st.integers(0, 40), min_size=4, max_size=4))

@@ -1,6 +1,6 @@
 import pytest
 
-from trimtab.testing.deaths import decode
+from trimtab.systems.testing.exit_causes import decode
 
 
 @pytest.mark.parametrize(

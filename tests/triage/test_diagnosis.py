@@ -5,8 +5,8 @@ from pathlib import Path
 from support import output_of
 from triage_support import from_clean_shell, suite, triage
 
-from trimtab.testing.base import Settings
-from trimtab.testing.ctest import CTest
+from trimtab.systems.cmake.tests import CTest
+from trimtab.systems.testing.runner import Settings
 
 CRASH = {"crash": "if (ODD) return stumble();"}
 WRAPPERS = {

@@ -5,9 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trimtab.errors import InputError
-from trimtab.model.triage import Edit
-from trimtab.testing.expectations import FAILS_RUN, LISTS, SKIP_RUN, read_expectations, write_expectations
+from trimtab.base.errors import InputError
+from trimtab.base.model.triage import Edit
+from trimtab.measure.tests.expectations import (
+    FAILS_RUN,
+    LISTS,
+    SKIP_RUN,
+    read_expectations,
+    write_expectations,
+)
 
 COMMENTED = """// for the CPU
 {

@@ -1,8 +1,8 @@
 import pytest
 
-from trimtab.config.commands import split_command
-from trimtab.config.load import load_config
-from trimtab.errors import InputError
+from trimtab.base.config.commands import split_command
+from trimtab.base.config.load import load_config
+from trimtab.base.errors import InputError
 
 EVERY_PUBLISHED_KEY = """
 [project]

@@ -1,11 +1,11 @@
 import pytest
 
-from trimtab.evaluate.decide import decide, evidence_for, recommend
-from trimtab.evaluate.weigh import Evidence, weigh
-from trimtab.model.builds import Artifact
-from trimtab.model.evaluation import OutputCheck, ProfileVerdict, SuiteSummary, Thresholds
-from trimtab.model.profile import Profile
-from trimtab.model.timing import Comparison, Confirmation
+from trimtab.base.model.builds import Artifact
+from trimtab.base.model.evaluation import OutputCheck, ProfileVerdict, SuiteSummary, Thresholds
+from trimtab.base.model.profile import Profile
+from trimtab.base.model.timing import Comparison, Confirmation
+from trimtab.workflows.evaluate.decide import decide, evidence_for, recommend
+from trimtab.workflows.evaluate.thresholds import Evidence, apply_thresholds
 
 DEFAULTS = Thresholds()
 
@@ -51,25 +51,27 @@ def judged(*verdicts, thresholds=DEFAULTS, caveats=()):
     ],
 )
 def test_size_and_speed_both_count(size, times, decision, said):
-    found, why = weigh(Evidence("release", size, times, DEFAULTS))
+    found, why = apply_thresholds(Evidence("release", size, times, DEFAULTS))
     assert found == decision
     assert said in why
 
 
 def test_the_users_thresholds_move_the_decision():
-    assert weigh(Evidence("release", 1.3, [timed(0.87)], Thresholds(max_growth=0.5)))[0] == "ship"
-    assert weigh(Evidence("release", 1.0, [timed(0.87)], Thresholds(speed_gain=0.2)))[0] == "document"
+    assert apply_thresholds(Evidence("release", 1.3, [timed(0.87)], Thresholds(max_growth=0.5)))[0] == "ship"
+    assert (
+        apply_thresholds(Evidence("release", 1.0, [timed(0.87)], Thresholds(speed_gain=0.2)))[0] == "document"
+    )
 
 
 def test_a_small_gain_decides_nothing_until_layouts_confirm_it():
     def evidence(confirmation=None, size=1.0):
         return Evidence("release", size, [timed(0.975, confirmation=confirmation)], DEFAULTS)
 
-    assert weigh(evidence())[0] == "defer"
+    assert apply_thresholds(evidence())[0] == "defer"
     assert evidence().hangs_on_small_gains
     assert not evidence(size=0.5).hangs_on_small_gains
-    assert weigh(evidence(Confirmation(False, 8, 0.975, 0.95, 1.01)))[0] == "defer"
-    assert weigh(evidence(Confirmation(True, 8, 0.975, 0.96, 0.99)))[0] == "document"
+    assert apply_thresholds(evidence(Confirmation(False, 8, 0.975, 0.95, 1.01)))[0] == "defer"
+    assert apply_thresholds(evidence(Confirmation(True, 8, 0.975, 0.96, 0.99)))[0] == "document"
 
 
 @pytest.mark.parametrize(

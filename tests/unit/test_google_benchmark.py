@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from trimtab.bench.google_benchmark import read_times
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
+from trimtab.measure.timing.google_benchmark import read_times
 
 
 def report(*entries):

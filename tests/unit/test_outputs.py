@@ -2,13 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from trimtab.bench.outputs import OutputLedger
+from trimtab.measure.timing.outputs import OutputChecker
 
 
 @pytest.fixture
 def check(tmp_path):
     def check(baseline_runs, candidate_runs, mask=()):
-        ledger = OutputLedger("b", "release", mask, tmp_path)
+        ledger = OutputChecker("b", "release", mask, tmp_path)
         for name, runs in (("release", baseline_runs), ("lto", candidate_runs)):
             for text in runs:
                 (tmp_path / "stdout").write_bytes(text if isinstance(text, bytes) else text.encode())

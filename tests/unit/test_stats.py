@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import wilcoxon
 
-from trimtab.stats.sequential import judge, plan_looks
-from trimtab.stats.signed_rank import hodges_lehmann
+from trimtab.base.stats.sequential import judge, plan_looks
+from trimtab.base.stats.signed_rank import hodges_lehmann
 
 
 @given(st.integers(10, 60), st.sampled_from([0.005, 0.03, 0.05]), st.integers(0, 10**6))

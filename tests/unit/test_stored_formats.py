@@ -6,10 +6,10 @@ import pytest
 import zstandard
 
 from trimtab import api
-from trimtab.errors import InputError
-from trimtab.pipeline.saved_training import read_manifest, unpack_training
-from trimtab.store.stages import StageCache
-from trimtab.store.workdir import open_workdir
+from trimtab.base.errors import InputError
+from trimtab.base.store.stages import StageCache
+from trimtab.base.store.workdir import open_workdir
+from trimtab.build.saved_training import read_manifest, unpack_training
 
 TRAINING_FORMAT_1 = """{"format":1,"project":"p","family":"clang","compiler_version":"19.1.7","small":false,
 "functions":10,"reached":4,"unmatched":["a.c:f"]}"""

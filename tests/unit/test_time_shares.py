@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 from scipy.stats import binomtest
 
-from trimtab.evaluate.scoped_code import ScopedCode
-from trimtab.evaluate.shares import share_of
-from trimtab.model.graph import BuildGraph, Target
-from trimtab.model.workload import Benchmark, Workload
+from trimtab.base.model.graph import BuildGraph, Target
+from trimtab.base.model.workload import Benchmark, Workload
 from trimtab.report.shares import row
 from trimtab.toolchain.sampler import Sampled
+from trimtab.workflows.evaluate.scoped_code import ScopedCode
+from trimtab.workflows.evaluate.shares import share_of
 
 TICK = 0.004
 

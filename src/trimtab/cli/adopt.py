@@ -2,8 +2,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.errors import InputError
 from trimtab.cli import options, outputs
-from trimtab.errors import InputError
 from trimtab.report.progress import TerminalProgress
 
 _STATUSES = {"mismatch": 1, "refused": InputError.exit_status}
@@ -20,21 +20,21 @@ def adopt(
     compiler: options.Compiler = None,
     json: options.Json = None,
 ) -> int:
-    from trimtab.adopt import workflow
-    from trimtab.pipeline.project import open_project
+    from trimtab.build.project import open_project
     from trimtab.report.adoption import AdoptionTerminal, adoption_page
     from trimtab.report.files import save_report
+    from trimtab.workflows.adopt import workflow
 
     loaded = options.read_config(config, compiler)
     [chosen] = loaded.select([profile])
     workflow.check_profile(chosen)
     outputs.check_outputs(json)
-    wishes, reports = (
-        workflow.Wishes(dry_run, not no_verify, force),
+    asked, reports = (
+        workflow.AdoptOptions(dry_run, not no_verify, force),
         workflow.Reports(save_report, adoption_page),
     )
     with open_project(loaded, workdir, TerminalProgress()) as project:
-        adoption = workflow.adopt(project, chosen, wishes, reports)
+        adoption = workflow.adopt(project, chosen, asked, reports)
     outputs.write_json(json, adoption)
     AdoptionTerminal(stderr=json == outputs.STDOUT).adoption(adoption)
     return _STATUSES.get(adoption.outcome, 0)

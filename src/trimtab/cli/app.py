@@ -5,34 +5,42 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from trimtab import __version__
-from trimtab.cli.catalogue import Entry, register
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
+from trimtab.cli.catalogue import CommandEntry, register
 
 _COMMANDS = {
-    "init": Entry("Inspect the project in this folder, and write its trimtab.toml.", "-- -DFAST=ON"),
-    "evaluate": Entry(
+    "init": CommandEntry("Inspect the project in this folder, and write its trimtab.toml.", "-- -DFAST=ON"),
+    "evaluate": CommandEntry(
         "Build, test, weigh and time each profile, and decide which to use.", "--profiles lto,pgo"
     ),
-    "build": Entry("Build profiles, ready to ship.", "--profile pgo"),
-    "triage": Entry("Tell which test failures a profile caused, and why.", "--profile lto --bisect"),
-    "adopt": Entry(
+    "build": CommandEntry("Build profiles, ready to ship.", "--profile pgo"),
+    "triage": CommandEntry("Tell which test failures a profile caused, and why.", "--profile lto --bisect"),
+    "adopt": CommandEntry(
         "Patch the project, so that it builds a profile without trimtab.", "--profile pgo --dry-run"
     ),
     # Only listed here: see cli/main.py.
-    "size": Entry("Say where every byte of a binary goes, or what changed.", "app -d symbols -- old/app"),
-    "footprint": Entry("Weigh what a runtime adds to an app, for each choice of options.", "--markdown -"),
-    "history": Entry(
+    "size": CommandEntry(
+        "Say where every byte of a binary goes, or what changed.", "app -d symbols -- old/app"
+    ),
+    "footprint": CommandEntry(
+        "Weigh what a runtime adds to an app, for each choice of options.", "--markdown -"
+    ),
+    "history": CommandEntry(
         "Record sizes and times commit by commit, chart them, and gate CI on them.", "record", is_group=True
     ),
-    "rank": Entry(
+    "rank": CommandEntry(
         "Find which of a model's matrices are nearly low-rank, while it runs.", "model.onnx --inputs calls"
     ),
-    "compare": Entry("Time commands against the first one.", "'./old input' './new input' --metric cpu"),
-    "doctor": Entry("List the tools found, what each enables, and how to get the rest.", "--compiler clang"),
-    "clean": Entry("Free the disk that builds take. History and reports stay.", "--dry-run"),
-    "demo": Entry("Evaluate a small tensor runtime that comes with trimtab.", "--html demo.html"),
-    "completion": Entry("Print a script that completes commands and options in a shell.", "bash"),
-    "schema": Entry("Print a JSON Schema of trimtab.toml, for editors.", "> trimtab.schema.json"),
+    "compare": CommandEntry(
+        "Time commands against the first one.", "'./old input' './new input' --metric cpu"
+    ),
+    "doctor": CommandEntry(
+        "List the tools found, what each enables, and how to get the rest.", "--compiler clang"
+    ),
+    "clean": CommandEntry("Free the disk that builds take. History and reports stay.", "--dry-run"),
+    "demo": CommandEntry("Evaluate a small tensor runtime that comes with trimtab.", "--html demo.html"),
+    "completion": CommandEntry("Print a script that completes commands and options in a shell.", "bash"),
+    "schema": CommandEntry("Print a JSON Schema of trimtab.toml, for editors.", "> trimtab.schema.json"),
 }
 
 app = App(

@@ -3,9 +3,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.errors import InputError, ToolMissingError
+from trimtab.base.model.builds import ProfileBuild
 from trimtab.cli import options, outputs
-from trimtab.errors import InputError, ToolMissingError
-from trimtab.model.builds import ProfileBuild
 from trimtab.report.progress import TerminalProgress
 
 _FAILED = 1
@@ -24,8 +24,8 @@ def build(
     fresh: options.Fresh = False,
     json: options.Json = None,
 ) -> int:
-    from trimtab.pipeline.build import build_profiles
-    from trimtab.pipeline.project import open_project
+    from trimtab.build.build import build_profiles
+    from trimtab.build.project import open_project
 
     loaded = options.read_or_infer_config(config, workdir, compiler, use_training)
     chosen = loaded.select(options.split_names(*profile))
@@ -46,7 +46,7 @@ def build(
 
 
 def _exit_status(profile: ProfileBuild) -> int:
-    from trimtab.pipeline.build import NO_TRAINING
+    from trimtab.build.build import NO_TRAINING
 
     if profile.status == "skipped":
         return InputError.exit_status if profile.reason == NO_TRAINING else ToolMissingError.exit_status

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from cyclopts import App
 
 
-class Entry(NamedTuple):
+class CommandEntry(NamedTuple):
     summary: str
     example: str  # its arguments
     target: str | None = None  # module:function, where they don't both bear the command's name
     is_group: bool = False
 
 
-def register(app: App, package: str, usage: str, entries: Mapping[str, Entry]) -> None:
+def register(app: App, package: str, usage: str, entries: Mapping[str, CommandEntry]) -> None:
     examples = {name: f"  {usage} {name} {each.example}".rstrip() for name, each in entries.items()}
     app.help_epilogue = "\n".join(["Examples:", *examples.values()])
     for order, (name, entry) in enumerate(entries.items()):

@@ -1,12 +1,12 @@
 from pathlib import Path
 from typing import Annotated
 
+from trimtab.base.errors import InputError
+from trimtab.base.store import cleaning
+from trimtab.base.store.places import default_workdir
+from trimtab.base.store.workdir import is_workdir
 from trimtab.cli import options, outputs
-from trimtab.errors import InputError
 from trimtab.report.cleanup import CleanupTerminal
-from trimtab.store import cleaning
-from trimtab.store.places import default_workdir
-from trimtab.store.workdir import is_workdir
 
 
 def clean(

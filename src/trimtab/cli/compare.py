@@ -3,10 +3,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.config.commands import parse_commands
+from trimtab.base.model.timing import TimingLimits
+from trimtab.base.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
 from trimtab.cli import options, outputs
-from trimtab.config.commands import parse_commands
-from trimtab.model.timing import TimingLimits
-from trimtab.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
 from trimtab.report.progress import TerminalProgress
 
 
@@ -24,7 +24,7 @@ def compare(
     ] = False,
     json: options.Json = None,
 ) -> None:
-    from trimtab.bench.compare import compare_commands
+    from trimtab.measure.timing.compare import compare_commands
 
     outputs.check_outputs(json)
     progress = TerminalProgress()

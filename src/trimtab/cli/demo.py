@@ -22,7 +22,7 @@ def demo(
     markdown: options.Markdown = None,
     html: options.Html = None,
 ) -> None:
-    from trimtab.pipeline.doctor import ablest_compiler
+    from trimtab.workflows.doctor import ablest_compiler
 
     config = options.read_config(DEMO, compiler)
     if not compiler:

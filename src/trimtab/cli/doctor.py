@@ -2,8 +2,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.errors import ToolMissingError
 from trimtab.cli import options, outputs
-from trimtab.errors import ToolMissingError
 from trimtab.report.progress import TerminalProgress
 
 
@@ -12,7 +12,7 @@ def doctor(
     compiler: Annotated[str | None, Parameter(help="Check only this one: clang, gcc or a path.")] = None,
     json: options.Json = None,
 ) -> int:
-    from trimtab.pipeline.doctor import check_machine
+    from trimtab.workflows.doctor import check_machine
 
     outputs.check_outputs(json)
     checkup = check_machine(TerminalProgress(), compiler)

@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from trimtab.base.config.load import Config
 from trimtab.cli import options, outputs
-from trimtab.config.load import Config
 from trimtab.report.progress import TerminalProgress
 
 
@@ -31,11 +31,11 @@ def run_evaluation(
     markdown: str | None,
     html: str | None,
 ) -> None:
-    from trimtab.evaluate import workflow
-    from trimtab.evaluate.plan import plan_of
-    from trimtab.pipeline.project import open_project
+    from trimtab.build.project import open_project
     from trimtab.report.files import save_report
     from trimtab.report.markdown import markdown_path
+    from trimtab.workflows.evaluate import workflow
+    from trimtab.workflows.evaluate.plan import plan_of
 
     chosen = config.select(config.default_profiles if profiles is None else options.split_names(profiles))
     outputs.check_outputs(json, markdown, html)

@@ -20,8 +20,8 @@ def footprint(
     json: options.Json = None,
     markdown: options.Markdown = None,
 ) -> int:
-    from trimtab.footprint import workflow
     from trimtab.report.footprint import FootprintTerminal, footprint_markdown
+    from trimtab.workflows.footprint import workflow
 
     loaded = options.read_config(config, compiler)
     outputs.check_outputs(json, markdown)

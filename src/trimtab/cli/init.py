@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from trimtab.base.config.load import FILE_NAME, locate_compiler
 from trimtab.cli import options, outputs
-from trimtab.config.load import FILE_NAME, locate_compiler
 from trimtab.report.progress import TerminalProgress
 
 
@@ -21,11 +21,11 @@ def init(
     workdir: options.Workdir = None,
     json: options.Json = None,
 ) -> None:
-    from trimtab.survey import workflow
+    from trimtab.workflows.init import workflow
 
     outputs.check_outputs(json)
     here, path = Path.cwd(), (config / FILE_NAME if config.is_dir() else config).absolute()
-    wishes = workflow.Wishes(system, locate_compiler(compiler, here), option, workdir)
-    found = workflow.init(here, path, wishes, TerminalProgress(), force=force, write=not dry_run)
+    asked = workflow.InitOptions(system, locate_compiler(compiler, here), option, workdir)
+    found = workflow.init(here, path, asked, TerminalProgress(), force=force, write=not dry_run)
     outputs.write_json(json, found)
     options.terminal(json).survey(found)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.device.remote import Launch, Remote
-from trimtab.errors import TrimtabError
-from trimtab.model.workload import Workload
-from trimtab.process.query import query
+from trimtab.base.device.remote import Launch, Remote
+from trimtab.base.errors import TrimtabError
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.query import query
 
 _UNREACHABLE = 125
 

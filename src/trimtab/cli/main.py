@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from trimtab.errors import DiskFullError, InputError, TrimtabError
+from trimtab.base.errors import DiskFullError, InputError, TrimtabError
 
 INTERRUPTED = 130
 

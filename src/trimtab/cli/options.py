@@ -6,9 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.config.load import FILE_NAME, Config, load_config, locate_compiler
+from trimtab.base.errors import InputError
 from trimtab.cli.outputs import STDOUT
-from trimtab.config.load import FILE_NAME, Config, load_config, locate_compiler
-from trimtab.errors import InputError
 from trimtab.report.progress import TerminalProgress
 from trimtab.report.terminal import Terminal
 
@@ -54,10 +54,10 @@ def read_or_infer_config(
     """With no file named and none here, the project is inspected, as by `init`."""
     if path or os.path.lexists(FILE_NAME):
         return read_config(path, compiler, use_training)
-    from trimtab.survey.workflow import Wishes, inferred_config
+    from trimtab.workflows.init.workflow import InitOptions, inferred_config
 
-    wishes = Wishes(compiler=locate_compiler(compiler, Path.cwd()), workdir=workdir)
-    config = inferred_config(Path(FILE_NAME).absolute(), wishes, TerminalProgress())
+    asked = InitOptions(compiler=locate_compiler(compiler, Path.cwd()), workdir=workdir)
+    config = inferred_config(Path(FILE_NAME).absolute(), asked, TerminalProgress())
     return config.with_training(use_training.absolute()) if use_training else config
 
 

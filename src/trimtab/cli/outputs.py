@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 
 STDOUT = "-"
 
@@ -39,7 +39,7 @@ def write_output(destination: str | None, data: bytes) -> None:
     elif destination:
         from pathlib import Path
 
-        from trimtab.store.files import write_atomically
+        from trimtab.base.store.files import write_atomically
 
         path = Path(destination)
         if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout

@@ -3,9 +3,8 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from trimtab.cli import options, outputs
-from trimtab.errors import InputError
-from trimtab.model.rank import (
+from trimtab.base.errors import InputError
+from trimtab.base.model.rank import (
     DEFAULT_CALL_SECONDS,
     DEFAULT_ERROR,
     DEFAULT_SUBSPACE_GIB,
@@ -16,6 +15,7 @@ from trimtab.model.rank import (
     Runtime,
     TrialRequest,
 )
+from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
 
 _MODEL, _IREE, _TRIAL, _REPORTS = (

@@ -1,5 +1,5 @@
+from trimtab.base.config.json_schema import json_schema
 from trimtab.cli import outputs
-from trimtab.config.json_schema import json_schema
 
 
 def schema() -> None:

@@ -4,17 +4,17 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO, cast
 
+from trimtab.base.errors import InputError
+from trimtab.base.model.size import DEFAULT_ROWS, Demangle, SizeReport, SortBy
+from trimtab.binary.sources import SOURCES
 from trimtab.cli import outputs
 from trimtab.cli.size_options import Given, help_text
 from trimtab.cli.startup import start_quickly
-from trimtab.errors import InputError
-from trimtab.model.size import DEFAULT_ROWS, Demangle, SizeReport, SortBy
 from trimtab.report.escape import one_line
 from trimtab.report.size import words
-from trimtab.size.sources import SOURCES
 
 if TYPE_CHECKING:
-    from trimtab.size.names.groups import Group
+    from trimtab.binary.names.groups import Group
 
 _PAGE_SOURCES = ["sections", "symbols"]
 
@@ -47,8 +47,8 @@ def size(arguments: Sequence[str]) -> int:
 
 
 def _write_files(given: Given) -> SizeReport:
-    from trimtab.size import analyse
-    from trimtab.size.view import View
+    from trimtab.binary import analyse
+    from trimtab.binary.view import View
 
     sources = [name.strip() for text in given.every("-d") for name in text.split(",")]
     view = View(
@@ -86,7 +86,7 @@ def _write_files(given: Given) -> SizeReport:
 
 
 def _custom_sources(paths: Sequence[str]) -> "dict[str, Group]":
-    from trimtab.size.names.bloaty_config import read_custom_sources
+    from trimtab.binary.names.bloaty_config import read_custom_sources
 
     return {name: each for path in paths for name, each in read_custom_sources(path).items()}
 

@@ -4,8 +4,8 @@ import getopt
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trimtab.errors import InputError, did_you_mean
-from trimtab.model.size import DEFAULT_ROWS
+from trimtab.base.errors import InputError, did_you_mean
+from trimtab.base.model.size import DEFAULT_ROWS
 
 _SEE_HELP = "See 'trimtab size --help'."
 _USAGE = """Usage: trimtab size [OPTION]... FILE... [-- BASE...]

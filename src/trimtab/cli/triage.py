@@ -41,22 +41,22 @@ def triage(
         Parameter(help="Write JUnit XML to this file, or - for standard output.", allow_leading_hyphen=True),
     ] = None,
 ) -> int:
-    from trimtab.pipeline.project import open_project
+    from trimtab.build.project import open_project
     from trimtab.report.triage.junit import triage_junit
     from trimtab.report.triage.markdown import triage_markdown
     from trimtab.report.triage.terminal import TriageTerminal
-    from trimtab.triage import workflow
+    from trimtab.workflows.triage import workflow
 
     loaded = options.read_config(config, compiler, use_training).with_tests(jobs=jobs, reruns=reruns)
     [chosen] = loaded.select([profile])
-    wishes = workflow.Wishes(tuple(test or ()), quick, whole_suite, bisect, write)
-    workflow.check_request(loaded, chosen, wishes)
+    asked = workflow.TriageOptions(tuple(test or ()), quick, whole_suite, bisect, write)
+    workflow.check_request(loaded, chosen, asked)
     outputs.check_outputs(json, markdown, junit)
     if expectations := loaded.expectations_for(chosen):
         outputs.check_outputs(str(expectations) if write else None)
         outputs.check_not_inputs([json, markdown, junit], [str(expectations)])
     with open_project(loaded, workdir, TerminalProgress(), fresh=fresh) as project:
-        result, outcomes = workflow.triage(project, chosen, wishes)
+        result, outcomes = workflow.triage(project, chosen, asked)
     outputs.write_json(json, result)
     outputs.write_output(markdown, triage_markdown(result).encode())
     outputs.write_output(junit, triage_junit(result, outcomes))

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from trimtab.errors import ToolMissingError
+from trimtab.base.errors import ToolMissingError
 
 
 def is_installed(module: str) -> bool:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from trimtab.errors import InputError
-from trimtab.model.rank import RankReport, Skipped
+from trimtab.base.errors import InputError
+from trimtab.base.model.rank import RankReport, Skipped
 from trimtab.rank.analysis.collector import Collector
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import Array, fingerprint, is_numeric, type_of
-from trimtab.rank.capture.calls import Call, Capture, Place
+from trimtab.rank.capture.calls import Call, CallPlace, Capture
 from trimtab.rank.capture.contraction import matmul_readings
 from trimtab.rank.request import check_error
 from trimtab.rank.stored import OP, as_stack, why_not_a_matrix, with_skipped
@@ -18,7 +18,7 @@ from trimtab.rank.stored import OP, as_stack, why_not_a_matrix, with_skipped
 
 def rank_arrays(given: Any, error: float) -> RankReport:
     check_error(error)
-    places: dict[tuple[str, int], Place] = {}
+    places: dict[tuple[str, int], CallPlace] = {}
     skipped: dict[str, Skipped] = {}
     seen: set[bytes] = set()
     with analysis_workers() as workers:
@@ -27,7 +27,9 @@ def rank_arrays(given: Any, error: float) -> RankReport:
             calls, used = [], []
             for name, value in zip(map(str, named), named.values(), strict=True):
                 arrays = _operands(name, value)
-                place = places.setdefault((name, len(arrays)), Place(name, "matmul" if arrays[1:] else OP))
+                place = places.setdefault(
+                    (name, len(arrays)), CallPlace(name, "matmul" if arrays[1:] else OP)
+                )
                 if not arrays[1:] and (reason := why_not_a_matrix(arrays[0])):
                     skipped[name] = place.skipped(reason)
                 else:
@@ -42,7 +44,7 @@ def rank_arrays(given: Any, error: float) -> RankReport:
         return with_skipped(collector.report(), [*skipped.values()], "What was given")
 
 
-def _call(place: Place, arrays: list[Array], version: int) -> Call:
+def _call(place: CallPlace, arrays: list[Array], version: int) -> Call:
     stacks = _product(place.name, *arrays) if arrays[1:] else [as_stack(arrays[0])]
     return Call(
         place,

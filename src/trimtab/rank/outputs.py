@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trimtab.model.rank import OutputCheck, OutputError
+from trimtab.base.model.rank import ModelOutputCheck, OutputError
 from trimtab.rank.arrays.elements import Array, count_nonfinite, is_numeric, widened
 
 # Tracing stops some fusions, which changes the rounding.
@@ -12,27 +12,31 @@ _CLOSE, _CLOSE_IN_HALF = 1e-4, 2e-2
 _OUTCOMES = ("identical", "close", "different")
 
 
-def check_outputs(plain: Sequence[Array], traced: Sequence[Array], so_far: OutputCheck) -> OutputCheck:
+def check_outputs(
+    plain: Sequence[Array], traced: Sequence[Array], so_far: ModelOutputCheck
+) -> ModelOutputCheck:
     """The worst of `so_far` and these outputs."""
     checks = [so_far, *(_check(*pair) for pair in zip(plain, traced, strict=True))]
     return max(checks, key=lambda each: (_OUTCOMES.index(each.outcome), each.difference))
 
 
-def _check(plain: Array, traced: Array) -> OutputCheck:
+def _check(plain: Array, traced: Array) -> ModelOutputCheck:
     if plain.shape != traced.shape or not is_numeric(plain.dtype):
         return (
-            OutputCheck("identical", 0.0) if np.array_equal(plain, traced) else OutputCheck("different", 1.0)
+            ModelOutputCheck("identical", 0.0)
+            if np.array_equal(plain, traced)
+            else ModelOutputCheck("different", 1.0)
         )
     expected, found = widened(plain), widened(traced)
     if np.array_equal(expected, found, equal_nan=True):
-        return OutputCheck("identical", 0.0)
+        return ModelOutputCheck("identical", 0.0)
     finite = np.isfinite(expected) & np.isfinite(found)
     if not np.array_equal(expected[~finite], found[~finite], equal_nan=True):
-        return OutputCheck("different", 1.0)
+        return ModelOutputCheck("different", 1.0)
     scale = max(np.abs(expected[finite]).max(), np.abs(found[finite]).max())
     difference = float(np.abs(expected[finite] / scale - found[finite] / scale).max())
     is_half = plain.dtype.kind not in "biu" and plain.dtype.itemsize <= 2
-    return OutputCheck(
+    return ModelOutputCheck(
         "close" if difference <= (_CLOSE_IN_HALF if is_half else _CLOSE) else "different", difference
     )
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from trimtab.errors import InputError
-from trimtab.model.rank import RankRequest, Runtime, TrialRequest
+from trimtab.base.errors import InputError
+from trimtab.base.model.rank import RankRequest, Runtime, TrialRequest
 from trimtab.rank.arrays.files import SUFFIXES, check_file
 from trimtab.rank.extra import require
 

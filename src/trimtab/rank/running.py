@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trimtab.model.progress import Progress
-from trimtab.model.rank import FirstNonfinite, OutputCheck, RankReport, RankRequest, Trivial
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import FirstNonfinite, ModelOutputCheck, RankReport, RankRequest, Trivial
 from trimtab.rank.analysis.collector import Collector, Log
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import count_nonfinite, fingerprint
@@ -86,14 +86,14 @@ def _run(
     collector: Collector,
     watchdog: Watchdog,
     progress: Progress,
-) -> tuple[OutputCheck, FirstNonfinite | None]:
+) -> tuple[ModelOutputCheck, FirstNonfinite | None]:
     """Gives how the two runs' outputs compare, and the first that aren't finite."""
 
     def analyse(call: Call) -> None:
         with watchdog.paused():
             collector.add(call)
 
-    check, nonfinite = OutputCheck("identical", 0.0), None
+    check, nonfinite = ModelOutputCheck("identical", 0.0), None
     for number, (each, is_repeat) in enumerate(zip(inputs, survey.repeats, strict=True), 1):
         progress.update(f"{number} of {len(inputs)}")
         values = each.values(model.signature)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trimtab.config.text import as_utf8
-from trimtab.model.rank import RankRequest
+from trimtab.base.config.text import as_utf8
+from trimtab.base.model.rank import RankRequest
 from trimtab.rank.capture.calls import Runner, TracedModel
 
 if TYPE_CHECKING:

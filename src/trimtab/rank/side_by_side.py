@@ -5,14 +5,14 @@ import statistics
 import time
 from collections.abc import Sequence
 
-from trimtab.model.progress import Progress
-from trimtab.model.rank import OutputError, TrialSpeed
-from trimtab.model.timing import MIN_ROUNDS, TimingLimits
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import OutputError, TrialSpeed
+from trimtab.base.model.timing import MIN_ROUNDS, TimingLimits
+from trimtab.base.stats.sequential import judge, log_ratios, plan_looks
 from trimtab.rank.arrays.inputs import Input
 from trimtab.rank.capture.calls import Runner, TracedModel
 from trimtab.rank.outputs import output_error
 from trimtab.rank.worker.watchdog import Watchdog
-from trimtab.stats.sequential import judge, log_ratios, plan_looks
 
 _LIMITS = TimingLimits(max_seconds=30.0)
 

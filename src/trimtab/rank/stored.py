@@ -3,14 +3,14 @@
 import math
 from pathlib import Path
 
-from trimtab.errors import InputError
-from trimtab.model.progress import Progress
-from trimtab.model.rank import Layout, RankReport, RankRequest, Skipped
+from trimtab.base.errors import InputError
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import Layout, RankReport, RankRequest, Skipped
 from trimtab.rank.analysis.collector import Collector, Log
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import Array, is_numeric, type_of
 from trimtab.rank.arrays.files import Unreadable, read_arrays
-from trimtab.rank.capture.calls import Call, Capture, Place
+from trimtab.rank.capture.calls import Call, CallPlace, Capture
 
 OP = "stored"
 
@@ -37,7 +37,7 @@ def rank_stored(request: RankRequest, progress: Progress, log: Log | None) -> Ra
         collector.start_input()
         for number, (name, array) in enumerate(read_arrays(path), 1):
             progress.update(f"array {number}")
-            place = Place(name, OP)
+            place = CallPlace(name, OP)
             if isinstance(array, Unreadable):
                 skipped.append(place.skipped(array.reason))
             elif reason := why_not_a_matrix(array):

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from trimtab.errors import InputError, did_you_mean
-from trimtab.model.progress import Progress
-from trimtab.model.rank import (
+from trimtab.base.errors import InputError, did_you_mean
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import (
     Factored,
     LeadKind,
+    MatmulSite,
     RankReport,
     RankRequest,
-    Site,
     Skipped,
     Trial,
 )
+from trimtab.base.store.files import fresh_copy
 from trimtab.rank.analysis.collector import Collector
 from trimtab.rank.analysis.savings import break_even_rank
 from trimtab.rank.analysis.subspace import is_held_out
@@ -26,7 +27,6 @@ from trimtab.rank.onnx.file import OnnxFile, data_path
 from trimtab.rank.runtimes import open_plain
 from trimtab.rank.side_by_side import SideBySide
 from trimtab.rank.worker.watchdog import Watchdog
-from trimtab.store.files import fresh_copy
 
 
 class Experiment:
@@ -96,7 +96,7 @@ class Experiment:
             written=self._wishes.write,
         )
 
-    def _chosen(self, sites: Sequence[Site]) -> list[Site]:
+    def _chosen(self, sites: Sequence[MatmulSite]) -> list[MatmulSite]:
         """By default, every site with a lead; or with a size to keep, every site with a weight."""
         patterns = self._wishes.sites
         if not patterns and self._wishes.keep is None:
@@ -104,7 +104,7 @@ class Experiment:
         if not patterns:
             return [site for site in sites if any(each.kind == "weight" for each in site.operands)]
 
-        def matches(site: Site, pattern: str) -> bool:
+        def matches(site: MatmulSite, pattern: str) -> bool:
             return any(
                 name == pattern or fnmatchcase(name, pattern) for name in (site.name, site.layer or "")
             )
@@ -132,7 +132,7 @@ class Experiment:
             self._file.save(factoring.finish(), path)
         return done, left
 
-    def _factor_site(self, factoring: Factoring, site: Site, collector: Collector) -> Factored:
+    def _factor_site(self, factoring: Factoring, site: MatmulSite, collector: Collector) -> Factored:
         weight, lead = factoring.weight(site.layer or ""), site.lead
         matrix = weight.matrix
         if not matrix.size or count_nonfinite(matrix):

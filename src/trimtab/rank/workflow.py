@@ -2,8 +2,8 @@
 
 import msgspec
 
-from trimtab.model.progress import Progress
-from trimtab.model.rank import RankReport, RankRequest
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import RankReport, RankRequest
 from trimtab.rank.analysis.collector import Log
 from trimtab.rank.request import choose_runtime
 from trimtab.rank.stored import rank_stored

@@ -2,8 +2,8 @@
 
 import re
 
-from trimtab.model.adoption import Adoption, Guide
-from trimtab.model.evaluation import Evaluation
+from trimtab.base.model.adoption import Adoption, Guide
+from trimtab.base.model.evaluation import Evaluation
 from trimtab.report import words
 from trimtab.report.escape import markdown_table, markdown_text, printable
 from trimtab.report.terminal import Terminal

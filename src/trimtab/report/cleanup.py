@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from trimtab.model.cleanup import Cleanup, Holding
+from trimtab.base.model.cleanup import Cleanup, Holding
 from trimtab.report.terminal import Terminal
 
 

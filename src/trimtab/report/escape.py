@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from trimtab.process.redact import redact
+from trimtab.base.process.redact import redact
 
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 

@@ -3,12 +3,12 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from trimtab.model.evaluation import Evaluation
-from trimtab.process.redact import reread_secrets
+from trimtab.base.model.evaluation import Evaluation
+from trimtab.base.process.redact import reread_secrets
+from trimtab.base.store.files import replacing
 from trimtab.report.html import evaluation_page
 from trimtab.report.json import as_json
 from trimtab.report.markdown import evaluation_markdown, markdown_path
-from trimtab.store.files import replacing
 
 
 def save_report(evaluation: Evaluation) -> None:

@@ -1,6 +1,6 @@
 """A footprint, in a terminal and in Markdown."""
 
-from trimtab.model.footprint import Cell, Footprint, OptionCost
+from trimtab.base.model.footprint import Cell, Footprint, OptionCost
 from trimtab.report import words
 from trimtab.report.escape import markdown_table, markdown_text, one_line
 from trimtab.report.size.words import exact

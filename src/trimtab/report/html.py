@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from trimtab.model.builds import ProfileBuild
-from trimtab.model.evaluation import Evaluation
-from trimtab.process.run import plain_text
+from trimtab.base.model.builds import ProfileBuild
+from trimtab.base.model.evaluation import Evaluation
+from trimtab.base.process.run import plain_text
 from trimtab.report import plots, shares, words
 from trimtab.report.escape import printable
 from trimtab.report.size import words as size_words

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from trimtab.process.redact import may_hold_secrets, redact
+from trimtab.base.process.redact import may_hold_secrets, redact
 
 
 def as_json(result: object) -> bytes:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from trimtab.model.evaluation import Evaluation
+from trimtab.base.model.evaluation import Evaluation
 from trimtab.report import shares, words
 from trimtab.report.escape import markdown_code, markdown_table, markdown_text
 from trimtab.report.size.markdown import rows_table

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trimtab.model.evaluation import Evaluation, ProfileVerdict
+from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.report import words
 
 WIDTH = 720
@@ -39,7 +39,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Point:
+class PlotPoint:
     name: str
     standing: str
     tip: str
@@ -58,8 +58,8 @@ class TradeOff:
     y: Axis
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
-    points: list[Point]
-    frontier: list[Point]
+    points: list[PlotPoint]
+    frontier: list[PlotPoint]
     height: int = _HEIGHT
 
 
@@ -115,12 +115,12 @@ def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
     ]
     x = Axis.around([row[1] for row in rows], _LEFT, WIDTH - _RIGHT)
     y = Axis.around([value for row in rows for value in row[2]], _HEIGHT - _BOTTOM, _TOP)
-    points: list[Point] = []
+    points: list[PlotPoint] = []
     for profile, size, (ratio, low, high), timing in rows:
         label = _place_label(profile.name, x.at(size), y.at(ratio), points)
         tip = f"{profile.name}: {words.size(profile)} bytes{timing}"
         points.append(
-            Point(
+            PlotPoint(
                 profile.name,
                 words.standing(profile),
                 tip,
@@ -142,7 +142,7 @@ def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
     return TradeOff(name, x, y, x_ticks, y_ticks, points, best)
 
 
-def _place_label(name: str, x: float, y: float, placed: Sequence[Point]) -> tuple[float, float]:
+def _place_label(name: str, x: float, y: float, placed: Sequence[PlotPoint]) -> tuple[float, float]:
     width = len(name) * _LETTER_WIDTH
     left = x + 10 if x + 10 + width < WIDTH - _RIGHT else x - 10 - width
 

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from trimtab.errors import TrimtabError, some_of
-from trimtab.model.progress import Plan, Progress, Step
+from trimtab.base.errors import TrimtabError, some_of
+from trimtab.base.model.progress import Plan, Progress, ProgressStep
 from trimtab.report.escape import printable
 
 _WORTH_SAYING_SECONDS = 10
@@ -44,8 +44,8 @@ class TerminalProgress(Progress):
         return f"  [about {rough_duration(left)} left]" if left >= _WORTH_SAYING_SECONDS else ""
 
     @contextmanager
-    def step(self, title: str) -> Iterator[Step]:
-        step, started, title = Step(), time.monotonic(), printable(title)
+    def step(self, title: str) -> Iterator[ProgressStep]:
+        step, started, title = ProgressStep(), time.monotonic(), printable(title)
         self._detail = ""
 
         def running() -> Text:

@@ -1,6 +1,6 @@
 """The share of time in scoped code, in words."""
 
-from trimtab.model.share import TimePart, TimeShare
+from trimtab.base.model.share import TimePart, TimeShare
 
 TITLE = "Time in scope"
 HEADER = ["Benchmark", "Time in scope (interval)", "The rest"]

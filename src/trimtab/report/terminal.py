@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from trimtab.errors import some_of
-from trimtab.model.builds import BuildResult
-from trimtab.model.doctor import Checkup, ToolStatus
-from trimtab.model.evaluation import Evaluation
-from trimtab.model.survey import Survey
-from trimtab.model.timing import CompareResult
+from trimtab.base.errors import some_of
+from trimtab.base.model.builds import BuildResult
+from trimtab.base.model.doctor import Checkup, ToolStatus
+from trimtab.base.model.evaluation import Evaluation
+from trimtab.base.model.survey import Survey
+from trimtab.base.model.timing import CompareResult
 from trimtab.report import shares, words
 from trimtab.report.escape import printable
 from trimtab.report.markdown import markdown_path

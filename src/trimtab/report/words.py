@@ -2,9 +2,9 @@
 
 import shlex
 
-from trimtab.model.builds import ProfileBuild
-from trimtab.model.evaluation import Evaluation, ProfileVerdict
-from trimtab.model.timing import Comparison
+from trimtab.base.model.builds import ProfileBuild
+from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
+from trimtab.base.model.timing import Comparison
 
 NOTHING = "–"
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from trimtab.errors import ToolMissingError
-from trimtab.model.profile import Flags, Profile, Sanitizer
+from trimtab.base.errors import ToolMissingError
+from trimtab.base.model.profile import Flags, Profile, Sanitizer
 from trimtab.toolchain.compiler import Compiler, Style
 from trimtab.toolchain.programs import first_found
 
@@ -15,7 +15,7 @@ Linker = Literal["lld", "gold", "bfd"] | None  # None: the one that the project 
 
 
 @dataclass(frozen=True)
-class Habits:
+class BaselineFacts:
     """What the project's own build does that a profile's flags must allow for."""
 
     linker: str | None = None
@@ -42,13 +42,13 @@ PgoStage = Instrument | UseCounts | None
 
 
 @dataclass(frozen=True)
-class Coverage:
+class TrainingCoverage:
     functions: int
     reached: int
 
 
 @dataclass(frozen=True)
-class Companion:
+class CompilerTool:
     name: str
     enables: str
     path: Path | None
@@ -87,15 +87,17 @@ class Toolchain(ABC):
         self.compiler = compiler
 
     @abstractmethod
-    def companions(self) -> dict[str, Companion]:
+    def tools(self) -> dict[str, CompilerTool]:
         """The tools of this compiler's own version, by role: `ar`, `ranlib`, `counts`, `linker`."""
 
     @abstractmethod
-    def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
+    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
         """The linkers to try for a profile, best first."""
 
     @abstractmethod
-    def flags(self, profile: Profile, habits: Habits, linker: Linker, stage: PgoStage = None) -> Flags: ...
+    def flags(
+        self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None
+    ) -> Flags: ...
 
     @abstractmethod
     def probe_recipe(self, flags: Flags, linker: str | None) -> ProbeRecipe: ...
@@ -122,7 +124,7 @@ class Toolchain(ABC):
     def install_hint(self, profile: Profile) -> str: ...
 
     @abstractmethod
-    def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:
+    def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         """Turns what training wrote into the empty folder `counts`, for `UseCounts`."""
 
     @abstractmethod
@@ -148,7 +150,7 @@ class Toolchain(ABC):
         return first_found(["strip", "llvm-strip"]), first_found(["objcopy", "llvm-objcopy"])
 
     def require(self, role: str) -> Path:
-        tool = self.companions()[role]
+        tool = self.tools()[role]
         if not tool.path:
             raise ToolMissingError(
                 f"{tool.name} for {self.compiler.title} was not found.",

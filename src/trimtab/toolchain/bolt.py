@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from trimtab.errors import BuildError, ToolMissingError
-from trimtab.process.run import run
+from trimtab.base.errors import BuildError, ToolMissingError
+from trimtab.base.process.run import run
 from trimtab.toolchain.compiler import Compiler
 from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, versions_on_path, which
 
@@ -46,7 +46,7 @@ def sampled_functions(samples: Path) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class BoltResult:
     functions: int
     profiled: int
     stale: int
@@ -120,7 +120,7 @@ class Bolt:
 
     def optimise(
         self, linked: Path, output: Path, samples: Path, log: Path, skip: Sequence[str] = ()
-    ) -> Rewrite:
+    ) -> BoltResult:
         options = [f"-data={samples}", *OPTIONS]
         kept_debug_info = True
         try:
@@ -132,7 +132,7 @@ class Bolt:
         if not counts:
             raise BuildError("BOLT did not say how many functions its profile covers.", log=log)
         stale = re.search(r"(\d+) \(.*\) functions? ha(?:ve|s) invalid \(possibly stale\) profile", said)
-        return Rewrite(
+        return BoltResult(
             int(counts[2]), int(counts[1]), int(stale[1]) if stale else 0, skipped, kept_debug_info
         )
 

@@ -6,10 +6,17 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.model.profile import Flags, Profile, Sanitizer
-from trimtab.process.run import run
+from trimtab.base.model.profile import Flags, Profile, Sanitizer
+from trimtab.base.process.run import run
 from trimtab.toolchain.arguments import settings
-from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, UseCounts
+from trimtab.toolchain.base import (
+    BaselineFacts,
+    CompilerTool,
+    Instrument,
+    Linker,
+    TrainingCoverage,
+    UseCounts,
+)
 from trimtab.toolchain.gnu import GnuStyle
 from trimtab.toolchain.llvm import PROFDATA, llvm_tool, merge_raw_counts, unmatched_functions
 
@@ -19,10 +26,10 @@ class Clang(GnuStyle):
         return llvm_tool(name, self.compiler.major, self.compiler.path.resolve().parent)
 
     def archiver(self) -> str:
-        return str(self.companions()["ar"].path or "ar")
+        return str(self.tools()["ar"].path or "ar")
 
     @cached_property
-    def _companions(self) -> dict[str, Companion]:
+    def _tools(self) -> dict[str, CompilerTool]:
         llvm, lld = f"llvm-{self.compiler.major}", f"lld-{self.compiler.major}"
         wanted = {
             "linker": ("ld.lld", "LTO and identical-code folding", lld),
@@ -31,28 +38,28 @@ class Clang(GnuStyle):
             "counts": ("llvm-profdata", "PGO", llvm),
         }
         return {
-            role: Companion(name, enables, self.llvm_tool(name), package)
+            role: CompilerTool(name, enables, self.llvm_tool(name), package)
             for role, (name, enables, package) in wanted.items()
         }
 
-    def companions(self) -> dict[str, Companion]:
-        return self._companions
+    def tools(self) -> dict[str, CompilerTool]:
+        return self._tools
 
     def strip_tools(self) -> tuple[Path | None, Path | None]:
         strip, objcopy = self.llvm_tool("llvm-strip"), self.llvm_tool("llvm-objcopy")
         return (strip, objcopy) if strip and objcopy else super().strip_tools()
 
-    def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
+    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
         if profile.small:
             return ("lld", "gold", None)
         return ("lld", None) if profile.uses_lto else (None,)
 
-    def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags:
-        lto = (f"-flto={profile.lto}", *(["-ffat-lto-objects"] if habits.needs_fat_objects else []))
+    def lto_flags(self, profile: Profile, facts: BaselineFacts, linker: Linker) -> Flags:
+        lto = (f"-flto={profile.lto}", *(["-ffat-lto-objects"] if facts.needs_fat_objects else []))
         # lld reads bitcode unasked. Other linkers load LLVM's plugin only when they are told to.
         return Flags(compile=lto, link=lto, outside_link=() if linker == "lld" else lto)
 
-    def pgo_flags(self, stage: Instrument | UseCounts, habits: Habits) -> Flags:
+    def pgo_flags(self, stage: Instrument | UseCounts, facts: BaselineFacts) -> Flags:
         # Static functions are otherwise known by their file's full path, which differs between checkouts.
         portable_names = ("-mllvm", "-static-func-full-module-prefix=false")
         if isinstance(stage, Instrument):
@@ -86,7 +93,7 @@ class Clang(GnuStyle):
         runtime = f" libclang-rt-{major}-dev" if profile.pgo or profile.sanitizer else ""
         return f"apt install lld-{major} llvm-{major}{runtime}"
 
-    def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:
+    def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.model.profile import Flags, Profile
-from trimtab.process.run import run
+from trimtab.base.model.profile import Flags, Profile
+from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
-    Companion,
-    Habits,
+    BaselineFacts,
+    CompilerTool,
     Instrument,
     Linker,
     PgoStage,
@@ -24,18 +24,18 @@ _LIBRARY_PATHS = ("/libpath:", "/winsysroot:", "/vctoolsdir:", "/winsdkdir:")
 
 class ClangCl(Clang):
     @cached_property
-    def _companions(self) -> dict[str, Companion]:
+    def _tools(self) -> dict[str, CompilerTool]:
         llvm, lld = f"llvm-{self.compiler.major}", f"lld-{self.compiler.major}"
         return {
-            "linker": Companion("lld-link", "LTO", self.llvm_tool("lld-link"), lld),
-            "ar": Companion("llvm-lib", "static libraries under LTO", self.llvm_tool("llvm-lib"), llvm),
-            "counts": Companion("llvm-profdata", "PGO", self.llvm_tool("llvm-profdata"), llvm),
+            "linker": CompilerTool("lld-link", "LTO", self.llvm_tool("lld-link"), lld),
+            "ar": CompilerTool("llvm-lib", "static libraries under LTO", self.llvm_tool("llvm-lib"), llvm),
+            "counts": CompilerTool("llvm-profdata", "PGO", self.llvm_tool("llvm-profdata"), llvm),
         }
 
-    def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
+    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
         return (None,)
 
-    def flags(self, profile: Profile, habits: Habits, linker: Linker, stage: PgoStage = None) -> Flags:
+    def flags(self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None) -> Flags:
         parts = (
             [Flags(compile=(f"-flto={profile.lto}" if profile.uses_lto else "-fno-lto",))]
             if profile.lto
@@ -44,13 +44,13 @@ class ClangCl(Clang):
         if profile.small:
             parts.append(Flags(compile=("/Os", "/Gw", "/Gy"), link=("/OPT:REF,ICF",)))
         if stage:
-            parts.append(Flags(compile=tuple(map(_spelt, self.pgo_flags(stage, habits).compile))))
+            parts.append(Flags(compile=tuple(map(_spelt, self.pgo_flags(stage, facts).compile))))
         if isinstance(stage, Instrument):  # its objects ask for the runtime by name
             runtime = (f"/libpath:{self._runtime_folder}",)
             parts.append(Flags(link=runtime, outside_link=runtime))
         if profile.asserts:
             parts.append(Flags(compile=("-UNDEBUG",)))
-        flags = combine(*parts, own_flags(profile, habits))
+        flags = combine(*parts, own_flags(profile, facts))
         return replace(flags, archiver=str(self.require("ar"))) if profile.uses_lto else flags
 
     @cached_property

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from trimtab.errors import ToolMissingError
-from trimtab.model.platform import Platform
-from trimtab.process.run import run
+from trimtab.base.errors import ToolMissingError
+from trimtab.base.model.platform import Platform
+from trimtab.base.process.run import run
 from trimtab.toolchain.programs import TOOL_TIMEOUT, stamp, versions_on_path, which
 
 Family = Literal["clang", "clang-cl", "gcc", "rustc"]

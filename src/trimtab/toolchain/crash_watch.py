@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from signal import Signals
 
-from trimtab.model.workload import Workload
-from trimtab.process.capture import capture
-from trimtab.process.run import run
-from trimtab.process.supervise import marked_processes
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.capture import capture
+from trimtab.base.process.run import run
+from trimtab.base.process.supervise import marked_processes
 from trimtab.toolchain.debugger import Debugger, Stack
 from trimtab.toolchain.preload import preloading
 from trimtab.toolchain.programs import TOOL_TIMEOUT

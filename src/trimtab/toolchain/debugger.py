@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from trimtab.errors import ToolMissingError
-from trimtab.model.workload import Workload
-from trimtab.process.capture import capture
-from trimtab.process.run import UNTRANSLATED, run
+from trimtab.base.errors import ToolMissingError
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.capture import capture
+from trimtab.base.process.run import UNTRANSLATED, run
 from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, versions_on_path
 
 ForkSide = Literal["parent", "child"]

@@ -11,7 +11,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from trimtab.errors import BuildError
+from trimtab.base.errors import BuildError
 
 SWITCHES_SECTION = ".GCC.command.line"
 

@@ -6,10 +6,17 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.errors import BuildError
-from trimtab.model.profile import Flags, Profile, Sanitizer
-from trimtab.process.run import run
-from trimtab.toolchain.base import Companion, Coverage, Habits, Instrument, Linker, UseCounts
+from trimtab.base.errors import BuildError
+from trimtab.base.model.profile import Flags, Profile, Sanitizer
+from trimtab.base.process.run import run
+from trimtab.toolchain.base import (
+    BaselineFacts,
+    CompilerTool,
+    Instrument,
+    Linker,
+    TrainingCoverage,
+    UseCounts,
+)
 from trimtab.toolchain.gnu import GnuStyle
 from trimtab.toolchain.programs import first_found, version_of, which
 
@@ -56,37 +63,37 @@ class Gcc(GnuStyle):
         return self._binutil("strip"), self._binutil("objcopy")
 
     @cached_property
-    def _companions(self) -> dict[str, Companion]:
+    def _tools(self) -> dict[str, CompilerTool]:
         package = f"gcc-{self.compiler.major}"
         return {
-            "linker": Companion(
+            "linker": CompilerTool(
                 "ld.gold", "identical-code folding", self._binutil("ld.gold"), "binutils-gold"
             ),
-            "ar": Companion("gcc-ar", "static libraries under LTO", self._paired("gcc-ar"), package),
-            "ranlib": Companion(
+            "ar": CompilerTool("gcc-ar", "static libraries under LTO", self._paired("gcc-ar"), package),
+            "ranlib": CompilerTool(
                 "gcc-ranlib", "static libraries under LTO", self._paired("gcc-ranlib"), package
             ),
-            "counts": Companion("gcov-dump", "PGO", self._paired("gcov-dump"), package),
+            "counts": CompilerTool("gcov-dump", "PGO", self._paired("gcov-dump"), package),
         }
 
-    def companions(self) -> dict[str, Companion]:
-        return self._companions
+    def tools(self) -> dict[str, CompilerTool]:
+        return self._tools
 
-    def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
+    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
         # lld can't load GCC's LTO plugin.
-        usual: Linker = "bfd" if profile.uses_lto and habits.linker == "lld" else None
+        usual: Linker = "bfd" if profile.uses_lto and facts.linker == "lld" else None
         return ("gold", usual) if profile.small and self.compiler.style == "elf" else (usual,)
 
-    def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags:
+    def lto_flags(self, profile: Profile, facts: BaselineFacts, linker: Linker) -> Flags:
         # Asked for thinlto, GCC refuses this flag, and the probe reports that.
         lto = "-flto=auto" if profile.lto == "full" else "-flto=thin"
-        fat = ("-ffat-lto-objects",) if habits.needs_fat_objects else ()
+        fat = ("-ffat-lto-objects",) if facts.needs_fat_objects else ()
         return Flags(compile=(lto, *fat), link=(lto, *self._recording))
 
-    def pgo_flags(self, stage: Instrument | UseCounts, habits: Habits) -> Flags:
+    def pgo_flags(self, stage: Instrument | UseCounts, facts: BaselineFacts) -> Flags:
         # GCC finds counts by the object's path, so the build folder's own part is cut from it.
         naming = [f"-fprofile-prefix-path={stage.build}"]
-        if habits.moves_sources:  # it knows a static function by its source's path, unless told to count
+        if facts.moves_sources:  # it knows a static function by its source's path, unless told to count
             naming.append("--param=profile-func-internal-id=1")
         if isinstance(stage, Instrument):
             generate = (f"-fprofile-generate={stage.raw}",)
@@ -115,7 +122,7 @@ class Gcc(GnuStyle):
             return "PGO needs GCC 11 or later."
         return f"apt install gcc-{self.compiler.major} binutils"
 
-    def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:
+    def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         shutil.copytree(raw, counts, dirs_exist_ok=True)  # each run has merged its own into these
         files = sorted(counts.rglob("*.gcda"))
         listing = raw / "listing.txt"
@@ -128,7 +135,7 @@ class Gcc(GnuStyle):
         with listing.open(errors="replace") as lines:
             unreached = ["(all zero)" in line for line in lines if "COUNTERS arcs" in line]
         listing.unlink()
-        return Coverage(len(unreached), unreached.count(False))
+        return TrainingCoverage(len(unreached), unreached.count(False))
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
         found = {}

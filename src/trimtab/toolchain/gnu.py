@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from trimtab.errors import BuildError
-from trimtab.model.profile import Flags, Profile, Sanitizer
-from trimtab.process.run import run
+from trimtab.base.errors import BuildError
+from trimtab.base.model.profile import Flags, Profile, Sanitizer
+from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
-    Habits,
+    BaselineFacts,
     Instrument,
     Linker,
     PgoStage,
@@ -33,10 +33,10 @@ _FLUSH_SOURCE = Path(__file__).with_name("flush_on_exit.c")
 
 class GnuStyle(Toolchain):
     @abstractmethod
-    def lto_flags(self, profile: Profile, habits: Habits, linker: Linker) -> Flags: ...
+    def lto_flags(self, profile: Profile, facts: BaselineFacts, linker: Linker) -> Flags: ...
 
     @abstractmethod
-    def pgo_flags(self, stage: Instrument | UseCounts, habits: Habits) -> Flags: ...
+    def pgo_flags(self, stage: Instrument | UseCounts, facts: BaselineFacts) -> Flags: ...
 
     def bolt_compile_flags(self) -> tuple[str, ...]:
         return ()
@@ -57,26 +57,26 @@ class GnuStyle(Toolchain):
     def records_switches(self) -> bool:
         return self.compiler.style == "elf"
 
-    def flags(self, profile: Profile, habits: Habits, linker: Linker, stage: PgoStage = None) -> Flags:
+    def flags(self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None) -> Flags:
         parts = [Flags(compile=self._recording)]
         if linker:
             # gold would otherwise make read-only data executable, as no other linker does.
             choice = (f"-fuse-ld={linker}", *(["-Wl,--rosegment"] if linker == "gold" else []))
             parts.append(Flags(link=choice, outside_link=choice if profile.uses_lto else ()))
         if profile.uses_lto:
-            parts.append(self.lto_flags(profile, habits, linker))
+            parts.append(self.lto_flags(profile, facts, linker))
         elif profile.lto == "off":
             parts.append(Flags(compile=("-fno-lto",), link=("-fno-lto",)))
         if profile.small:
             parts.append(self._size_flags(linker))
         if stage:
-            parts.append(self.pgo_flags(stage, habits))
+            parts.append(self.pgo_flags(stage, facts))
         if isinstance(stage, Instrument) and self._forks:
             flush = (str(stage.flush_object), "-ldl", "-pthread")
             parts.append(Flags(link=flush, outside_link=flush))
         if profile.bolt:
             # BOLT needs the symbols. The later --strip-debug takes the place of the project's -s.
-            keep = ("-Wl,--strip-debug",) if habits.strips else ()
+            keep = ("-Wl,--strip-debug",) if facts.strips else ()
             parts.append(Flags(compile=self.bolt_compile_flags(), link=("-Wl,--emit-relocs", *keep)))
         if profile.asserts:
             parts.append(Flags(compile=("-UNDEBUG", "-D_GLIBCXX_ASSERTIONS")))
@@ -84,8 +84,8 @@ class GnuStyle(Toolchain):
             wanted = f"-fsanitize={profile.sanitizer}"
             link = (wanted, *self.sanitizer_link_flags(profile.sanitizer))
             parts.append(Flags((wanted, "-fno-omit-frame-pointer", "-Wno-error"), link, link))
-        flags = combine(*parts, own_flags(profile, habits))
-        ar, ranlib = (self.companions()[role].path for role in ("ar", "ranlib"))
+        flags = combine(*parts, own_flags(profile, facts))
+        ar, ranlib = (self.tools()[role].path for role in ("ar", "ranlib"))
         if profile.uses_lto and ar and ranlib:  # another archiver may not see the symbols of LTO objects
             flags = replace(flags, archiver=str(ar), ranlib=str(ranlib))
         return flags
@@ -125,14 +125,14 @@ class GnuStyle(Toolchain):
         return [Path(path).resolve().parent for path in found if Path(path).is_absolute()]
 
 
-def own_flags(profile: Profile, habits: Habits) -> Flags:
+def own_flags(profile: Profile, facts: BaselineFacts) -> Flags:
     """What the user's profile adds."""
-    return Flags(compile=(*_define_flags(profile, habits), *profile.cflags), link=profile.ldflags)
+    return Flags(compile=(*_define_flags(profile, facts), *profile.cflags), link=profile.ldflags)
 
 
-def _define_flags(profile: Profile, habits: Habits) -> Iterable[str]:
+def _define_flags(profile: Profile, facts: BaselineFacts) -> Iterable[str]:
     by_name = {define.split("=")[0].split("(")[0]: define for define in profile.defines}
     for name, define in by_name.items():
-        if name in habits.macros:  # redefining is a warning, and so fatal under -Werror
+        if name in facts.macros:  # redefining is a warning, and so fatal under -Werror
             yield f"-U{name}"
         yield f"-D{define}"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from trimtab.errors import BuildError
-from trimtab.process.run import run
-from trimtab.toolchain.base import Coverage
+from trimtab.base.errors import BuildError
+from trimtab.base.process.run import run
+from trimtab.toolchain.base import TrainingCoverage
 from trimtab.toolchain.programs import first_found, version_of, which
 
 PROFDATA = "merged.profdata"
@@ -25,7 +25,7 @@ def llvm_tool(name: str, major: int, folder: Path) -> Path | None:
     return plain if plain and version_of(plain).startswith(f"{major}.") else None
 
 
-def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> Coverage:
+def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
     result = run([profdata, "merge", raw, "-o", counts / PROFDATA], log=log)
     if result.ok:
         result = run([profdata, "show", "--value-cutoff=1", counts / PROFDATA], log=log)
@@ -33,7 +33,7 @@ def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> Cove
     reached = re.search(r"\(>= 1\): (\d+)", result.output)
     if not (result.ok and functions and reached):
         raise BuildError(f"llvm-profdata could not read what training wrote: {result.complaint}", log=log)
-    return Coverage(int(functions[1]), int(reached[1]))
+    return TrainingCoverage(int(functions[1]), int(reached[1]))
 
 
 def unmatched_functions(build_log: Iterable[str]) -> dict[str, bool]:

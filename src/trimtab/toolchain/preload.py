@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trimtab.model.workload import Workload
+from trimtab.base.model.workload import Workload
 
 
 @contextmanager

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from trimtab.device.base import Device
-from trimtab.errors import BuildError, ToolMissingError
-from trimtab.model.profile import Flags, Profile
-from trimtab.model.workload import Workload
-from trimtab.process.run import Environment, run
-from trimtab.toolchain.base import Habits, Instrument, Linker, Toolchain
+from trimtab.base.device.base import Device
+from trimtab.base.errors import BuildError, ToolMissingError
+from trimtab.base.model.profile import Flags, Profile
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.run import Environment, run
+from trimtab.toolchain.base import BaselineFacts, Instrument, Linker, Toolchain
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.programs import TOOL_TIMEOUT
 
@@ -22,15 +22,15 @@ def bare(profile: Profile) -> Profile:
 
 
 def working_linker(
-    toolchain: Toolchain, profile: Profile, habits: Habits, scratch: Path, device: Device
+    toolchain: Toolchain, profile: Profile, facts: BaselineFacts, scratch: Path, device: Device
 ) -> Linker:
     """The best linker with which the profile's flags give a program that runs."""
     if profile.pgo:
         toolchain.require("counts")
     problems = []
-    for linker in toolchain.linkers(profile, habits):
+    for linker in toolchain.linkers(profile, facts):
         try:
-            _try_profile(toolchain, bare(profile), habits, linker, scratch / str(linker), device)
+            _try_profile(toolchain, bare(profile), facts, linker, scratch / str(linker), device)
         except BuildError as error:
             problems.append(error.message)
         else:
@@ -46,7 +46,7 @@ def check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path, device: Device) 
     log, instrumented, optimised = scratch / "log", scratch / "instrumented", scratch / "optimised"
     samples = scratch / "samples"
     try:
-        flags = toolchain.flags(Profile("probe", bolt=True), Habits(), None)
+        flags = toolchain.flags(Profile("probe", bolt=True), BaselineFacts(), None)
         program = _build(toolchain, flags, None, scratch)
         bolt.instrument(program, instrumented, device.make_folder(samples), log)
         _start(instrumented, device, samples)
@@ -64,15 +64,15 @@ def check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path, device: Device) 
 
 
 def _try_profile(
-    toolchain: Toolchain, profile: Profile, habits: Habits, linker: Linker, folder: Path, device: Device
+    toolchain: Toolchain, profile: Profile, facts: BaselineFacts, linker: Linker, folder: Path, device: Device
 ) -> None:
     stage = Instrument(folder, folder / "raw", folder / "flush.o") if profile.pgo else None
-    flags = toolchain.flags(profile, habits, linker, stage)
+    flags = toolchain.flags(profile, facts, linker, stage)
     (folder / "counts").mkdir(parents=True)
     if stage:
         toolchain.compile_flush_object(stage.flush_object)
         device.make_folder(stage.raw)
-    program = _build(toolchain, flags, None if linker else habits.linker, folder)
+    program = _build(toolchain, flags, None if linker else facts.linker, folder)
     if not device.can_run(toolchain.compiler.platform):  # a cross build can still be weighed
         return
     _start(program, device, stage.raw if stage else None)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from trimtab.process.run import run
+from trimtab.base.process.run import run
 
 TOOL_TIMEOUT = 120.0
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.errors import ToolMissingError
-from trimtab.model.profile import Flags, Profile
-from trimtab.process.run import run
+from trimtab.base.errors import ToolMissingError
+from trimtab.base.model.profile import Flags, Profile
+from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
-    Companion,
-    Coverage,
-    Habits,
+    BaselineFacts,
+    CompilerTool,
     Instrument,
     Linker,
     PgoStage,
     ProbeRecipe,
     Toolchain,
+    TrainingCoverage,
     combine,
 )
 from trimtab.toolchain.llvm import PROFDATA, llvm_tool, merge_raw_counts, unmatched_functions
@@ -38,15 +38,15 @@ class Rustc(Toolchain):
         return Path(run([self.compiler.path, "--print", "target-libdir"]).output.strip()).with_name("bin")
 
     @cached_property
-    def _companions(self) -> dict[str, Companion]:
+    def _tools(self) -> dict[str, CompilerTool]:
         profdata = llvm_tool("llvm-profdata", self.llvm_major, self._own_tools)
-        return {"counts": Companion("llvm-profdata", "PGO", profdata, f"llvm-{self.llvm_major}")}
+        return {"counts": CompilerTool("llvm-profdata", "PGO", profdata, f"llvm-{self.llvm_major}")}
 
-    def companions(self) -> dict[str, Companion]:
-        return self._companions
+    def tools(self) -> dict[str, CompilerTool]:
+        return self._tools
 
     def require(self, role: str) -> Path:
-        if not (path := self.companions()[role].path):
+        if not (path := self.tools()[role].path):
             raise ToolMissingError(
                 f"{self.compiler.title} needs LLVM {self.llvm_major}'s llvm-profdata, which was not found.",
                 f"Install it: rustup component add llvm-tools, apt install llvm-{self.llvm_major}, "
@@ -63,10 +63,10 @@ class Rustc(Toolchain):
         )
         return strip, objcopy
 
-    def linkers(self, profile: Profile, habits: Habits) -> Sequence[Linker]:
+    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
         return (None,)
 
-    def flags(self, profile: Profile, habits: Habits, linker: Linker, stage: PgoStage = None) -> Flags:
+    def flags(self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None) -> Flags:
         parts = [Flags(link=(f"-Clto={_LTO[profile.lto]}",))] if profile.lto else []
         if profile.lto == "full" or profile.small:
             parts.append(Flags(compile=("-Ccodegen-units=1",)))
@@ -93,7 +93,7 @@ class Rustc(Toolchain):
             return "Sanitizers need a nightly rustc, which trimtab doesn't drive."
         return "Install Rust with rustup, whose builds have LTO and the profiler's runtime."
 
-    def merge_counts(self, raw: Path, counts: Path, log: Path) -> Coverage:
+    def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:

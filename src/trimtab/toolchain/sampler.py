@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.errors import InputError, ToolMissingError
-from trimtab.model.workload import Workload
-from trimtab.process.run import run
-from trimtab.process.stopwatch import Stopwatch
+from trimtab.base.errors import InputError, ToolMissingError
+from trimtab.base.model.workload import Workload
+from trimtab.base.process.run import run
+from trimtab.base.process.stopwatch import Stopwatch
 from trimtab.toolchain.preload import preloading
 from trimtab.toolchain.programs import TOOL_TIMEOUT
 
@@ -55,10 +55,10 @@ class Sampler:
         with Stopwatch(self.scratch) as stopwatch, preloading(self.library, workload) as preload:
             env = preload | {"TRIMTAB_SAMPLES": str(samples)}
             while runs < most_runs and max(wall, cpu) < enough_seconds:
-                lap = stopwatch.time(workload, env)
-                if not lap.finished.ok:
-                    raise InputError(f"With the sampler loaded, it {lap.finished.ending.rstrip('.')}.")
-                runs, wall, cpu = runs + 1, wall + lap.finished.seconds, cpu + lap.cpu
+                sample = stopwatch.time(workload, env)
+                if not sample.finished.ok:
+                    raise InputError(f"With the sampler loaded, it {sample.finished.ending.rstrip('.')}.")
+                runs, wall, cpu = runs + 1, wall + sample.finished.seconds, cpu + sample.cpu
         after = os.times()
         user = after.children_user - before.children_user
         system = after.children_system - before.children_system

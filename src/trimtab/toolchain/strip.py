@@ -4,8 +4,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.errors import BuildError, ToolMissingError
-from trimtab.process.run import run
+from trimtab.base.errors import BuildError, ToolMissingError
+from trimtab.base.process.run import run
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.bolt import MARK_SECTION
 from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, is_pe, loaded_digest, read_facts

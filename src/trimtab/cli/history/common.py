@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
+from trimtab.base.config.load import FILE_NAME, default_config
 from trimtab.cli import options, outputs
-from trimtab.config.load import FILE_NAME, default_config
 from trimtab.report.progress import TerminalProgress
 
 if TYPE_CHECKING:
-    from trimtab.history.context import History
     from trimtab.report.history.terminal import HistoryTerminal
+    from trimtab.workflows.history.context import History
 
 Metrics = Annotated[list[str] | None, Parameter(help="Only metrics with this name. * matches anything.")]
 Span = Annotated[
@@ -38,7 +38,7 @@ class Common:
         self, *others: str | None, compiler: str | None = None, builds: bool = False, create: bool = False
     ) -> "AbstractContextManager[History]":
         """`others` are the command's further outputs. Only one that builds needs a config file."""
-        from trimtab.history.context import open_history
+        from trimtab.workflows.history.context import open_history
 
         outputs.check_outputs(self.json, *others)
         has_config = builds or self.config or Path(FILE_NAME).exists()

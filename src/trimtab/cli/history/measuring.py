@@ -4,10 +4,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.errors import InputError
+from trimtab.base.store.files import write_atomically
 from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common, Last
-from trimtab.errors import InputError
-from trimtab.store.files import write_atomically
 
 _GATE_FAILED = 1
 
@@ -28,8 +28,8 @@ def record(
     compiler: options.Compiler = None,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history import record as recording
-    from trimtab.history.measure.parts import plan_parts
+    from trimtab.workflows.history import record as recording
+    from trimtab.workflows.history.measure.parts import plan_parts
 
     with common.opened(compiler=compiler, builds=True) as history:
         result = recording.record(history, plan_parts(history.config, _names(profiles), times=not no_times))
@@ -56,9 +56,9 @@ def backfill(
     compiler: options.Compiler = None,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history import record as recording
-    from trimtab.history.bisect import bisect as find_culprit
-    from trimtab.history.measure.parts import plan_parts
+    from trimtab.workflows.history import record as recording
+    from trimtab.workflows.history.bisect import bisect as find_culprit
+    from trimtab.workflows.history.measure.parts import plan_parts
 
     if (bisect and cluster) or (metric and not bisect):
         raise InputError(
@@ -95,8 +95,8 @@ def check(
     markdown: options.Markdown = None,
     common: Common = DEFAULTS,
 ) -> int:
-    from trimtab.history import check as gate
     from trimtab.report.history.markdown import check_markdown
+    from trimtab.workflows.history import check as gate
 
     with common.opened(markdown, compiler=compiler, builds=True) as history:
         comment = history.folder / "check.md"

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab.base.config.budgets import read_budgets
+from trimtab.base.errors import InputError
+from trimtab.base.model.history import Upkeep
+from trimtab.base.model.size import DEFAULT_ROWS
+from trimtab.base.store.files import write_atomically
 from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common, Last, Metrics, Span
-from trimtab.config.budgets import read_budgets
-from trimtab.errors import InputError
-from trimtab.model.history import Upkeep
-from trimtab.model.size import DEFAULT_ROWS
-from trimtab.store.files import write_atomically
 
 
 def diff(
@@ -29,9 +29,9 @@ def diff(
     markdown: options.Markdown = None,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history.explain import diff_revisions
+    from trimtab.binary.view import View
     from trimtab.report.history.markdown import diff_markdown
-    from trimtab.size.view import View
+    from trimtab.workflows.history.explain import diff_revisions
 
     with common.opened(markdown) as history:
         result = diff_revisions(history, base, revision, metric or (), View(sources.split(","), rows))
@@ -48,7 +48,7 @@ def checkout(
     ] = None,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history.binaries import check_out_files
+    from trimtab.workflows.history.binaries import check_out_files
 
     with common.opened() as history:
         result = check_out_files(history, revision, names, output)
@@ -66,10 +66,10 @@ def dashboard(
     last: Last = None,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history.changes import find_steps
-    from trimtab.history.explain import explained_points
-    from trimtab.history.timeline import read_timeline
     from trimtab.report.history.dashboard import GENERATOR, dashboard_files
+    from trimtab.workflows.history.changes import find_steps
+    from trimtab.workflows.history.explain import explained_points
+    from trimtab.workflows.history.timeline import read_timeline
 
     with common.opened() as history:
         folder, budgets = output or history.folder / "dashboard", read_budgets(history.config)

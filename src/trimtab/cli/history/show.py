@@ -8,8 +8,8 @@ from trimtab.report.json import as_compact_json
 def show(
     range: Span = None, /, *, metric: Metrics = None, last: Last = None, common: Common = DEFAULTS
 ) -> None:
-    from trimtab.history.changes import find_steps, whole_report
-    from trimtab.history.timeline import read_timeline
+    from trimtab.workflows.history.changes import find_steps, whole_report
+    from trimtab.workflows.history.timeline import read_timeline
 
     with common.opened() as history:
         timeline = read_timeline(history, range, metric or (), last)

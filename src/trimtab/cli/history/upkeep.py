@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
+from trimtab.base.model.history import Upkeep
 from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common
-from trimtab.model.history import Upkeep
 
 if TYPE_CHECKING:
-    from trimtab.history.context import History
-    from trimtab.history.git.branch import Branch
+    from trimtab.workflows.history.context import History
+    from trimtab.workflows.history.git.branch import Branch
 
 Remote = Annotated[
     str | None,
@@ -27,7 +27,7 @@ def export(
     no_binaries: Annotated[bool, options.switch("Only numbers and snapshots.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history.store import transfer
+    from trimtab.workflows.history.store import transfer
 
     outputs.check_outputs(str(file))
     with common.opened() as history:
@@ -36,7 +36,7 @@ def export(
 
 
 def import_files(file: Path, /, *more: Path, common: Common = DEFAULTS) -> None:
-    from trimtab.history.store import transfer
+    from trimtab.workflows.history.store import transfer
 
     with common.opened(create=True) as history:
         result = transfer.import_files(history.store, [file, *more])
@@ -72,7 +72,7 @@ def gc(
     dry_run: Annotated[bool, options.switch("Only say what would go.")] = False,
     common: Common = DEFAULTS,
 ) -> None:
-    from trimtab.history.binaries import collect_garbage
+    from trimtab.workflows.history.binaries import collect_garbage
 
     with common.opened() as history:
         result = collect_garbage(
@@ -83,7 +83,7 @@ def gc(
 
 
 def _branch(history: "History", remote: str | None, name: str | None) -> "Branch":
-    from trimtab.history.git.branch import Branch
+    from trimtab.workflows.history.git.branch import Branch
 
     return Branch.of(history.repository.root, remote, name or history.config.history.branch)
 

@@ -6,15 +6,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trimtab.model.rank import (
+from trimtab.base.model.rank import (
     DEFAULT_SUBSPACE_GIB,
     FirstNonfinite,
     LoggedCall,
     LoggedOperand,
+    MatmulSite,
     RankReport,
     Role,
     Shared,
-    Site,
     Trivial,
 )
 from trimtab.rank.analysis import savings
@@ -23,7 +23,7 @@ from trimtab.rank.analysis.subspace import Subspace
 from trimtab.rank.analysis.threads import Workers
 from trimtab.rank.analysis.track import Track
 from trimtab.rank.arrays.elements import Array, computable
-from trimtab.rank.capture.calls import Call, Capture, Place
+from trimtab.rank.capture.calls import Call, CallPlace, Capture
 
 Log = Callable[[LoggedCall], None]
 
@@ -68,10 +68,10 @@ class Collector:
         self._workers, self._error, self._log = workers, error, log
         self._limit, self._held, self._abandoned = subspace_gib * 2**30, 0, 0
         self._tracks: dict[Hashable, Track] = {}
-        self._tallies: dict[Place, _Tally] = {}
-        self._names: dict[Place, str] = {}
+        self._tallies: dict[CallPlace, _Tally] = {}
+        self._names: dict[CallPlace, str] = {}
         self._uses: Counter[str] = Counter()
-        self._waiting: deque[tuple[Place, list[_Waiting]]] = deque()
+        self._waiting: deque[tuple[CallPlace, list[_Waiting]]] = deque()
         self._input, self._inputs, self._distinct = _Input(), 0, 0
 
     def start_input(
@@ -92,7 +92,7 @@ class Collector:
         while len(self._waiting) > leave:
             self._take(*self._waiting.popleft())
 
-    def has_seen(self, place: Place) -> bool:
+    def has_seen(self, place: CallPlace) -> bool:
         return place in self._tallies
 
     def directions(self, name: str, role: Role) -> Array:
@@ -133,7 +133,7 @@ class Collector:
                 return _Waiting(capture.type, track, track.latest, stack)
         return _Waiting(capture.type, track, track.latest, None)
 
-    def _take(self, place: Place, operands: list[_Waiting]) -> None:
+    def _take(self, place: CallPlace, operands: list[_Waiting]) -> None:
         if place not in self._tallies:
             self._tallies[place] = _Tally([each.track for each in operands], [each.type for each in operands])
             self._names[place] = self._unique(place.name)
@@ -193,7 +193,7 @@ class Collector:
         }
         return {track: future.result() for track, future in futures.items()}
 
-    def _site(self, place: Place, tally: _Tally, shared: dict[Track, Shared | None]) -> Site:
+    def _site(self, place: CallPlace, tally: _Tally, shared: dict[Track, Shared | None]) -> MatmulSite:
         is_lone = len(tally.tracks) == 1
         operands = [
             track.operand(
@@ -207,7 +207,7 @@ class Collector:
         ]
         # A product of constants is computed once, unless a dispatch shows otherwise.
         is_folded = not (is_lone or place.dispatch) and all(track.is_constant for track in tally.tracks)
-        return Site(
+        return MatmulSite(
             name=self._names[place],
             op=place.op,
             dispatch=place.dispatch,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from trimtab.model.rank import BUCKET_EDGES, Trivial
+from trimtab.base.model.rank import BUCKET_EDGES, Trivial
 from trimtab.rank.analysis.spectrum import bucket_counts, ranks_within, spectra
 from trimtab.rank.arrays.elements import Array, count_nonfinite
 

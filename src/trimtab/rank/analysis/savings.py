@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trimtab.model.rank import Lead, Operand
+from trimtab.base.model.rank import Lead, Operand
 
 
 def break_even_rank(rows: int, columns: int) -> float:

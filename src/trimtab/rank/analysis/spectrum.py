@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from trimtab.model.rank import BUCKET_EDGES
+from trimtab.base.model.rank import BUCKET_EDGES
 from trimtab.rank.arrays.elements import Array, widened
 
 SINGLE, DOUBLE = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)

@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future
 
 import numpy as np
 
-from trimtab.model.rank import Shared
+from trimtab.base.model.rank import Shared
 from trimtab.rank.analysis.spectrum import DOUBLE, SINGLE, epsilon, figures, gram, gram_values
 from trimtab.rank.arrays.elements import Array, widened
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import NamedTuple
 
-from trimtab.process.machine import cores
+from trimtab.base.process.machine import cores
 from trimtab.rank.extra import is_installed
 
 _MOST_THREADS = 8  # each holds a matrix, in float64

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 import msgspec
 import numpy as np
 
-from trimtab.model.rank import BUCKET_EDGES, Operand, Role, Shared, Trivial
+from trimtab.base.model.rank import BUCKET_EDGES, Operand, Role, Shared, Trivial
 from trimtab.rank.analysis.measure import Measure
 from trimtab.rank.analysis.spectrum import figures
 from trimtab.rank.analysis.subspace import Subspace

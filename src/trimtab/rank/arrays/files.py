@@ -11,11 +11,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from trimtab.errors import InputError, TrimtabError
+from trimtab.base.errors import InputError, TrimtabError
+from trimtab.base.store.zips import check_zip
 from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.extra import require
-from trimtab.store.zips import check_zip
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from trimtab.config import limits
-from trimtab.config.text import read_text, with_plain_line_ends
-from trimtab.errors import InputError
+from trimtab.base.config import limits
+from trimtab.base.config.text import read_text, with_plain_line_ends
+from trimtab.base.errors import InputError
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.arrays.files import SUFFIXES, Unreadable, check_file, read_arrays, read_npy_series
 from trimtab.rank.arrays.signature import Signature

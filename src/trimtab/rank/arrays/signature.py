@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trimtab.errors import InputError, some_of
+from trimtab.base.errors import InputError, some_of
 from trimtab.rank.arrays.elements import Array, dtype_named, type_of, type_text
 from trimtab.rank.arrays.spelling import Value
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array, dtype_named
 from trimtab.rank.arrays.files import check_file, read_npy_series

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.model.rank import Trivial
+from trimtab.base.model.rank import Trivial
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.arrays.signature import Signature
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from trimtab.model.progress import Progress
-from trimtab.model.rank import Skipped
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import Skipped
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.arrays.signature import Signature
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class CallPlace:
     """A site in the model. Two with the same name are still two."""
 
     name: str
@@ -42,7 +42,7 @@ class Capture:
 
 @dataclass(frozen=True)
 class Call:
-    place: Place
+    place: CallPlace
     operands: Sequence[Capture]  # the LHS and the RHS, or a lone matrix
 
 
@@ -54,7 +54,7 @@ class TracedModel(Protocol):
     """A model twice over: as it is, and with its operands captured. Runs raise RunError."""
 
     signature: Signature
-    places: list[Place]  # known once it is built, as are the skipped
+    places: list[CallPlace]  # known once it is built, as are the skipped
     skipped: list[Skipped]
 
     def build(self, progress: Progress) -> None:

@@ -39,7 +39,7 @@ def extents_of(axes: Axes, shape: Sequence[int]) -> dict[int, int]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class MatrixReading:
     """How one operand's loops group into (matrices, vectors, width)."""
 
     axes: Axes
@@ -67,29 +67,31 @@ class Reading:
         return spread.reshape([math.prod(extents[loop] for loop in group) for group in groups])
 
 
-def readings(lhs: Axes, rhs: Axes, output: Collection[int]) -> tuple[Reading, Reading]:
+def readings(lhs: Axes, rhs: Axes, output: Collection[int]) -> tuple[MatrixReading, MatrixReading]:
     """Both take the batch and the summed loops in the RHS's order."""
     left, right = loops_of(lhs), loops_of(rhs)
     batch = tuple(loop for loop in right if loop in left and loop in output)
     summed = [loop for loop in dict.fromkeys(right + left) if loop not in output]
 
-    def reading(axes: Axes, loops: list[int]) -> Reading:
+    def reading(axes: Axes, loops: list[int]) -> MatrixReading:
         free = tuple(loop for loop in loops if loop in output and loop not in batch)
-        return Reading(axes, batch, free, tuple(loop for loop in summed if loop in loops))
+        return MatrixReading(axes, batch, free, tuple(loop for loop in summed if loop in loops))
 
     return reading(lhs, left), reading(rhs, right)
 
 
 def matmul_readings(
     lhs: Shape, rhs: Shape, flip_lhs: bool = False, flip_rhs: bool = False
-) -> tuple[Reading, Reading]:
+) -> tuple[MatrixReading, MatrixReading]:
     """As NumPy and ONNX multiply: with vectors, and with batches that broadcast."""
     left = "k" if len(lhs) == 1 else "...km" if flip_lhs else "...mk"
     right = "k" if len(rhs) == 1 else "...nk" if flip_rhs else "...kn"
     return einsum_readings(left, right, "...mn", lhs, rhs)
 
 
-def einsum_readings(left: str, right: str, output: str, lhs: Shape, rhs: Shape) -> tuple[Reading, Reading]:
+def einsum_readings(
+    left: str, right: str, output: str, lhs: Shape, rhs: Shape
+) -> tuple[MatrixReading, MatrixReading]:
     """A letter's loop is its code. Those of an ellipsis are negative, and count from its end."""
 
     def loops(term: str, rank: int) -> list[int]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from iree.compiler.tools.binaries import find_tool
 
-from trimtab.errors import InputError
-from trimtab.process.run import run
+from trimtab.base.errors import InputError
+from trimtab.base.process.run import run
 
 _DEMOTE = "iree-input-demote-f64-to-f32"
 _OURS = ("o", "compile-to", "compile-from", "output-format", "compile-mode", "emit-mlir-bytecode")
@@ -15,7 +15,7 @@ _TARGETS = ("iree-hal-target-device", "iree-hal-target-backends")
 _PROCESSORS = ("iree-llvmcpu-target-cpu", "iree-llvmcpu-target-cpu-features", "iree-llvmcpu-target-triple")
 
 
-class Compiler:
+class IreeCompiler:
     def __init__(self, flags: Sequence[str], model: str) -> None:
         """`model` is what messages call it."""
         given = {flag.lstrip("-").partition("=")[0] for flag in flags if flag.startswith("-")}

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from trimtab.errors import InputError, did_you_mean, some_of
+from trimtab.base.errors import InputError, did_you_mean, some_of
 from trimtab.rank.arrays.signature import Argument, Signature
 from trimtab.rank.iree import mlir
 from trimtab.rank.iree.mlir import Operation, Value
@@ -13,7 +13,7 @@ _CALLS = ("util.call", "func.call")
 _TENSOR = re.compile(r"tensor<((?:[\d?]+x)*)(complex<\w+>|\w+)")
 
 
-class Entry:
+class EntryPoint:
     def __init__(self, module: Operation, wanted: str | None) -> None:
         self._module = module
         self._functions = {

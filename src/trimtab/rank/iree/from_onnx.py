@@ -6,7 +6,7 @@ import onnx
 from iree.compiler import ir
 from iree.compiler.extras import onnx_importer
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank.iree import mlir
 from trimtab.rank.onnx.file import OnnxFile, opset_of
 

@@ -7,36 +7,36 @@ from dataclasses import dataclass, replace
 
 from iree.compiler import ir
 
-from trimtab.model.rank import Skipped
+from trimtab.base.model.rank import Skipped
 from trimtab.rank.capture.attention import SCORES, VALUES
-from trimtab.rank.capture.calls import Place
-from trimtab.rank.capture.contraction import Reading, extents_of, loops_of, readings
+from trimtab.rank.capture.calls import CallPlace
+from trimtab.rank.capture.contraction import MatrixReading, extents_of, loops_of, readings
 from trimtab.rank.iree import mlir
 from trimtab.rank.iree.constants import find_constants
 from trimtab.rank.iree.dispatches import Dispatch, layer_names, tag_name
-from trimtab.rank.iree.entry import Entry
+from trimtab.rank.iree.entry import EntryPoint
 from trimtab.rank.iree.mlir import Operation, Value
 from trimtab.rank.iree.probes import AttentionProbe, ProductProbe, Side, Trace
-from trimtab.rank.iree.sites import Attention, Factor, Obstacle, Product, kind_of, recognise
+from trimtab.rank.iree.sites import Attention, Factor, MatrixProduct, Obstacle, kind_of, recognise
 from trimtab.rank.iree.tracing import Tracer, trace_point
 
 
 @dataclass(frozen=True)
 class _Found:
     operation: Operation
-    site: Product | Attention | Obstacle
+    site: MatrixProduct | Attention | Obstacle
 
     @property
     def factors(self) -> list[Factor]:
         if isinstance(self.site, Attention):
             return [self.site.query, self.site.key, self.site.value, *filter(None, [self.site.mask])]
-        return [self.site.lhs, self.site.rhs] if isinstance(self.site, Product) else []
+        return [self.site.lhs, self.site.rhs] if isinstance(self.site, MatrixProduct) else []
 
 
 class Instrumenter:
-    def __init__(self, module: Operation, entry: Entry) -> None:
+    def __init__(self, module: Operation, entry: EntryPoint) -> None:
         functions = entry.reached()
-        self.places: list[Place] = []
+        self.places: list[CallPlace] = []
         self.skipped: list[Skipped] = []
         self.tracer = Tracer(module)
         self._function = entry.name
@@ -79,15 +79,15 @@ class Instrumenter:
                 self.skipped.append(place.skipped(reason))
             elif any(each.value.type.encoding is not None for each in found.factors):
                 self.skipped.append(place.skipped("the source gives its operands an encoding"))
-            elif isinstance(site, Product):
+            elif isinstance(site, MatrixProduct):
                 self._trace_product(number, site, place, point, dispatch)
             else:
                 self._trace_attention(number, site, place, point)
 
-    def _place(self, number: int, found: _Found, dispatch: Dispatch | None) -> Place:
+    def _place(self, number: int, found: _Found, dispatch: Dispatch | None) -> CallPlace:
         kind = kind_of(found.operation, found.site)
         weights = (self._constants.get(factor.value) for factor in found.factors)
-        return Place(
+        return CallPlace(
             name=dispatch.name if dispatch else f"{self._function}_{kind}_{number}",
             op=(dispatch and dispatch.packed_op) or kind,
             dispatch=dispatch.name if dispatch else None,
@@ -95,7 +95,7 @@ class Instrumenter:
             source=mlir.location_line(found.operation),
         )
 
-    def _side(self, factor: Factor, reading: Reading, site: int, block: object = None) -> Side:
+    def _side(self, factor: Factor, reading: MatrixReading, site: int, block: object = None) -> Side:
         """With `block`, other sites there may share it: they run as often, and see the same values."""
         values: list[Value] = [factor.value, *([] if factor.zero_point is None else [factor.zero_point])]
         tensors = [self.tracer.tensor(value, factor.is_unsigned) for value in values]
@@ -106,7 +106,7 @@ class Instrumenter:
         return Side(tensors[0], reading, tensors[1] if tensors[1:] else None, is_constant, first)
 
     def _trace_product(
-        self, number: int, site: Product, place: Place, point: Operation, dispatch: Dispatch | None
+        self, number: int, site: MatrixProduct, place: CallPlace, point: Operation, dispatch: Dispatch | None
     ) -> None:
         factors, pair = (site.lhs, site.rhs), readings(site.lhs.axes, site.rhs.axes, site.output)
         lhs, rhs = (
@@ -126,7 +126,7 @@ class Instrumenter:
         self.tracer.trace(point, Trace(probe, varying, weights))
         self.places.append(place)
 
-    def _trace_attention(self, number: int, site: Attention, place: Place, point: Operation) -> None:
+    def _trace_attention(self, number: int, site: Attention, place: CallPlace, point: Operation) -> None:
         in_key, in_value = loops_of(site.key.axes), loops_of(site.value.axes)
         positions = tuple(loop for loop in in_key if loop in in_value and loop not in site.output)
         query, key = readings(site.query.axes, site.key.axes, [*site.output, *positions])
@@ -134,11 +134,13 @@ class Instrumenter:
         sides = [
             self._side(site.query, query, number),
             self._side(site.key, key, number),
-            self._side(site.value, Reading(site.value.axes, key.batch, width, key.free), number),
+            self._side(site.value, MatrixReading(site.value.axes, key.batch, width, key.free), number),
         ]
         mask = None
         if site.mask:
-            mask = self._side(site.mask, Reading(site.mask.axes, key.batch, query.free, key.free), number)
+            mask = self._side(
+                site.mask, MatrixReading(site.mask.axes, key.batch, query.free, key.free), number
+            )
         places = [replace(place, name=f"{place.name}:{part}") for part in (SCORES, VALUES)]
         if not site.is_plain or key.free != positions:
             self.skipped.append(places.pop().skipped("its scores are changed inside the operation"))
@@ -150,11 +152,11 @@ class Instrumenter:
 
 
 def _in_source_order(
-    types: tuple[str, ...], factors: tuple[Factor, Factor], pair: tuple[Reading, Reading]
+    types: tuple[str, ...], factors: tuple[Factor, Factor], pair: tuple[MatrixReading, MatrixReading]
 ) -> tuple[str, ...]:
     """Data tiling swaps the operands when the RHS is narrow, and only their sizes show it."""
 
-    def fits(packed: str, factor: Factor, reading: Reading) -> bool:
+    def fits(packed: str, factor: Factor, reading: MatrixReading) -> bool:
         tiles, _, tile = packed.split("x")[-5:-2]
         sizes = extents_of(reading.axes, mlir.shape_of(factor.value))
         vectors = math.prod(sizes.get(loop, 0) for loop in reading.free)  # 0 if dynamic

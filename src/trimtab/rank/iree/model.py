@@ -11,30 +11,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from trimtab.errors import InputError
-from trimtab.model.progress import Progress
-from trimtab.model.rank import RankRequest, Skipped
+from trimtab.base.errors import InputError
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import RankRequest, Skipped
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.arrays.signature import Signature
-from trimtab.rank.capture.calls import Listener, Place, Runner
+from trimtab.rank.capture.calls import CallPlace, Listener, Runner
 from trimtab.rank.iree import mlir
-from trimtab.rank.iree.compiler import Compiler
+from trimtab.rank.iree.compiler import IreeCompiler
 from trimtab.rank.iree.dispatches import find_dispatches
-from trimtab.rank.iree.entry import Entry
+from trimtab.rank.iree.entry import EntryPoint
 from trimtab.rank.iree.instrument import Instrumenter
 from trimtab.rank.iree.probes import Delivered, Trace
-from trimtab.rank.iree.runtime import Device, Program, copy_of
+from trimtab.rank.iree.runtime import IreeDevice, Program, copy_of
 from trimtab.rank.iree.tracing import KEY_PREFIX
 
 
 class IreeModel:
     def __init__(self, source: Path, request: RankRequest, folder: Path, names: Sequence[str] = ()) -> None:
         """It keeps its files in `folder`. `names` are the arguments', where the source has lost them."""
-        self.places: list[Place] = []
+        self.places: list[CallPlace] = []
         self.skipped: list[Skipped] = []
         self._folder, self._lowered = folder, folder / "lowered.mlirbc"
-        self._compiler = Compiler(request.compile_flags, request.file)
-        self._device = Device(request.device, request.parameters)
+        self._compiler = IreeCompiler(request.compile_flags, request.file)
+        self._device = IreeDevice(request.device, request.parameters)
         self._function, self.signature = self._lower(source, request.function)
         if names:
             pairs = zip(self.signature.arguments, names, strict=True)
@@ -88,7 +88,7 @@ class IreeModel:
         keep_float64 = self._compiler.may_keep_float64
         self._compiler.lower(source, self._lowered, keep_float64=keep_float64)
         with mlir.opened(self._lowered) as module:
-            entry = Entry(module, function)
+            entry = EntryPoint(module, function)
             name, signature = entry.name, entry.signature()
             is_incidental = (
                 keep_float64
@@ -106,7 +106,7 @@ class IreeModel:
 
     def _instrument(self, formed: Path, traced: Path) -> None:
         with mlir.opened(self._lowered) as module:
-            instrumenter = Instrumenter(module, Entry(module, self._function))
+            instrumenter = Instrumenter(module, EntryPoint(module, self._function))
             instrumenter.tag()
             mlir.save(module, traced)
             self._compiler.form_dispatches(traced, formed)

@@ -10,8 +10,8 @@ import numpy as np
 
 from trimtab.rank.arrays.elements import Array, computable, fingerprint, type_of
 from trimtab.rank.capture.attention import probabilities
-from trimtab.rank.capture.calls import Call, Capture, Place, RunError
-from trimtab.rank.capture.contraction import Reading, extents_of
+from trimtab.rank.capture.calls import Call, CallPlace, Capture, RunError
+from trimtab.rank.capture.contraction import MatrixReading, extents_of
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Side:
     """An operand. Sites that read one tensor in one way have equal sides."""
 
     tensor: Tensor
-    reading: Reading
+    reading: MatrixReading
     zero_point: Tensor | None
     is_constant: bool
     scope: int  # the number of the first site that could share it
@@ -85,7 +85,7 @@ class Delivered:
 
 @dataclass(frozen=True)
 class ProductProbe:
-    place: Place
+    place: CallPlace
     sides: tuple[Side, Side]
     readers: Mapping[Side, int]  # how many of the model's sites have each side
     extents: dict[int, int]
@@ -105,7 +105,7 @@ class ProductProbe:
 
 @dataclass(frozen=True)
 class AttentionProbe:
-    places: list[Place]  # the second, of the probabilities and the values, may be missing
+    places: list[CallPlace]  # the second, of the probabilities and the values, may be missing
     query: Side
     key: Side
     value: Side

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from iree import runtime
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank.arrays.elements import Array, dtype_named
 from trimtab.rank.arrays.files import check_file
 from trimtab.rank.arrays.signature import Signature
@@ -18,7 +18,7 @@ from trimtab.rank.capture.calls import RunError
 Sink = Callable[[str, list[Any]], None]  # a trace's key, and its buffer views
 
 
-class Device:
+class IreeDevice:
     def __init__(self, uri: str | None, parameters: Sequence[str]) -> None:
         self.instance = runtime.VmInstance()
         self.providers = _providers(parameters)
@@ -32,7 +32,9 @@ class Device:
 
 
 class Program:
-    def __init__(self, device: Device, path: Path, function: str, signature: Signature, sink: Sink) -> None:
+    def __init__(
+        self, device: IreeDevice, path: Path, function: str, signature: Signature, sink: Sink
+    ) -> None:
         """Initializers run here, and so do their traces."""
         self._device, self._signature = device, signature
         try:

@@ -28,7 +28,7 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Product:
+class MatrixProduct:
     lhs: Factor
     rhs: Factor
     output: list[int]  # its loops
@@ -50,7 +50,7 @@ class Obstacle(NamedTuple):
     reason: str
 
 
-def recognise(operation: Operation) -> Iterator[Product | Attention | Obstacle]:
+def recognise(operation: Operation) -> Iterator[MatrixProduct | Attention | Obstacle]:
     """One operation can hold several products."""
     if operation.name in ATTENTIONS:
         yield _attention(operation)
@@ -63,12 +63,12 @@ def recognise(operation: Operation) -> Iterator[Product | Attention | Obstacle]:
                 yield found
 
 
-def kind_of(operation: Operation, site: Product | Attention | Obstacle) -> str:
+def kind_of(operation: Operation, site: MatrixProduct | Attention | Obstacle) -> str:
     if isinstance(site, Attention):
         return "attention"
     if operation.name != "linalg.generic":
         return str(operation.name).partition(".")[2]
-    axes = site.lhs.axes + site.rhs.axes if isinstance(site, Product) else ()
+    axes = site.lhs.axes + site.rhs.axes if isinstance(site, MatrixProduct) else ()
     return "convolution" if any(len(axis) > 1 for axis in axes) else "contraction"
 
 
@@ -102,7 +102,7 @@ def _uncast(value: Value) -> tuple[Value, bool]:
     return value, is_unsigned
 
 
-def _product(operation: Operation, multiply: Operation, output: int) -> Product | Obstacle | None:
+def _product(operation: Operation, multiply: Operation, output: int) -> MatrixProduct | Obstacle | None:
     maps = mlir.indexing(operation)
     if not maps:
         return None
@@ -122,7 +122,7 @@ def _product(operation: Operation, multiply: Operation, output: int) -> Product 
     (_, lhs), (_, rhs) = sorted((found[0], found[1]), key=lambda pair: pair[0])
     batch = {*loops_of(lhs.axes)} & {*loops_of(rhs.axes)} & {*kept}
     extents = extents_of(every[output], mlir.shape_of(operation.operands[output]))
-    return Product(_origin(lhs, batch), _origin(rhs, batch), kept, extents)
+    return MatrixProduct(_origin(lhs, batch), _origin(rhs, batch), kept, extents)
 
 
 def _factor(operation: Operation, maps: list[Axes], value: Value) -> tuple[int, Factor] | None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from trimtab.model.rank import Skipped
+from trimtab.base.model.rank import Skipped
 from trimtab.rank.onnx.file import opset_of
-from trimtab.rank.onnx.graphs import Names, all_nodes, stored_tensors, subgraphs
+from trimtab.rank.onnx.graphs import UniqueNames, all_nodes, stored_tensors, subgraphs
 from trimtab.rank.onnx.sites import NodeSite, recognise
 
 NO_SITE = -1  # starts each subgraph's part of a tape, so that a branch with no site has an output too
@@ -36,7 +36,7 @@ class Exposure:
         self.skipped: list[Skipped] = []
         self.steps: list[Exposed | str] = []  # the main graph's sites and tapes, in order
         self.inner: list[Exposed] = []  # by the number that a tape gives
-        self._names, self._scopes = Names(model.graph), 0
+        self._names, self._scopes = UniqueNames(model.graph), 0
         self._has_sequences = opset_of(model) >= _SEQUENCES_OPSET
         self._main(model.graph)
 

@@ -8,7 +8,7 @@ from onnx import NodeProto, helper, numpy_helper
 
 from trimtab.rank.arrays.elements import Array, fingerprint, widened
 from trimtab.rank.onnx.file import OnnxFile
-from trimtab.rank.onnx.graphs import Names, all_graphs, all_nodes, attributes_of, stored_tensors
+from trimtab.rank.onnx.graphs import UniqueNames, all_graphs, all_nodes, attributes_of, stored_tensors
 
 
 class UnfactorableError(Exception):
@@ -42,7 +42,7 @@ class Factoring:
         self.model = onnx.ModelProto()
         self.model.CopyFrom(file.model)
         self._file, self._graph = file, self.model.graph
-        self._names = Names(self._graph)
+        self._names = UniqueNames(self._graph)
         self._stored = stored_tensors(self._graph)
         self._producers = {name: node for node in self._graph.node for name in node.output}
         self._replaced: set[str] = set()

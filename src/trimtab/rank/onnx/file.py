@@ -12,11 +12,11 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, NodeProto, TensorProto
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array, element_name
 from trimtab.rank.arrays.signature import Argument, Signature
-from trimtab.rank.onnx.graphs import Names, all_nodes, all_tensors, subgraphs
+from trimtab.rank.onnx.graphs import UniqueNames, all_nodes, all_tensors, subgraphs
 
 _SMALL = 1024  # elements; shape inference reads such tensors, and can't when they are external
 
@@ -177,7 +177,7 @@ def _inlined_nodes(model: ModelProto) -> int:
 
 def _name_nodes(model: ModelProto) -> None:
     """A site's layer is its node's name, so each needs one of its own."""
-    names, seen = Names(model.graph), set()
+    names, seen = UniqueNames(model.graph), set()
     for index, node in enumerate(all_nodes(model.graph)):
         if not isinstance(node.name, str) or not node.name or node.name in seen:  # bytes, if it isn't UTF-8
             node.name = names.fresh(f"{node.op_type}_{index}")

@@ -55,7 +55,7 @@ def input_at(node: NodeProto, index: int | None) -> str | None:
     return (node.input[index] or None) if index is not None and index < len(node.input) else None
 
 
-class Names:
+class UniqueNames:
     """Makes names that nothing in a graph has."""
 
     def __init__(self, graph: GraphProto) -> None:

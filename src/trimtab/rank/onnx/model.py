@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 import onnx
 
-from trimtab.model.progress import Progress
-from trimtab.model.rank import Skipped
+from trimtab.base.model.progress import Progress
+from trimtab.base.model.rank import Skipped
 from trimtab.rank.arrays.elements import Array
-from trimtab.rank.capture.calls import Listener, Place
+from trimtab.rank.capture.calls import CallPlace, Listener
 from trimtab.rank.onnx.expose import NO_SITE, Exposed, Exposure, Stored
 from trimtab.rank.onnx.file import OnnxFile
 from trimtab.rank.onnx.graphs import all_graphs
@@ -37,7 +37,7 @@ class _Tensors:
 class OnnxModel:
     def __init__(self, file: OnnxFile) -> None:
         self.signature = file.signature()
-        self.places: list[Place] = []
+        self.places: list[CallPlace] = []
         self.skipped: list[Skipped] = []
         self._file = file
         self._versions = count()

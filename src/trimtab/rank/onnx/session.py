@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from onnx import ModelProto
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank.arrays.elements import Array
 from trimtab.rank.capture.calls import RunError
 from trimtab.rank.onnx.file import OnnxFile

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from onnx import NodeProto
 
-from trimtab.model.rank import Skipped
+from trimtab.base.model.rank import Skipped
 from trimtab.rank.arrays.elements import Array, computable, type_of
 from trimtab.rank.capture.attention import SCORES, VALUES, probabilities
-from trimtab.rank.capture.calls import Call, Capture, Place
+from trimtab.rank.capture.calls import Call, CallPlace, Capture
 from trimtab.rank.onnx import shapes
 from trimtab.rank.onnx.graphs import attributes_of, input_at
 
@@ -88,7 +88,7 @@ class ProductSite:
         self, node: NodeProto, constants: Container[str], matrices: Container[str], scope: int
     ) -> None:
         """`matrices` are the weights of two dimensions. `scope` tells apart the graphs that share names."""
-        self.places = [Place(node.name, node.op_type, layer=node.name)]
+        self.places = [CallPlace(node.name, node.op_type, layer=node.name)]
         self._attributes = attributes_of(node)
         self._arrange, inputs = _PRODUCTS[node.op_type]
         flips = [bool(self._attributes.get(name)) for name in ("transA", "transB")]
@@ -134,7 +134,7 @@ class AttentionSite:
 
     def __init__(self, node: NodeProto) -> None:
         self.places = [
-            Place(f"{node.name}:{part}", node.op_type, layer=node.name) for part in (SCORES, VALUES)
+            CallPlace(f"{node.name}:{part}", node.op_type, layer=node.name) for part in (SCORES, VALUES)
         ]
         self._attributes = attributes_of(node)
         self._inputs = [input_at(node, index) for index in range(6)]
@@ -148,7 +148,7 @@ class AttentionSite:
         query = self._by_head(given[0], "q_num_heads")
         key, value = (self._by_head(given[index], "kv_num_heads", given[index + 3]) for index in (1, 2))
 
-        def call(place: Place, *operands: Array) -> Call:
+        def call(place: CallPlace, *operands: Array) -> Call:
             batch, heads = key.shape[:2]
             stacks = [
                 each.reshape(batch * heads, each.shape[1] // heads * each.shape[2], each.shape[3])
@@ -197,7 +197,7 @@ NodeSite = ProductSite | AttentionSite
 def recognise(
     node: NodeProto, constants: Container[str], matrices: Container[str], scope: int
 ) -> Iterator[NodeSite | Skipped]:
-    place, attributes = Place(node.name, node.op_type, layer=node.name), attributes_of(node)
+    place, attributes = CallPlace(node.name, node.op_type, layer=node.name), attributes_of(node)
     if node.op_type == "Einsum":
         left, right, output = shapes.einsum_terms(attributes)
         if len(node.input) > 2:

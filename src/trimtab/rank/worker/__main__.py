@@ -11,12 +11,12 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.errors import DiskFullError, InputError, TrimtabError
-from trimtab.model.progress import Progress, Step
+from trimtab.base.errors import DiskFullError, InputError, TrimtabError
+from trimtab.base.model.progress import Progress, ProgressStep
+from trimtab.base.store.files import cache_folder, write_atomically
 from trimtab.rank.running import rank_model
 from trimtab.rank.worker import messages
 from trimtab.rank.worker.watchdog import Watchdog
-from trimtab.store.files import cache_folder, write_atomically
 
 
 class _Channel(Progress):
@@ -29,16 +29,16 @@ class _Channel(Progress):
         self._events.write(msgspec.json.encode(event) + b"\n")
 
     @contextmanager
-    def step(self, title: str) -> Iterator[Step]:
+    def step(self, title: str) -> Iterator[ProgressStep]:
         self.send(messages.StepStarted(title))
-        yield (step := Step())
+        yield (step := ProgressStep())
         self.send(messages.StepEnded(step.outcome))
 
     def update(self, detail: str) -> None:
         self.send(messages.Update(detail))
 
 
-def _work(folder: Path, channel: _Channel) -> messages.Finished:
+def _work(folder: Path, channel: _Channel) -> messages.RankFinished:
     job = msgspec.json.decode((folder / messages.JOB).read_bytes(), type=messages.Job)
     log = (lambda call: channel.send(messages.Logged(call))) if job.wants_log else None
     try:
@@ -46,7 +46,7 @@ def _work(folder: Path, channel: _Channel) -> messages.Finished:
             watchdog = Watchdog(
                 job.request.timeout, evidence, lambda label: channel.send(messages.Calling(label))
             )
-            return messages.Finished(rank_model(job.request, folder, watchdog, channel, log))
+            return messages.RankFinished(rank_model(job.request, folder, watchdog, channel, log))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFullError(error.filename or folder) from None

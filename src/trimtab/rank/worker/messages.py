@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from trimtab.model.rank import LoggedCall, RankReport, RankRequest
+from trimtab.base.model.rank import LoggedCall, RankReport, RankRequest
 
 JOB = "job.json"
 EVENTS = "events.jsonl"
@@ -42,8 +42,8 @@ class Failed(Struct, tag=True):
     log: str | None = None
 
 
-class Finished(Struct, tag=True):
+class RankFinished(Struct, tag=True):
     report: RankReport
 
 
-Event = StepStarted | StepEnded | Update | Calling | Logged | Failed | Finished
+Event = StepStarted | StepEnded | Update | Calling | Logged | Failed | RankFinished

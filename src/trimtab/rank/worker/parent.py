@@ -9,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.errors import InputError, TrimtabError
-from trimtab.model.progress import Progress, Step
-from trimtab.model.rank import RankReport, RankRequest
-from trimtab.process.run import Finished, run
+from trimtab.base.errors import InputError, TrimtabError
+from trimtab.base.model.progress import Progress, ProgressStep
+from trimtab.base.model.rank import RankReport, RankRequest
+from trimtab.base.process.run import Finished, run
+from trimtab.base.store.files import cache_scratch
 from trimtab.rank.analysis.collector import Log
 from trimtab.rank.worker import messages
-from trimtab.store.files import cache_scratch
 
 _LOOK_SECONDS = 0.02
 
@@ -27,11 +27,11 @@ class _AbandonedError(Exception):
 class _Relay:
     def __init__(self, folder: Path, progress: Progress, log: Log | None) -> None:
         self.ended = threading.Event()
-        self.result: messages.Failed | messages.Finished | None = None
+        self.result: messages.Failed | messages.RankFinished | None = None
         self.title: str | None = None
         self.label: str | None = None
         self._folder, self._progress, self._log = folder, progress, log
-        self._steps, self._step = ExitStack(), Step()
+        self._steps, self._step = ExitStack(), ProgressStep()
 
     def follow(self) -> None:
         if sys.platform != "win32":  # a Ctrl-C that this thread took would not wake the one that waits
@@ -83,7 +83,7 @@ def rank_in_worker(request: RankRequest, progress: Progress, log: Log | None) ->
         finally:
             relay.ended.set()
         following.result()
-        if isinstance(relay.result, messages.Finished):
+        if isinstance(relay.result, messages.RankFinished):
             return relay.result.report
         if failed := relay.result:
             error = TrimtabError(failed.message, failed.hint, Path(failed.log) if failed.log else None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from trimtab.errors import InputError
+from trimtab.base.errors import InputError
 from trimtab.rank.capture.calls import RunError
 
 _LONGEST = 30 * 24 * 3600.0  # faulthandler's timer overflows at 49 days on Windows

@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 
 from trimtab import __version__
-from trimtab.config.budgets import Budget
-from trimtab.history.changes import Steps, find_marks
-from trimtab.history.explain import Explained
-from trimtab.history.timeline import Series, Timeline
+from trimtab.base.config.budgets import Budget
 from trimtab.report.escape import one_line, printable
 from trimtab.report.history import words
 from trimtab.report.json import as_compact_json
 from trimtab.report.templating import templates
+from trimtab.workflows.history.changes import Steps, find_marks
+from trimtab.workflows.history.explain import Explained
+from trimtab.workflows.history.timeline import Series, Timeline
 
 FORMAT = 1
 GENERATOR = "trimtab dashboard"

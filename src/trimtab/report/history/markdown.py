@@ -1,6 +1,6 @@
 """`check` and `diff` as comments for a pull request."""
 
-from trimtab.model.history import Check, RevisionDiff, short_revision
+from trimtab.base.model.history import GateResult, RevisionDiff, short_revision
 from trimtab.report.escape import markdown_table, markdown_text
 from trimtab.report.history import words
 from trimtab.report.size.markdown import rows_table
@@ -10,7 +10,7 @@ _MOST_EXPLAINED = 6
 _LONGEST_NAME = 200
 
 
-def check_markdown(check: Check) -> str:
+def check_markdown(check: GateResult) -> str:
     lines = [f"## {markdown_text(check.project)}: {words.verdict(check)}", ""]
     lines += _bullets([f"**{markdown_text(each)}**" for each in check.failures])
     sizes = sorted(check.sizes, key=lambda each: (not each.failures, each.bytes == each.base_bytes))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from trimtab.history.changes import Steps, find_marks, listed_steps
-from trimtab.history.timeline import Series, Timeline
-from trimtab.model.history import Check, Gap, Recorded, RevisionDiff, short_revision
+from trimtab.base.model.history import Gap, GateResult, Recorded, RevisionDiff, short_revision
 from trimtab.report.escape import one_line
 from trimtab.report.history import words
 from trimtab.report.size.table import size_table
 from trimtab.report.terminal import Terminal
+from trimtab.workflows.history.changes import Steps, find_marks, listed_steps
+from trimtab.workflows.history.timeline import Series, Timeline
 
 _MOST_LINES = 20
 _MOST_EXPLAINED = 3
@@ -107,7 +107,7 @@ class HistoryTerminal(Terminal):
         if count > _MOST_LINES:
             self.say(f"--json has the {count - _MOST_LINES:,} earlier {what}.")
 
-    def check(self, check: Check) -> None:
+    def check(self, check: GateResult) -> None:
         for header, rows in (
             (words.SIZES, map(words.size_row, check.sizes)),
             (words.TIMES, map(words.time_row, check.times)),

@@ -1,6 +1,6 @@
 """History's figures in words, the same in every form."""
 
-from trimtab.model.history import Check, Mark, Moved, SizeCheck, Step, TimeCheck, short_revision
+from trimtab.base.model.history import GateResult, Mark, Moved, SizeCheck, Step, TimeCheck, short_revision
 from trimtab.report import words
 from trimtab.report.escape import one_line
 from trimtab.report.size.words import exact
@@ -36,7 +36,7 @@ def mark(found: Mark) -> str:
     return f"The {found.cause} changed from '{found.before}' to '{found.after}'."
 
 
-def verdict(check: Check) -> str:
+def verdict(check: GateResult) -> str:
     against = f" against {short_revision(check.base)}" if check.base else ""
     return f"{short_revision(check.revision)} {'passes' if check.passed else 'fails'}{against}"
 
@@ -66,7 +66,7 @@ def moved_row(row: Moved) -> list[str]:
     ]
 
 
-def worst_first(check: Check) -> list[SizeCheck]:
+def worst_first(check: GateResult) -> list[SizeCheck]:
     """Those that changed, and can say how."""
     explained = [each for each in check.sizes if each.explanation]
     return sorted(explained, key=lambda each: (not each.failures, (each.base_bytes or 0) - each.bytes))

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from trimtab.model.rank import BUCKET_EDGES, LoggedCall, LoggedOperand
+from trimtab.base.model.rank import BUCKET_EDGES, LoggedCall, LoggedOperand
 from trimtab.report.escape import one_line
 
 

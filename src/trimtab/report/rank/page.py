@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from trimtab import __version__
-from trimtab.model.rank import BUCKET_EDGES, RankReport, Site
+from trimtab.base.model.rank import BUCKET_EDGES, MatmulSite, RankReport
 from trimtab.report.escape import printable
 from trimtab.report.rank import words
 from trimtab.report.templating import templates
@@ -47,7 +47,7 @@ def rank_page(report: RankReport) -> str:
     return printable(page)
 
 
-def _plot(site: Site) -> _Plot:
+def _plot(site: MatmulSite) -> _Plot:
     series = []
     for operand in site.operands:
         style = operand.role.lower()

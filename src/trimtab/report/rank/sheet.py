@@ -3,7 +3,7 @@
 import csv
 import io
 
-from trimtab.model.rank import Operand, RankReport, Site
+from trimtab.base.model.rank import MatmulSite, Operand, RankReport
 from trimtab.report.escape import spreadsheet_text
 
 _SITE = ["name", "layer", "op", "calls", "work"]
@@ -45,7 +45,7 @@ def rank_sheet(report: RankReport) -> str:
     return text.getvalue()
 
 
-def _line(site: Site, operand: Operand) -> dict[str, object]:
+def _line(site: MatmulSite, operand: Operand) -> dict[str, object]:
     return {
         **{name: getattr(site, name) for name in _SITE},
         **{f"lead_{name}": getattr(site.lead, name, None) for name in _LEAD},

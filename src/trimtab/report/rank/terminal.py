@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from trimtab.errors import some_of
-from trimtab.model.rank import RankReport, Skipped
+from trimtab.base.errors import some_of
+from trimtab.base.model.rank import RankReport, Skipped
 from trimtab.report.escape import one_line
 from trimtab.report.rank import words
 from trimtab.report.terminal import Terminal

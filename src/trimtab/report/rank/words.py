@@ -1,6 +1,6 @@
 """What a rank report says, the same in the terminal and on the page."""
 
-from trimtab.model.rank import Lead, Operand, RankReport, Shared, Site, Skipped, Trial
+from trimtab.base.model.rank import Lead, MatmulSite, Operand, RankReport, Shared, Skipped, Trial
 from trimtab.report.words import NOTHING, change, counted, duration
 
 OPERAND_HEADER = [
@@ -28,12 +28,12 @@ def error_text(report: RankReport) -> str:
     return f"{report.error * 100:g}%"
 
 
-def is_named_by_layer(site: Site | Skipped) -> bool:
+def is_named_by_layer(site: MatmulSite | Skipped) -> bool:
     """Or has no layer: either way, its name says it all."""
     return site.name.startswith(site.layer or "")
 
 
-def title(site: Site | Skipped) -> str:
+def title(site: MatmulSite | Skipped) -> str:
     return site.name if is_named_by_layer(site) else f"{site.layer} ({site.name})"
 
 
@@ -108,7 +108,7 @@ def means(lead: Lead) -> str:
     return f"{subject} at rank {lead.rank}"
 
 
-def savings(site: Site, report: RankReport) -> tuple[str, str]:
+def savings(site: MatmulSite, report: RankReport) -> tuple[str, str]:
     """Of the site's work, and of all."""
     if not site.lead:
         return NOTHING, NOTHING

@@ -1,6 +1,6 @@
 """A size report as a comment for a pull request."""
 
-from trimtab.model.size import SizeReport, SizeRow
+from trimtab.base.model.size import SizeReport, SizeRow
 from trimtab.report.escape import markdown_text, one_line
 from trimtab.report.size import words
 

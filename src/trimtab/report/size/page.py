@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from trimtab import __version__
-from trimtab.model.size import SizeReport, SizeRow
+from trimtab.base.model.size import SizeReport, SizeRow
 from trimtab.report.escape import one_line, printable
 from trimtab.report.size import words
 from trimtab.report.templating import templates

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from trimtab.model.size import SizeReport, SizeRow
+from trimtab.base.model.size import SizeReport, SizeRow
 from trimtab.report.escape import spreadsheet_text
 
 

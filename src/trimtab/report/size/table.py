@@ -1,6 +1,6 @@
 """A size report as Bloaty's table."""
 
-from trimtab.model.size import SizeReport, SizeRow
+from trimtab.base.model.size import SizeReport, SizeRow
 from trimtab.report.escape import one_line
 from trimtab.report.size import words
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from trimtab.model.size import SizeReport, SizeRow
+from trimtab.base.model.size import SizeReport, SizeRow
 
 _HEADINGS = {"sections": "Section", "compileunits": "Source file", "symbols": "Symbol"}
 

@@ -4,8 +4,8 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from trimtab.model.suite import Outcome, Outcomes
-from trimtab.model.triage import Triage
+from trimtab.base.model.suite import Outcome, Outcomes
+from trimtab.base.model.triage import Triage
 from trimtab.report.escape import printable
 
 

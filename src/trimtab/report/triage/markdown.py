@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from trimtab.model.triage import Finding, JobLimit, Triage
+from trimtab.base.model.triage import Finding, JobLimit, Triage
 from trimtab.report.escape import markdown_table, markdown_text, printable
 from trimtab.report.triage import words
 from trimtab.report.words import counted

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from trimtab.model.triage import Finding, Triage
+from trimtab.base.model.triage import Finding, Triage
 from trimtab.report.terminal import Terminal
 from trimtab.report.triage import words
 from trimtab.report.words import counted

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from trimtab.model.evaluation import Evaluation, ProfileVerdict
-from trimtab.model.triage import Bisection, Finding, JobLimit, Remedy, Tally, Triage, Verdict
+from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
+from trimtab.base.model.triage import Bisection, Finding, JobLimit, Remedy, Tally, Triage, Verdict
 from trimtab.report.words import NOTHING, change, counted
 
 HEADER = ("Test", "Verdict", "How it failed", "Failed alone", "On the baseline")

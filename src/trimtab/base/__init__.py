@@ -1,0 +1,1 @@
+"""What every layer uses: typed values, errors, the config, processes, devices, files and statistics."""

@@ -1,0 +1,86 @@
+"""What building a profile gives."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from trimtab.base.model import FORMAT
+
+Status = Literal["built", "failed", "skipped"]
+Sampling = Literal["instrumentation", "branch-records", "saved"]
+
+
+class Artifact(Struct, frozen=True):
+    name: str
+    path: str  # the file as it would ship
+    bytes: int
+    debug: str | None = None  # its debug symbols, which share its build id
+    build_id: str | None = None
+
+
+class AddedFlags(Struct, frozen=True):
+    configure: tuple[str, ...] = ()
+    compile: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+    bolt: tuple[str, ...] = ()
+
+
+class Stage(Struct, frozen=True):
+    name: str
+    seconds: float  # what it took when it last ran in full
+    cached: bool
+    log: str
+
+
+class Training(Struct, frozen=True):
+    path: str  # the saved training
+    reused: bool
+    functions: int
+    reached: int
+    stale: int | None  # functions changed or added since; None when the compiler was told not to say
+    stale_names: tuple[str, ...] = ()
+
+    @property
+    def reached_share(self) -> float:
+        return self.reached / self.functions
+
+    @property
+    def stale_share(self) -> float | None:
+        return None if self.stale is None else min(1.0, self.stale / self.functions)
+
+
+class BoltedFile(Struct, frozen=True):
+    name: str
+    sampling: Sampling
+    functions: int
+    profiled: int
+    stale: int
+    skipped: tuple[str, ...]
+
+
+class ProfileBuild(Struct, kw_only=True):
+    name: str
+    status: Status
+    reason: str | None = None  # why it failed or was skipped
+    build: str | None = None
+    build_seconds: float = 0.0
+    artifacts: list[Artifact] = []
+    flags: AddedFlags = AddedFlags()
+    proof: list[str] = []  # evidence that the profile took effect
+    shortfalls: list[str] = []  # where it took effect only in part
+    training: Training | None = None
+    bolt: list[BoltedFile] = []
+    stages: list[Stage] = []
+    warnings: list[str] = []
+    log: str | None = None  # of the stage that failed
+
+    @property
+    def total_bytes(self) -> int:
+        return sum(artifact.bytes for artifact in self.artifacts)
+
+
+class BuildResult(Struct, kw_only=True):
+    format: int = FORMAT
+    project: str
+    profiles: list[ProfileBuild]
+    warnings: list[str] = []

@@ -1,0 +1,143 @@
+"""Stands in for a compiler or archiver: adds a profile's flags, records the command, runs the real one.
+
+A build starts this file once for each command, so it imports only what Python has loaded already.
+"""
+
+import marshal
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+C_SUFFIXES = (".c", ".i")
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP", ".ii")
+# What nvcc makes of a CUDA file's host code. It takes no profile: under GCC's LTO, any two of them clash.
+CUDA_HOST_SUFFIX = ".cudafe1.cpp"
+
+_NO_CODE = {"-E", "-M", "-MM", "-S", "-fsyntax-only", "-###"}
+_TAKES_VALUE = {
+    *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-MF", "-MT", "-MQ", "-MJ"),
+    *("-include", "-include-pch", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot", "--sysroot"),
+    *("-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-mllvm", "-target", "-arch", "--param"),
+}
+_DEEPEST_RESPONSE_FILE = 8
+_FROM_CARGO = ("CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "CARGO_CRATE_", "OUT_DIR")
+
+
+class CompilerCommand:
+    """A GCC-style command line. Its paths are absolute."""
+
+    def __init__(self, arguments: list[str], cwd: str) -> None:
+        self.words = expanded(arguments, cwd)
+        self.output: str | None = None
+        self.inputs: list[str] = []
+        self.folders: list[str] = []
+        self.libraries: list[str] = []
+        words = iter(self.words)
+        for word in words:
+            option, value = (word, next(words, "")) if word in _TAKES_VALUE else (word[:2], word[2:])
+            if option == "-o":
+                self.output = absolute(value, cwd)
+            elif option == "-L":
+                self.folders.append(absolute(value, cwd))
+            elif option == "-l":
+                self.libraries.append(value)
+            elif word.startswith("-Wl,"):
+                self.inputs += [
+                    absolute(each, cwd) for each in word.split(",") if each.endswith((".a", ".o"))
+                ]
+            elif not word.startswith("-"):
+                self.inputs.append(absolute(word, cwd))
+        self.cuda_host = next((each for each in self.inputs if each.endswith(CUDA_HOST_SUFFIX)), None)
+        self.sources = [
+            each
+            for each in self.inputs
+            if each.endswith(C_SUFFIXES + CXX_SUFFIXES) and each != self.cuda_host
+        ]
+        self.makes_code = bool(self.inputs) and _NO_CODE.isdisjoint(self.words)
+        only_headers = all(each.endswith((".h", ".hh", ".hpp", ".hxx")) for each in self.inputs)
+        self.links = self.makes_code and "-c" not in self.words and not only_headers
+        if self.links and not self.output:
+            self.output = absolute("a.out", cwd)
+
+
+def absolute(path: str, cwd: str) -> str:
+    return os.path.normpath(os.path.join(cwd, path))
+
+
+def expanded(arguments: list[str], cwd: str, depth: int = 0) -> list[str]:
+    words = []
+    for word in arguments:
+        if word[:1] == "@" and depth < _DEEPEST_RESPONSE_FILE and os.path.isfile(absolute(word[1:], cwd)):
+            import shlex
+
+            with open(absolute(word[1:], cwd), errors="surrogateescape") as file:
+                words += expanded(shlex.split(file.read()), cwd, depth + 1)
+        else:
+            words.append(word)
+    return words
+
+
+def is_host_crate(arguments: list[str]) -> bool:
+    """Cargo doesn't optimise build scripts, macros and what only those use."""
+    is_tool = any(each == "proc-macro" or each.startswith("build_script_") for each in arguments)
+    return is_tool or not any(each.startswith("opt-level=") for each in arguments)
+
+
+def _added(plan: "dict[str, Any]", command: CompilerCommand) -> list[str]:
+    """With no list of files, all are in scope."""
+    if not command.makes_code:
+        return []
+    files, added = plan["files"], []
+    in_scope = [files is None or each in files for each in command.sources]
+    if any(each in plan["excluded"] for each in command.sources):
+        added += plan["excluded_compile"]
+    elif any(in_scope):
+        added += plan["compile"]
+    if command.links:
+        added += ["-x", "none"] if "-x" in command.words else []
+        if files is None or os.path.basename(command.output or "") in plan["linked"]:
+            added += plan["link"]
+        elif any(in_scope) or command.folders or len(command.inputs) > len(command.sources):
+            added += plan["outside_link"]
+    return added
+
+
+def _main(plan_file: str, name: str, arguments: list[str]) -> int:
+    with open(plan_file, "rb") as file:
+        plan = marshal.load(file)
+    role, real = plan["tools"][name]
+    # A compiler's own helpers, and a wrapper such as ccache, must find the real tools.
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    os.environ["PATH"] = os.pathsep.join(each for each in folders if each != plan["folder"])
+    cwd = os.getcwd()
+    if (
+        role == "strip"
+        and plan["active"]
+        and not any(each.startswith(("-o", "--only", "--v")) for each in arguments)
+    ):
+        return 0  # trimtab strips what ships, once it has read the symbols
+    if role == "rustc":
+        real, *arguments = arguments
+        arguments += [] if is_host_crate(arguments) else plan["compile"] + plan["link"]
+    elif role == "compiler" and plan["active"]:
+        arguments += _added(plan, CompilerCommand(arguments, cwd))
+    if plan["records"] and role != "other":
+        record = os.path.join(plan["records"], f"{time.time_ns()}-{os.getpid()}")
+        with open(f"{record}.partial", "wb") as file:
+            # Cargo tells a crate about itself through the environment.
+            told = {key: value for key, value in os.environ.items() if key.startswith(_FROM_CARGO)}
+            marshal.dump((role, real, cwd, expanded(arguments, cwd), told), file)
+        os.replace(f"{record}.partial", f"{record}.command")
+    if sys.platform != "win32":
+        os.execvp(real, [real, *arguments])
+    import subprocess
+
+    return subprocess.call([real, *arguments])
+
+
+if __name__ == "__main__":
+    sys.exit(_main(sys.argv[1], sys.argv[2], sys.argv[3:]))

@@ -1,0 +1,142 @@
+"""Finds the artifacts, and makes the files that ship, with their debug symbols beside them."""
+
+import glob
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimtab.base.errors import InputError, did_you_mean
+from trimtab.base.model.builds import Artifact
+from trimtab.base.store.files import digest, empty_folder, file_digest
+from trimtab.build.project import Project
+from trimtab.build.targets import named_targets
+from trimtab.build.tree import Tree
+from trimtab.toolchain.elf import is_elf, is_linked, read_facts
+from trimtab.toolchain.programs import stamp
+from trimtab.toolchain.strip import Stripper
+
+
+@dataclass(frozen=True)
+class ShippedFile:
+    name: str  # as in the config, unless a glob there matches several files
+    file: str  # its path in the build folder, and so in the folder that ships
+    place: Path  # the real file, where that path is a link
+
+
+def find_artifacts(project: Project, tree: Tree) -> list[ShippedFile]:
+    """A library and its version links count once."""
+    if (packaged := tree.builder.packaged_files(tree.build)) is not None:
+        return [ShippedFile(path.name, os.path.relpath(path, tree.build), path) for path in packaged]
+    outputs = {
+        target.name: os.path.relpath(target.output, tree.build)
+        for target in tree.graph.targets.values()
+        if target.output and target.output.exists()
+    }
+    named = [outputs[name] for name in named_targets(project.config) if name in outputs]
+    linked = [outputs[name] for name in tree.linked_files(tree.scope.inside)]
+    patterns = project.config.project.artifacts or named or linked or list(outputs.values())
+    wrapped = {
+        each.wrapper: each.output for each in tree.graph.targets.values() if each.wrapper and each.output
+    }
+    products: dict[Path, ShippedFile] = {}
+    for pattern in patterns:
+        found = _matches(tree.build, pattern) or _matches(tree.build, f"{pattern}.exe")
+        files = {wrapped.get(place, place): file for place, file in found.items()}
+        if not files:
+            elsewhere = [path for name, path in outputs.items() if pattern in (name, os.path.basename(path))]
+            hint = f"Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(pattern, outputs.values())
+            raise InputError(f"The build made no artifact '{pattern}' in {tree.build}.", hint)
+        if pattern.startswith("../"):
+            raise InputError(
+                f"The project builds {pattern} outside its build folder.", "Make it build there."
+            )
+        for place, file in files.items():
+            products.setdefault(place, ShippedFile(pattern if len(files) == 1 else file, file, place))
+    if not products:
+        raise InputError(
+            "The build made no program or library.", "Name what ships in 'artifacts' under [project]."
+        )
+    return list(products.values())
+
+
+def _matches(build: Path, pattern: str) -> dict[Path, str]:
+    """By real file, the first path that matches."""
+    is_literal = (build / pattern).is_file()
+    paths = [pattern] if is_literal else sorted(glob.glob(pattern, root_dir=build, recursive=True))
+    found: dict[Path, str] = {}
+    for path in paths:
+        if (build / path).is_file():
+            found.setdefault((build / path).resolve(), path)
+    return found
+
+
+def ship(
+    project: Project, tree: Tree, files: dict[ShippedFile, Path], stripper: Stripper
+) -> tuple[list[Artifact], dict[Path, Path]]:
+    """`files` gives each product's finished file, which BOLT may have rewritten.
+
+    Returns the artifacts, and by its path in the build folder, each program and shared library as it ships.
+    """
+    artifacts = _ship_files(project, tree, files, stripper)
+    shipped = {
+        product.place: Path(artifact.path)
+        for product, artifact in zip(files, artifacts, strict=True)
+        if product.place.is_relative_to(tree.build) and is_linked(product.place)
+    }
+    if tree.builder.packaged_files(tree.build) is None:
+        return artifacts, shipped
+    name, package = tree.builder.package(tree.build, shipped, tree.folder / "ship")
+    return [Artifact(name, str(package), package.stat().st_size)], shipped
+
+
+def _ship_files(
+    project: Project, tree: Tree, files: dict[ShippedFile, Path], stripper: Stripper
+) -> list[Artifact]:
+    strip = project.config.project.strip
+    folder = tree.folder / "ship"
+    key = digest(
+        [(product, file_digest(path)) for product, path in files.items()],
+        folder,
+        strip,
+        stamp(stripper.strip),
+    )
+    kept = tree.stages.load("ship", key, list[tuple[Artifact, str]])
+    if kept and all(_is_intact(artifact, content) for artifact, content in kept):
+        return [artifact for artifact, _ in kept]
+
+    tree.stages.forget("ship")
+    empty_folder(folder)
+    log, artifacts = tree.new_log("strip"), []
+    for product, linked in files.items():
+        shipped, debug, build_id = folder / product.file, None, None
+        stripper.ship(linked, shipped, log, strip=strip)
+        if is_elf(linked):
+            build_id = read_facts(shipped).build_id
+        if strip and stripper.takes(linked):
+            debug = folder / f"{product.file}.debug"
+            stripper.keep_symbols(linked, debug, log)
+            if build_id:
+                _link_by_build_id(folder, build_id, debug)
+        artifacts.append(
+            Artifact(
+                product.name, str(shipped), shipped.stat().st_size, str(debug) if debug else None, build_id
+            )
+        )
+    tree.stages.save("ship", key, [(artifact, file_digest(Path(artifact.path))) for artifact in artifacts])
+    return artifacts
+
+
+def _is_intact(artifact: Artifact, content: str) -> bool:
+    present = all(os.path.isfile(path) for path in (artifact.path, artifact.debug) if path)
+    return present and file_digest(Path(artifact.path)) == content
+
+
+def _link_by_build_id(folder: Path, build_id: str, debug: Path) -> None:
+    """The layout that gdb's debug-file-directory and llvm-symbolizer search."""
+    link = folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    try:
+        link.symlink_to(os.path.relpath(debug, link.parent))
+    except OSError:  # Windows keeps symbolic links for administrators
+        link.hardlink_to(debug)

@@ -1,0 +1,69 @@
+"""Which of a project's targets are built, and which a profile touches."""
+
+import os
+from dataclasses import replace
+
+from trimtab.base.config.load import Config
+from trimtab.base.errors import InputError, did_you_mean
+from trimtab.base.model.graph import BuildGraph, Scope, names_program
+from trimtab.base.model.profile import Profile
+from trimtab.build.tree import Tree
+
+_EVERYTHING = "all"
+
+
+def named_targets(config: Config) -> tuple[str, ...]:
+    """None at all stands for the project's default targets."""
+    return () if _EVERYTHING in config.project.targets else config.project.targets
+
+
+def targets_to_build(config: Config, tree: Tree) -> tuple[str, ...]:
+    """The named targets, and the programs that workloads run, which needn't be in scope."""
+    if not (named := named_targets(config)):
+        return ()
+    workloads = [*config.training, *(benchmark.workload for benchmark in config.benchmarks)]
+    text = " ".join(each.bound(tree.build, config.source).text for each in workloads)
+    if tree.builder.has_graph_before_build:
+        run = tree.graph.named_in(text)
+    else:
+        run = [name for name, path in tree.builder.programs(tree.build).items() if names_program(text, path)]
+    return tuple(dict.fromkeys([*named, *run]))
+
+
+def find_scope(config: Config, profile: Profile, graph: BuildGraph) -> Scope:
+    """Refuses a target that the project doesn't have."""
+    table = config.project
+    named = {"targets": table.targets, "scope": table.scope, "tests.targets": config.tests.targets}
+    for key, names in named.items():
+        for name in names:
+            if name not in graph.targets and name != _EVERYTHING:
+                raise InputError(
+                    f"The project has no target '{name}', which '{key}' names.", _hint(name, graph)
+                )
+    roots = table.scope or table.targets
+    scope = graph.scope(roots if roots and _EVERYTHING not in roots else graph.targets)
+    return _without_files(scope, profile, graph) if profile.exclude else scope
+
+
+def _without_files(scope: Scope, profile: Profile, graph: BuildGraph) -> Scope:
+    names = {file: graph.file_name(file) for name in scope.inside for file in graph.targets[name].sources}
+    wanted = set(map(os.path.normpath, profile.exclude))
+    if unknown := sorted(wanted - set(names.values())):
+        raise InputError(
+            f"'{profile.name}' excludes '{unknown[0]}', which is no source file in scope.",
+            did_you_mean(unknown[0], set(names.values())),
+        )
+    excluded = {file for file, name in names.items() if name in wanted}
+    partial = tuple(
+        (target.name, tuple(file for file in target.sources if file not in excluded))
+        for target in map(graph.targets.__getitem__, scope.inside)
+        if excluded.intersection(target.sources)
+    )
+    return replace(scope, excluded=tuple(sorted(excluded)), partial=partial)
+
+
+def _hint(name: str, graph: BuildGraph) -> str:
+    for target in graph.targets.values():
+        if target.output and target.output.name == name:
+            return f"That file is built by '{target.name}'."
+    return did_you_mean(name, graph.targets)

@@ -1,0 +1,1 @@
+"""Runs a build's tests, and times it."""

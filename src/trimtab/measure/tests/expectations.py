@@ -1,0 +1,136 @@
+"""IREE's expectations file: the tests to skip, and those that are known to fail."""
+
+import bisect
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from trimtab.base.config import limits
+from trimtab.base.config.text import TextEncoding, decode_file, read_bytes
+from trimtab.base.errors import InputError
+from trimtab.base.model.triage import Edit
+from trimtab.base.store.files import replacing
+from trimtab.measure.tests import json_text
+from trimtab.measure.tests.json_text import JsonError, Node
+
+SKIP_BUILD, SKIP_RUN = "skip_compile_tests", "skip_run_tests"
+FAILS_BUILD, FAILS_RUN = "expected_compile_failures", "expected_run_failures"
+LISTS = (SKIP_BUILD, SKIP_RUN, FAILS_BUILD, FAILS_RUN)
+
+_LONG_NAME = 40
+
+
+@dataclass(frozen=True)
+class Expectations:
+    path: Path | None
+    lists: dict[str, frozenset[str]]
+
+    def __getitem__(self, key: str) -> frozenset[str]:
+        return self.lists.get(key, frozenset())
+
+    @property
+    def skipped(self) -> frozenset[str]:
+        return self[SKIP_BUILD] | self[SKIP_RUN]
+
+    @property
+    def failing(self) -> frozenset[str]:
+        return self[FAILS_BUILD] | self[FAILS_RUN]
+
+
+@dataclass(frozen=True)
+class _Saved:
+    text: str
+    form: TextEncoding
+
+
+def read_expectations(path: Path | None) -> Expectations:
+    """A file that doesn't exist yet expects nothing."""
+    if not (path and path.exists()):
+        return Expectations(path, {})
+    lists = _lists(path, _read(path).text)[1]
+    return Expectations(path, {key: frozenset(_names(node)) for key, node in lists.items()})
+
+
+def write_expectations(path: Path, edits: Iterable[Edit], config_name: str) -> None:
+    """Reads the file again, since it may have been edited while the tests ran."""
+    path = path.resolve()  # a link stays a link
+    exists = path.exists()
+    blank = json.dumps({"config_name": config_name, **{key: [] for key in LISTS}}, indent=2) + "\n"
+    saved = _read(path) if exists else _Saved(blank, TextEncoding())
+    text = saved.text
+    for edit in edits:
+        text = (
+            _add(path, text, edit, spread=not exists) if edit.action == "add" else _remove(path, text, edit)
+        )
+    if exists and text == saved.text:
+        return
+    _lists(path, text)
+    with replacing(path) as partial:
+        with partial.open("wb") as file:
+            file.write(saved.form.encode(text))
+            file.flush()
+            os.fsync(file.fileno())
+        if exists:
+            shutil.copymode(path, partial)
+
+
+def _read(path: Path) -> _Saved:
+    try:
+        data = read_bytes(path, limits.EXPECTATIONS_BYTES)
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.", "Correct 'expectations'.") from None
+    return _Saved(decode_file(data, path), TextEncoding.of(data))
+
+
+def _lists(path: Path, text: str) -> tuple[Node, dict[str, Node]]:
+    lists: dict[str, Node] = {}
+    try:
+        root = json_text.parse(text)
+        if root.opener != "{":
+            raise JsonError(f"expected an object with keys such as {FAILS_RUN}", text, root.start)
+        for node in root.children:
+            if node.key is None or node.key not in LISTS:
+                continue
+            if node.key in lists:
+                raise JsonError(f"'{node.key}' stands twice", text, node.start)
+            odd = [each for each in node.children if each.opener != '"'] if node.opener == "[" else [node]
+            if odd:
+                raise JsonError(f"'{node.key}' must be a list of test names in quotes", text, odd[0].start)
+            lists[node.key] = node
+    except JsonError as error:
+        raise InputError(
+            f"{path}, line {error.line}: {error}.", "Correct that line. The file was left untouched."
+        ) from None
+    return root, lists
+
+
+def _names(node: Node) -> list[str]:
+    return [each.text for each in node.children]
+
+
+def _add(path: Path, text: str, edit: Edit, *, spread: bool) -> str:
+    root, lists = _lists(path, text)
+    if edit.list not in lists:
+        text = json_text.insert(text, root, len(root.children), f'"{edit.list}": []', "  ")
+        root, lists = _lists(path, text)
+    node, item = lists[edit.list], json.dumps(edit.name, ensure_ascii=False)
+    names = _names(node)
+    if edit.name in names:
+        return text
+    # The first name gets a line of its own if that is the file's habit, or if it is long.
+    indent = json_text.indent_of(text, node.start)
+    spread = spread or len(item) > _LONG_NAME
+    spread = spread or any(
+        "\n" in text[each.start : each.end] for each in root.children if each.opener == "["
+    )
+    index = bisect.bisect(names, edit.name) if names == sorted(names) else len(names)
+    return json_text.insert(text, node, index, item, 2 * indent if spread and indent else None)
+
+
+def _remove(path: Path, text: str, edit: Edit) -> str:
+    while (node := _lists(path, text)[1].get(edit.list)) and edit.name in _names(node):
+        text = json_text.remove(text, node, _names(node).index(edit.name))
+    return text

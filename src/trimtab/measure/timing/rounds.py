@@ -1,0 +1,116 @@
+"""Runs candidates in rounds, each once a round in random order, and keeps their times."""
+
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trimtab.base.errors import InputError
+from trimtab.base.model.workload import Metric, ResultFormat, Workload
+from trimtab.base.process.stopwatch import Sample, Stopwatch
+from trimtab.measure.timing.google_benchmark import read_times
+from trimtab.measure.timing.outputs import OutputChecker
+from trimtab.measure.timing.printed import read_printed
+
+WHOLE = ""  # the one series of a program that reports no times of its own
+
+_ROUNDS_A_COPY = 2
+_MOST_PADDING = 4096
+
+
+@dataclass
+class Candidate:
+    name: str
+    workload: Workload
+    build: Path | None = None
+    renew: Callable[[], None] | None = None  # puts fresh copies of its programs in place
+    samples: list[Sample] = field(default_factory=list)
+    wall: dict[str, list[float]] = field(default_factory=dict)  # by series
+    cpu: dict[str, list[float]] = field(default_factory=dict)
+    warm_up_seconds: float = 0.0
+    failure: InputError | None = None
+
+    def raise_failure(self) -> None:
+        if self.failure:
+            raise self.failure
+
+    def times(self, series: str, metric: Metric) -> list[float]:
+        return (self.wall if metric == "wall" else self.cpu)[series]
+
+
+class Rounds:
+    """A contender that fails is given its `failure`, and runs no more."""
+
+    def __init__(
+        self, stopwatch: Stopwatch, format: ResultFormat | None, ledger: OutputChecker | None = None
+    ) -> None:
+        self.series: list[str] = []  # known after the first warm-up
+        self._stopwatch = stopwatch
+        self._format = format
+        self._command_log = ledger
+        self._chance = random.Random()
+
+    def warm_up(self, candidate: Candidate, *, must_pass: bool) -> None:
+        """One run that isn't counted, unless it has had it."""
+        if not candidate.warm_up_seconds and not candidate.failure and (ran := self._run(candidate)):
+            candidate.warm_up_seconds = ran[0].finished.seconds
+        if must_pass:
+            candidate.raise_failure()
+
+    def run_round(self, candidates: Iterable[Candidate]) -> None:
+        order = [candidate for candidate in candidates if not candidate.failure]
+        self._chance.shuffle(order)
+        # Two copies of one file can differ by 2%, since their pages fall differently in the caches.
+        for candidate in order:
+            if candidate.renew and len(candidate.samples) % _ROUNDS_A_COPY == 0:
+                candidate.renew()
+        self._chance.shuffle(order)
+        for candidate in order:
+            if ran := self._run(candidate):
+                candidate.samples.append(ran[0])
+                for series, (wall, cpu) in ran[1].items():
+                    candidate.wall.setdefault(series, []).append(wall)
+                    candidate.cpu.setdefault(series, []).append(cpu)
+
+    def _run(self, candidate: Candidate) -> tuple[Sample, dict[str, tuple[float, float]]] | None:
+        workload = candidate.workload
+        written = [workload.cwd / name for name in workload.outputs]
+        # The length of a build's path would otherwise shift its stack by the same amount in every run.
+        padding = {"TRIMTAB_PAD": "x" * self._chance.randrange(_MOST_PADDING)}
+        try:
+            before = [_stamp(path) for path in written]
+            sample = self._stopwatch.time(workload, padding)
+            if not sample.finished.ok:
+                hint = "Raise its timeout." if sample.finished.timeout else "Run it by hand to see why."
+                raise InputError(f"`{workload.command}` {sample.finished.ending.rstrip('.')}.", hint)
+            for path, stamp in zip(written, before, strict=True):
+                if _stamp(path) == stamp:  # an earlier run's file must not pass for this one's
+                    raise InputError(f"`{workload.command}` did not write {path}.", "Check 'outputs'.")
+            times = (
+                self._reported_times(workload)
+                if self._format
+                else {WHOLE: (sample.finished.seconds, sample.cpu)}
+            )
+        except InputError as error:
+            candidate.failure = error
+            return None
+        self.series = self.series or list(times)
+        if self._command_log and candidate.build:
+            printed = [] if self._format else [self._stopwatch.stdout]
+            self._command_log.record(candidate.name, [*printed, *written], candidate.build)
+        return sample, {series: times[series] for series in self.series}
+
+    def _reported_times(self, workload: Workload) -> dict[str, tuple[float, float]]:
+        try:
+            times = read_times(read_printed(self._stopwatch.stdout))
+        except InputError as error:
+            raise InputError(f"`{workload.command}`: {error.message}", error.hint) from None
+        if missing := [series for series in self.series if series not in times]:
+            raise InputError(
+                f"`{workload.command}` did not report {missing[0]}.", "Each run must report the same."
+            )
+        return times
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_ctime_ns) if path.exists() else None

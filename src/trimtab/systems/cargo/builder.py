@@ -1,0 +1,166 @@
+"""Cargo. What its profiles can say goes through them, and the rest through a wrapper around rustc."""
+
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from trimtab.base.errors import BuildError, InputError, did_you_mean
+from trimtab.base.model.graph import BuildGraph, Target
+from trimtab.base.process.run import NO_OUTER_MAKE, Environment, Finished, run
+from trimtab.base.store.files import empty_folder, write_atomically
+from trimtab.systems.builder import (
+    BUILD_ENVIRONMENT,
+    BuildContext,
+    Builder,
+    BuildRequest,
+    LinkCommand,
+    SourceWriteError,
+)
+from trimtab.systems.cargo.artifacts import TEST_LISTING
+from trimtab.systems.cargo.flags import joined, option_value, output_folder, split_flags
+from trimtab.systems.cargo.graph import LISTING, crate_records, read_graph
+from trimtab.systems.cargo.metadata import find_cargo, read_metadata
+from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool
+from trimtab.toolchain.programs import version_of
+
+_KEEPS_GOING = (1, 74)
+
+
+class _Setup(msgspec.Struct):
+    source: str
+    options: tuple[str, ...]
+    variables: dict[str, str]
+    selectors: dict[str, list[str]]  # by a target's name, the options that build it
+
+
+class Cargo(Builder):
+    system = "cargo"
+    default_runner = "cargo"
+
+    def __init__(self, context: BuildContext) -> None:
+        super().__init__(context)
+        self._cargo = find_cargo()
+
+    def versions(self) -> dict[str, str]:
+        return {"cargo": version_of(self._cargo)}
+
+    def configure(self, request: BuildRequest, log: Path) -> float:
+        if request.scope.excluded or self.context.config.project.scope:
+            raise InputError(
+                "A profile reaches every crate that Cargo builds, so 'scope' and 'exclude' can't apply.",
+                "Remove them. 'targets' chooses what is built.",
+            )
+        metadata = read_metadata(request.source)
+        is_locked = Path(metadata.workspace_root, "Cargo.lock").is_file()
+        if request.guard_source and not is_locked:
+            raise SourceWriteError("Cargo would write Cargo.lock into the source tree.")
+        settings, compile = split_flags(request.flags.compile)
+        link_settings, link = split_flags(request.flags.link)
+        profile = option_value(request.options, "--profile")
+        prefix = f"CARGO_PROFILE_{profile or 'release'}_"
+        variables = {
+            (prefix + key).upper().replace("-", "_"): value
+            for key, value in (settings | link_settings).items()
+        }
+        variables |= {"RUSTC": str(request.c_compiler)} if request.c_compiler else {}
+        options = [*request.options, *([] if profile or "--release" in request.options else ["--release"])]
+        options += ["--locked"] if request.guard_source and "--locked" not in options else []
+        shims = CompilerWrappers(request.build)
+        shims.install({"rustc-wrapper": Tool("rustc", "")}, {"compile": compile, "link": link})
+        setup = _Setup(str(request.source), tuple(options), variables, dict(metadata.selectors()))
+        write_atomically(shims.home / "setup.json", msgspec.json.encode(setup))
+        request.build.mkdir(parents=True, exist_ok=True)
+        return 0.0
+
+    def compile(
+        self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
+    ) -> Finished:
+        shims = CompilerWrappers(build)
+        with shims.recording():
+            return self._run(build, self.build_command(build, targets), shims.home / LISTING, log)
+
+    def compile_tests(self, build: Path, targets: Sequence[str], log: Path, *, has_default: bool) -> Finished:
+        chosen = [word for name in targets for word in self._selector(build, name)]
+        cargo, options, listing = str(self._cargo), _setup(build).options, build / TEST_LISTING
+        result = self._run(build, [cargo, "test", "--no-run", *options, *chosen], listing, log)
+        version = tuple(map(int, re.findall(r"\d+", version_of(self._cargo)))) if not result.ok else ()
+        # `cargo test` stops at its first failure, and chance would then decide which tests were built.
+        if version >= _KEEPS_GOING:
+            self._run(build, [cargo, "build", "--tests", "--keep-going", *options, *chosen], listing, log)
+        return result
+
+    def programs(self, build: Path) -> dict[str, str]:
+        setup = _setup(build)
+        folder, places = build / output_folder(setup.options), {"--bin": ".", "--example": "examples"}
+        return {
+            name: str(folder / places[words[2]] / name)
+            for name, words in setup.selectors.items()
+            if len(words) > 3 and words[2] in places
+        }
+
+    def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
+        chosen = [word for name in targets for word in self._selector(build, name)]
+        return [str(self._cargo), "build", *_setup(build).options, *chosen]
+
+    def _selector(self, build: Path, name: str) -> list[str]:
+        selectors = _setup(build).selectors
+        if name not in selectors:
+            raise InputError(f"The project has no target '{name}'.", did_you_mean(name, selectors))
+        return selectors[name]
+
+    def _environment(self, build: Path) -> Environment:
+        wrapper = CompilerWrappers(build).folder / f"rustc-wrapper{'.cmd' if sys.platform == 'win32' else ''}"
+        own = {"CARGO_TARGET_DIR": str(build), "RUSTC_WRAPPER": str(wrapper), "CARGO_TERM_COLOR": "never"}
+        return {**BUILD_ENVIRONMENT, **NO_OUTER_MAKE, **_setup(build).variables, **own}
+
+    def _run(self, build: Path, command: list[str], listing: Path, log: Path) -> Finished:
+        start = log.stat().st_size if log.exists() else 0
+        command += [f"--jobs={self.context.jobs}", "--message-format=json-render-diagnostics"]
+        result = run(command, cwd=Path(_setup(build).source), env=self._environment(build), log=log)
+        with log.open("r+b") as file:  # Cargo's records move out of the log, which is for people
+            file.seek(start)
+            lines = file.readlines()
+            file.truncate(start)
+            file.seek(start)
+            file.writelines(line for line in lines if not line.startswith(b'{"reason"'))
+        write_atomically(
+            listing, b"".join(line for line in lines if line.startswith(b'{"reason":"compiler-art'))
+        )
+        return result
+
+    def graph(self, build: Path) -> BuildGraph:
+        setup = _setup(build)
+        return read_graph(Path(setup.source), build, setup.selectors)
+
+    def link_command(self, build: Path, target: Target) -> LinkCommand:
+        """rustc deletes its objects once they are linked, so the crate is compiled once more to keep them."""
+        folder = CompilerWrappers(build).home / "links" / target.name
+        record = next(
+            each
+            for each in crate_records(build).values()
+            if tuple(joined(each.arguments)) == target.link_arguments
+        )
+        if not (folder / "command").exists():
+            words = list(record.arguments)
+            words[words.index("--out-dir") + 1] = str(empty_folder(folder))
+            env = {**self._environment(build), **record.variables}
+            command = [record.tool, *words, "-Csave-temps", f"--print=link-args={folder / 'partial'}"]
+            result = run(command, cwd=Path(record.cwd), env=env, log=folder / "log")
+            if not result.ok:
+                raise BuildError(
+                    f"rustc could not give the link command of '{target.name}'.", log=folder / "log"
+                )
+            (folder / "partial").rename(folder / "command")
+        words = shlex.split((folder / "command").read_text())
+        first = next(
+            place for place, word in enumerate(words) if not re.match(r"\w+=|env$|-u$|[A-Z_]+$", word)
+        )
+        return LinkCommand(tuple(words[first:]), Path(record.cwd))
+
+
+def _setup(build: Path) -> _Setup:
+    return msgspec.json.decode((CompilerWrappers(build).home / "setup.json").read_bytes(), type=_Setup)

@@ -1,0 +1,1 @@
+"""Any build command."""

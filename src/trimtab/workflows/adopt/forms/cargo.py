@@ -1,0 +1,112 @@
+"""A Cargo profile. What a manifest can't say, such as PGO, goes in optimize.sh."""
+
+import json
+import tomllib
+from pathlib import Path
+
+from trimtab.base.model.profile import Profile
+from trimtab.systems.cargo.flags import chosen_profile, option_value, split_flags
+from trimtab.toolchain.rustc import Rustc, own_flags
+from trimtab.workflows.adopt.forms.scripted import SCRIPT, Scripted
+from trimtab.workflows.adopt.patch import Patch, Unsafe, inserted
+
+
+class CargoForm(Scripted):
+    template = "cargo.sh"
+    offers_only_adopted = True
+
+    @property
+    def _base(self) -> str:
+        return chosen_profile(self.recipe.config.project.configure)
+
+    def _split(self, profile: Profile) -> tuple[dict[str, str], list[str]]:
+        flags = Rustc(self.recipe.compiler).flags(profile, self.recipe.facts, None)
+        return split_flags([*flags.compile, *flags.link])
+
+    def _is_scripted(self, profile: Profile) -> bool:
+        return profile.pgo or bool(self._split(profile)[1])
+
+    def needs_script(self) -> bool:
+        return any(map(self._is_scripted, self.recipe.adopted))
+
+    def write(self, patch: Patch) -> None:
+        super().write(patch)
+        patch.edit("Cargo.toml", self._add_profiles)
+
+    def _add_profiles(self, text: str) -> str:
+        for profile in self.recipe.adopted:
+            name = cargo_name(profile)
+            settings = {"inherits": self._base} | {
+                key: _value(each) for key, each in self._split(profile)[0].items()
+            }
+            if name in _profiles(text):
+                continue  # whether it is as it was written or has been edited, it stays; the check judges it
+            lines = [f"# Build it with: sh {SCRIPT} {profile.name}"] if self._is_scripted(profile) else []
+            lines += [
+                f"[profile.{name}]",
+                *(f"{key} = {json.dumps(value)}" for key, value in settings.items()),
+            ]
+            text = inserted(text, "\n".join([*lines, ""]))
+            _profiles(text)
+        return text
+
+    def _options(self, profile: Profile | None) -> list[str]:
+        """The project's own, but for its choice of a profile."""
+        config, options = self.recipe.config, []
+        words = iter([*config.project.configure, *(profile.configure if profile else ())])
+        for word in words:
+            if word == "--profile":
+                next(words, None)
+            elif word != "--release" and not word.startswith("--profile="):
+                options.append(word)
+        programs = [self.recipe.graph.targets[name] for name in self.recipe.goals]
+        if all(each.kind == "executable" and each.output for each in programs):
+            for each in programs:
+                options += [
+                    "--example" if "examples" in Path(each.output or "").parts[-2:-1] else "--bin",
+                    each.name,
+                ]
+        return options
+
+    def values(self) -> dict[str, object]:
+        profiles = [each for each in self.recipe.adopted if self._is_scripted(each)]
+        rest = {
+            each.name: split_flags([*own_flags(each).compile, *own_flags(each).link])[1] for each in profiles
+        }
+        return {"options": self._options(None), "profiles": profiles, "rustflags": rest}
+
+    def placeholders(self) -> dict[str, str]:
+        target = option_value(self.recipe.config.project.configure, "--target")
+        folder = f"/{target}" if target else ""
+        return super().placeholders() | {
+            f"{{build}}{folder}/{self._base}": f'"$build{folder}/$cargo_profile"'
+        }
+
+    def commands(self, profile: Profile) -> list[list[str]]:
+        if self._is_scripted(profile):
+            return super().commands(profile)
+        return [["cargo", "build", "--profile", cargo_name(profile), *self._options(profile)]]
+
+    def product(self, profile: Profile, source: Path, file: str) -> Path:
+        return source / "target" / file.replace(f"{self._base}/", f"{cargo_name(profile)}/", 1)
+
+    def notes(self) -> list[str]:
+        notes = ["Each is a Cargo profile, so its files land in `target/release-PROFILE/`."]
+        tool = "PGO needs the `llvm-profdata` of rustc's own LLVM: `rustup component add llvm-tools`."
+        return [*notes, *([tool] if self.recipe.trains else [])]
+
+
+def cargo_name(profile: Profile) -> str:
+    return f"release-{profile.name.replace('+', '_')}"
+
+
+def _value(text: str) -> str | int | bool:
+    return int(text) if text.isdigit() else {"true": True, "false": False}.get(text, text)
+
+
+def _profiles(text: str) -> dict[str, object]:
+    try:
+        found = tomllib.loads(text.removeprefix("\ufeff")).get("profile", {})
+    except tomllib.TOMLDecodeError:
+        raise Unsafe("its profiles are an inline table, to which none can be added") from None
+    return dict(found)

@@ -1,0 +1,125 @@
+"""The share of each benchmark's time that the baseline spends in scoped code."""
+
+import math
+from collections import Counter
+
+from trimtab.base.errors import ToolMissingError, TrimtabError, some_of
+from trimtab.base.model.evaluation import ProfileVerdict
+from trimtab.base.model.platform import HOST
+from trimtab.base.model.share import TimePart, TimeShare
+from trimtab.base.model.timing import MIN_ROUNDS
+from trimtab.base.model.workload import Benchmark
+from trimtab.base.store.files import digest, file_digest
+from trimtab.build.project import Project
+from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.programs import which
+from trimtab.toolchain.sampler import SOURCE, Sampled, Sampler, build_sampler
+from trimtab.workflows.evaluate.scoped_code import Place, ScopedCode
+
+_ENOUGH_SECONDS = 4.0  # 1,000 ticks at the usual 250 Hz, which gives ±3 points at worst
+_WIDEST_INTERVAL = 0.5
+_CHANCE_SHORTFALL = 0.1  # ticks and the kernel's account of user time differ by less than this
+_START_UP_SECONDS = 0.01  # a run this short is mostly over before the sampler is loaded
+_Z_95 = 1.96
+_TOO_SHORT = "It is too short to sample. Give it more work."
+
+
+def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare]:
+    """Call once all timing is over. A failure of any kind costs the share, and not the evaluation."""
+    benchmarks, tree = project.config.benchmarks, project.baseline
+    if not benchmarks:
+        return []
+    if not (project.device.is_native and HOST.system == "linux"):
+        return [
+            unmeasured(each, "Only what runs on Linux, with no [runner], is sampled.") for each in benchmarks
+        ]
+    try:
+        sampler = _sampler(project)
+        code = ScopedCode(tree, debug_info="-g" in baseline.flags.compile)
+    except Exception as error:
+        return [unmeasured(benchmark, _in_words(error)) for benchmark in benchmarks]
+    most_runs = max((len(each.wall.samples) for each in baseline.measurements), default=MIN_ROUNDS)
+    shares = []
+    for benchmark in benchmarks:
+        with project.progress.step(f"{baseline.name}: sample {benchmark.name}"):
+            try:
+                sampled = sampler.sample(project.bind(benchmark.workload, tree), most_runs, _ENOUGH_SECONDS)
+                shares.append(share_of(benchmark, sampled, code.places(sampled.hits)))
+            except Exception as error:
+                shares.append(unmeasured(benchmark, _in_words(error)))
+    return shares
+
+
+def _sampler(project: Project) -> Sampler:
+    tree, theirs = project.baseline, project.toolchain.compiler
+    if not (compiler := theirs.path if theirs.family in ("gcc", "clang") else which("cc")):
+        raise ToolMissingError("The sampler needs a C compiler.", "Install one: apt install gcc")
+    library, key = tree.folder / "sample_time.so", digest(compiler_stamp(compiler), file_digest(SOURCE))
+    if not (library.exists() and tree.stages.load("sampler", key, bool)):
+        tree.stages.forget("sampler")
+        build_sampler(compiler, library)
+        tree.stages.save("sampler", key, True)
+    return Sampler(library, project.workdir.scratch("sampling"))
+
+
+def unmeasured(benchmark: Benchmark, problem: str) -> TimeShare:
+    return TimeShare(benchmark.name, benchmark.metric, problem=problem)
+
+
+def share_of(benchmark: Benchmark, sampled: Sampled, counts: Counter[Place]) -> TimeShare:
+    seconds = _seconds_by_place(benchmark, sampled, counts)
+    total, cpu = sum(seconds.values()), sampled.user + sampled.kernel
+    parts = sorted(
+        (TimePart(kind, file, each / total) for (kind, file), each in seconds.items() if each > 0),
+        key=lambda part: -part.share,
+    )
+    share = min(1.0, sum(part.share for part in parts if part.kind == "scoped"))
+    unknown = [part for part in parts if part.kind == "unknown"]
+    low, high = (end * cpu / total for end in _wilson(min(1.0, share * total / cpu), cpu / sampled.tick))
+    if high - low > _WIDEST_INTERVAL:
+        return unmeasured(benchmark, _TOO_SHORT)
+    high = min(1.0, high + sum(part.share for part in unknown))
+    if high - low > _WIDEST_INTERVAL:
+        return unmeasured(benchmark, _why_unknown(unknown, cpu / sampled.runs))
+    return TimeShare(
+        benchmark.name, benchmark.metric, share, low, high, tuple(parts), counts.total(), sampled.runs
+    )
+
+
+def _seconds_by_place(benchmark: Benchmark, sampled: Sampled, counts: Counter[Place]) -> dict[Place, float]:
+    seen = counts.total() * sampled.tick
+    if seen >= (1 - _CHANCE_SHORTFALL) * sampled.user:
+        seen = sampled.user
+    seconds = {place: seen * count / counts.total() for place, count in counts.items()}
+    seconds["unknown", None] = sampled.user - seen
+    seconds["kernel", None] = sampled.kernel
+    if benchmark.metric == "wall":
+        seconds["waiting", None] = max(0.0, sampled.wall - sampled.user - sampled.kernel)
+    return seconds
+
+
+def _wilson(share: float, trials: float) -> tuple[float, float]:
+    """Wilson's score interval, which holds at a share of 0 or 1 too."""
+    slack = _Z_95**2 / trials
+    middle = (share + slack / 2) / (1 + slack)
+    half = math.sqrt(slack * share * (1 - share) + slack**2 / 4) / (1 + slack)
+    return max(0.0, min(share, middle - half)), max(share, middle + half)
+
+
+def _in_words(error: Exception) -> str:
+    return str(error) if isinstance(error, TrimtabError) else f"Sampling failed: {error!r}."
+
+
+def _why_unknown(unknown: list[TimePart], seconds_a_run: float) -> str:
+    if unknown[0].file:
+        files = some_of(part.file for part in unknown if part.file)
+        return (
+            f"Scoped code can't be told from the rest in {files}. That takes the file and its debug "
+            "information: leave 'debug_info' and 'strip' on, and don't link with -s."
+        )
+    if seconds_a_run < _START_UP_SECONDS:
+        return _TOO_SHORT
+    return (
+        "The sampler missed too much of its time. It can't follow a statically linked program, one that is "
+        "started with a cleared environment, or a process's first moments."
+    )

@@ -1,0 +1,113 @@
+"""Where each series steps, and where its setting changed."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.base.model.history import Cause, HistoryReport, Mark, Point, Step
+from trimtab.base.stats.steps import Floats, find_shifts
+from trimtab.binary.core.arrays import EMPTY, Ints, distinct, which
+from trimtab.workflows.history.timeline import Series, Timeline
+
+_CAUSES: tuple[Cause, ...] = ("toolchain", "options", "machine")
+
+
+class Steps(NamedTuple):
+    """Those of one series, as arrays: a long history of sizes has a great many."""
+
+    places: Ints
+    since: Ints
+    before: Floats
+    after: Floats
+
+    def latest(self, count: int) -> "Steps":
+        return Steps._make(column[-count:] for column in self)
+
+
+def find_steps(timeline: Timeline, series: Series) -> Steps:
+    """Only points of one setting are compared, and no dirty ones. The machine bears only on what is noisy."""
+    keys: dict[tuple[str, ...], int] = {}
+    alike = np.zeros(max(timeline.settings) + 1, np.int64)
+    for id, each in timeline.settings.items():
+        key = (each.toolchain, each.options, "" if series.metric.exact else each.machine)
+        alike[id] = keys.setdefault(key, len(keys))
+    groups = np.where(timeline.dirty[series.places], -1, alike[series.settings])
+    found = [Steps(EMPTY, EMPTY, np.zeros(0), np.zeros(0))]
+    for group in distinct(groups[groups >= 0]).tolist():
+        places, values = series.places[groups == group], series.values[groups == group]
+        if series.metric.exact:
+            at = which(values[1:] != values[:-1]) + 1
+            before, after = values[at - 1], values[at]
+        else:
+            first, before, after = np.array(find_shifts(values), float).reshape(-1, 3).T
+            at = first.astype(np.int64)
+        found.append(Steps(places[at], places[at - 1], before, after))
+    columns = [np.concatenate(each) for each in zip(*found, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    return Steps(*(each[order] for each in columns))
+
+
+def listed_steps(timeline: Timeline, series: Series, steps: Steps) -> Iterator[tuple[int, Step]]:
+    """Each with its place."""
+    revisions, depths, (name, unit) = (
+        timeline.revisions,
+        timeline.depths,
+        (series.metric.name, series.metric.unit),
+    )
+    columns = (
+        steps.places.tolist(),
+        steps.since.tolist(),
+        series.listed(steps.before),
+        series.listed(steps.after),
+    )
+    for at, since, before, after in zip(*columns, strict=True):
+        start, end = depths[since], depths[at]
+        commits = None if start is None or end is None else end - start
+        yield at, Step(revisions[at].revision, name, before, after, unit, revisions[since].revision, commits)
+
+
+def find_marks(timeline: Timeline) -> list[Mark]:
+    marks: dict[tuple[int, Cause, str, str], Mark] = {}
+    for series in timeline.series:
+        for at in (which(series.settings[1:] != series.settings[:-1]) + 1).tolist():
+            place, settings = (
+                int(series.places[at]),
+                [timeline.settings[each] for each in series.settings[at - 1 : at + 1].tolist()],
+            )
+            for cause in _CAUSES:
+                before, after = (getattr(each, cause) for each in settings)
+                if before != after:
+                    mark = Mark(timeline.revisions[place].revision, cause, before, after, [])
+                    marks.setdefault((place, cause, before, after), mark).metrics.append(series.metric.name)
+    return [marks[key] for key in sorted(marks)]
+
+
+def whole_report(timeline: Timeline, steps: list[Steps], warnings: list[str]) -> HistoryReport:
+    """Points go metric by metric, and changes revision by revision, oldest first."""
+    names = np.array([each.revision for each in timeline.revisions], object)
+    points: list[Point] = []
+    for series in timeline.series:
+        metric, dirty = series.metric, timeline.dirty[series.places].tolist()
+        points += map(
+            Point,
+            names[series.places].tolist(),
+            repeat(metric.name),
+            series.listed(series.values),
+            repeat(metric.unit),
+            dirty,
+        )
+    changes = [
+        each
+        for series, own in zip(timeline.series, steps, strict=True)
+        for each in listed_steps(timeline, series, own)
+    ]
+    return HistoryReport(
+        revisions=timeline.revisions,
+        points=points,
+        changes=[step for _, step in sorted(changes, key=lambda each: each[0])],
+        marks=find_marks(timeline),
+        gaps=timeline.gaps,
+        warnings=warnings,
+    )

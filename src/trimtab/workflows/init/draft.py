@@ -1,0 +1,103 @@
+"""A survey as the text of a short trimtab.toml."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from trimtab.base.errors import some_of
+from trimtab.base.model.survey import LikelyBenchmark, Survey
+
+_WIDTH = 100
+_CANDIDATES_SHOWN = 3
+_CONFIGURE_EXAMPLES = {
+    "cmake": "-DFAST=ON",
+    "meson": "-Dfast=true",
+    "cargo": "--features=fast",
+    "wheel": "--config-settings=fast=1",
+    "make": "FAST=1",
+}
+
+
+def draft(survey: Survey) -> str:
+    tables = (_project(survey), _wheel(survey), _tests(survey), _workloads(survey))
+    return "\n\n".join(text for lines in tables if (text := "\n".join(lines))) + "\n"
+
+
+def _project(survey: Survey) -> Iterator[str]:
+    yield "[project]"
+    yield f"name = {_text(survey.project)}"
+    yield f"system = {_text(survey.system)}"
+    if survey.source != ".":
+        yield f"source = {_text(survey.source)}"
+    if survey.compiler:
+        yield f"compiler = {_text(survey.compiler)}"
+    elif survey.system != "cargo":
+        yield '# compiler = "clang"  # by default, the one that the build picks'
+    yield "# The options of your own release. They define the baseline."
+    example = f"# configure = [{_text(_CONFIGURE_EXAMPLES[survey.system])}]"
+    yield _list("configure", survey.configure) if survey.configure else example
+    if survey.targets or survey.scope:
+        yield "# Profiles touch these, and what they link."
+        yield _list("targets", survey.targets) if survey.targets else _list("scope", survey.scope)
+    if survey.artifacts:
+        others = f" Left out: {some_of(survey.left_out)}." if survey.left_out else ""
+        yield _comment(f"What ships, and so is weighed.{others}")
+        yield _list("artifacts", survey.artifacts)
+
+
+def _wheel(survey: Survey) -> Iterator[str]:
+    if survey.requires:
+        yield from ("[wheel]", "# What its tests need.", _list("requires", survey.requires))
+
+
+def _tests(survey: Survey) -> Iterator[str]:
+    """The runner is left to its default, so that a suite which turns out to be empty is no error."""
+    if not survey.runner:
+        yield from ("# No tests were found. To run some:", "# [tests]", '# runner = "command"')
+        yield '# run = "./run-tests.sh {build}"'
+        return
+    count = f"its {survey.tests} test(s)" if survey.tests else "its tests"
+    yield from ("[tests]", f"# Each profile must pass {count}, which {survey.runner} runs.")
+    yield '# exclude = "slow"  # a pattern of names to leave out'
+
+
+def _workloads(survey: Survey) -> Iterator[str]:
+    program = survey.programs[0] if survey.programs else "{build}/your-program"
+    typical, other = (
+        ("train.py", "bench.py") if survey.system == "wheel" else ("TYPICAL-INPUT", "OTHER-INPUT")
+    )
+    yield from (
+        "# PGO and BOLT learn from typical runs. {build} is each profile's build folder.",
+        "# [[train]]",
+    )
+    yield from (f"# run = {_command([program, typical])}", "")
+    yield "# Verdicts on speed rest on runs with other input, ideally of 0.1 to 1 s."
+    for each in survey.benchmarks[:_CANDIDATES_SHOWN] or [LikelyBenchmark("held-out", (program, other))]:
+        yield from ("# [[benchmark]]", f"# name = {_text(each.name)}", f"# run = {_command(each.run)}")
+        if each.format:
+            yield f"# format = {_text(each.format)}"
+
+
+def _command(words: Sequence[str]) -> str:
+    return _text(
+        " ".join(each if re.fullmatch(r"[\w{}/.,:=+@%-]+", each) else shlex.quote(each) for each in words)
+    )
+
+
+def _list(key: str, items: Sequence[str]) -> str:
+    line = f"{key} = [{', '.join(map(_text, items))}]"
+    return (
+        line
+        if len(line) <= _WIDTH
+        else "\n".join([f"{key} = [", *(f"  {_text(each)}," for each in items), "]"])
+    )
+
+
+def _text(value: str) -> str:
+    """JSON's escapes are TOML's too, but that it leaves DEL as it is."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _comment(text: str) -> str:
+    return "# " + re.sub(r"[\x00-\x1f\x7f]", " ", text)
