@@ -9,7 +9,6 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from trimtab.base.config.commands import parse_commands
-from trimtab.base.config.load import load_config
 from trimtab.base.errors import TrimtabError
 from trimtab.base.model.builds import BuildResult
 from trimtab.base.model.evaluation import Evaluation
@@ -23,6 +22,7 @@ from trimtab.build.build import build_profiles
 from trimtab.build.project import open_project
 from trimtab.measure.timing.compare import compare_commands
 from trimtab.report.files import save_report
+from trimtab.workflows.configuration import read_config
 from trimtab.workflows.evaluate.workflow import evaluate as _evaluate
 from trimtab.workflows.triage import workflow as _triage
 
@@ -55,7 +55,7 @@ def evaluate(
     workdir: str | PathLike[str] | None = None,
 ) -> Evaluation:
     """Builds, tests, weighs and times each profile, decides, and writes the report."""
-    loaded = load_config(Path(config))
+    loaded = read_config(Path(config))
     chosen = loaded.select(profiles or loaded.default_profiles)
     with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
         evaluation = _evaluate(project, chosen)
@@ -70,7 +70,7 @@ def build(
     workdir: str | PathLike[str] | None = None,
 ) -> BuildResult:
     """Builds profiles. One that fails or is skipped says so in its `status`."""
-    loaded = load_config(Path(config))
+    loaded = read_config(Path(config))
     chosen = loaded.select(profiles)
     with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:
         return build_profiles(project, chosen)
@@ -85,7 +85,7 @@ def triage(
     workdir: str | PathLike[str] | None = None,
 ) -> Triage:
     """Gives each failing test its verdict, and diagnoses those that the profile caused."""
-    loaded, asked = load_config(Path(config)), _triage.TriageOptions(bisect=bisect, write=write)
+    loaded, asked = read_config(Path(config)), _triage.TriageOptions(bisect=bisect, write=write)
     [chosen] = loaded.select([profile])
     _triage.check_request(loaded, chosen, asked)
     with open_project(loaded, Path(workdir) if workdir else None, Progress()) as project:

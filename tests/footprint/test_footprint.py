@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import output_of, trimtab
 
-from trimtab.cli.demo import DEMO
+from trimtab.workflows.configuration import DEMO
 
 FILES = {
     "runtime.c": """

@@ -5,6 +5,7 @@ from cyclopts import Parameter
 from trimtab.base.errors import InputError
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows import configuration
 
 _STATUSES = {"mismatch": 1, "refused": InputError.exit_status}
 
@@ -25,7 +26,7 @@ def adopt(
     from trimtab.report.files import save_report
     from trimtab.workflows.adopt import workflow
 
-    loaded = options.read_config(config, compiler)
+    loaded = configuration.read_config(config, compiler)
     [chosen] = loaded.select([profile])
     workflow.check_profile(chosen)
     outputs.check_outputs(json)

@@ -7,6 +7,7 @@ from trimtab.base.errors import InputError, ToolMissingError
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows import configuration
 
 _FAILED = 1
 
@@ -27,7 +28,7 @@ def build(
     from trimtab.build.build import build_profiles
     from trimtab.build.project import open_project
 
-    loaded = options.read_or_infer_config(config, workdir, compiler, use_training)
+    loaded = configuration.read_or_infer_config(config, compiler, use_training, workdir, TerminalProgress())
     chosen = loaded.select(options.split_names(*profile))
     trained = sum(each.pgo for each in chosen)
     if (save_training and trained != 1) or (use_training and not trained):

@@ -3,11 +3,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-import trimtab
 from trimtab.cli import options
 from trimtab.cli.evaluate import run_evaluation
-
-DEMO = Path(trimtab.__file__).with_name("demo")
+from trimtab.workflows import configuration
 
 
 def demo(
@@ -22,9 +20,5 @@ def demo(
     markdown: options.Markdown = None,
     html: options.Html = None,
 ) -> None:
-    from trimtab.workflows.doctor import ablest_compiler
-
-    config = options.read_config(DEMO, compiler)
-    if not compiler:
-        config = config.with_compiler(ablest_compiler(config.select(config.default_profiles)))
+    config = configuration.demo_config(compiler)
     run_evaluation(config, profiles, workdir, fresh=fresh, json=json, markdown=markdown, html=html)

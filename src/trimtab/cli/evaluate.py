@@ -3,6 +3,7 @@ from pathlib import Path
 from trimtab.base.config.load import Config
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows import configuration
 
 
 def evaluate(
@@ -17,7 +18,7 @@ def evaluate(
     markdown: options.Markdown = None,
     html: options.Html = None,
 ) -> None:
-    loaded = options.read_or_infer_config(config, workdir, compiler, use_training)
+    loaded = configuration.read_or_infer_config(config, compiler, use_training, workdir, TerminalProgress())
     run_evaluation(loaded, profiles, workdir, fresh=fresh, json=json, markdown=markdown, html=html)
 
 

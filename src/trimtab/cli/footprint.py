@@ -4,6 +4,7 @@ from cyclopts import Parameter
 
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows import configuration
 
 _FAILED = 1
 
@@ -23,7 +24,7 @@ def footprint(
     from trimtab.report.footprint import FootprintTerminal, footprint_markdown
     from trimtab.workflows.footprint import workflow
 
-    loaded = options.read_config(config, compiler)
+    loaded = configuration.read_config(config, compiler)
     outputs.check_outputs(json, markdown)
     result = workflow.footprint(loaded, workdir, TerminalProgress(), cell or (), fresh)
     outputs.write_json(json, result)

@@ -1,15 +1,12 @@
 """The options that commands share."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.base.config.load import FILE_NAME, Config, load_config, locate_compiler
 from trimtab.base.errors import InputError
 from trimtab.cli.outputs import STDOUT
-from trimtab.report.progress import TerminalProgress
 from trimtab.report.terminal import Terminal
 
 
@@ -41,24 +38,6 @@ Profiles = Annotated[str | None, Parameter(help="Profiles, with commas between. 
 UseTraining = Annotated[
     Path | None, Parameter(help="Use this saved training, and run no training workloads.")
 ]
-
-
-def read_config(path: Path | None, compiler: str | None, use_training: Path | None = None) -> Config:
-    config = load_config(path).with_compiler(locate_compiler(compiler, Path.cwd()))
-    return config.with_training(use_training.absolute()) if use_training else config
-
-
-def read_or_infer_config(
-    path: Path | None, workdir: Path | None, compiler: str | None, use_training: Path | None
-) -> Config:
-    """With no file named and none here, the project is inspected, as by `init`."""
-    if path or os.path.lexists(FILE_NAME):
-        return read_config(path, compiler, use_training)
-    from trimtab.workflows.init.workflow import InitOptions, inferred_config
-
-    asked = InitOptions(compiler=locate_compiler(compiler, Path.cwd()), workdir=workdir)
-    config = inferred_config(Path(FILE_NAME).absolute(), asked, TerminalProgress())
-    return config.with_training(use_training.absolute()) if use_training else config
 
 
 def split_names(*lists: str) -> list[str]:

@@ -5,6 +5,7 @@ from cyclopts import Parameter, validators
 from trimtab.cli import options, outputs
 from trimtab.cli.outputs import STDOUT
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows import configuration
 
 _BROKEN = 1
 
@@ -47,7 +48,7 @@ def triage(
     from trimtab.report.triage.terminal import TriageTerminal
     from trimtab.workflows.triage import workflow
 
-    loaded = options.read_config(config, compiler, use_training).with_tests(jobs=jobs, reruns=reruns)
+    loaded = configuration.read_config(config, compiler, use_training).with_tests(jobs=jobs, reruns=reruns)
     [chosen] = loaded.select([profile])
     asked = workflow.TriageOptions(tuple(test or ()), quick, whole_suite, bisect, write)
     workflow.check_request(loaded, chosen, asked)

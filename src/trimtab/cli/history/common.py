@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from trimtab.base.config.load import FILE_NAME, default_config
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
+from trimtab.workflows import configuration
 
 if TYPE_CHECKING:
     from trimtab.report.history.terminal import HistoryTerminal
@@ -41,8 +41,11 @@ class Common:
         from trimtab.workflows.history.context import open_history
 
         outputs.check_outputs(self.json, *others)
-        has_config = builds or self.config or Path(FILE_NAME).exists()
-        config = options.read_config(self.config, compiler) if has_config else default_config()
+        config = (
+            configuration.read_config(self.config, compiler)
+            if builds
+            else configuration.read_or_default_config(self.config)
+        )
         return open_history(config, self.workdir, self.store, TerminalProgress(), create=create or builds)
 
     def finish(self, result: object, *others: str | None) -> "HistoryTerminal":

@@ -1,0 +1,48 @@
+"""Where every command gets its config: from a file, by inspecting the project, or from the defaults."""
+
+import os
+from pathlib import Path
+
+from trimtab.base.config.load import FILE_NAME, Config, default_config, load_config, locate_compiler
+from trimtab.base.model.progress import Progress
+
+DEMO = Path(__file__).parents[1] / "demo"
+
+
+def read_config(path: Path | None, compiler: str | None = None, use_training: Path | None = None) -> Config:
+    return _finished(load_config(path).with_compiler(locate_compiler(compiler, Path.cwd())), use_training)
+
+
+def read_or_infer_config(
+    path: Path | None,
+    compiler: str | None,
+    use_training: Path | None,
+    workdir: Path | None,
+    progress: Progress,
+) -> Config:
+    """With no file named and none here, the project is inspected, as by `init`."""
+    if path or os.path.lexists(FILE_NAME):
+        return read_config(path, compiler, use_training)
+    from trimtab.workflows.init.workflow import InitOptions, inferred_config
+
+    asked = InitOptions(compiler=locate_compiler(compiler, Path.cwd()), workdir=workdir)
+    return _finished(inferred_config(Path(FILE_NAME).absolute(), asked, progress), use_training)
+
+
+def read_or_default_config(path: Path | None) -> Config:
+    """For commands that build nothing, and so can do without a file."""
+    return read_config(path) if path or os.path.exists(FILE_NAME) else _finished(default_config())
+
+
+def demo_config(compiler: str | None) -> Config:
+    from trimtab.workflows.doctor import ablest_compiler
+
+    config = read_config(DEMO, compiler)
+    return (
+        config if compiler else config.with_compiler(ablest_compiler(config.select(config.default_profiles)))
+    )
+
+
+def _finished(config: Config, use_training: Path | None = None) -> Config:
+    """Every config passes through here, whatever its source."""
+    return config.with_training(use_training.absolute()) if use_training else config
