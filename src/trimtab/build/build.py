@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, DiskFullError, ToolMissingError, TrimtabError, some_of
-from trimtab.base.model.builds import AddedFlags, BuildResult, ProfileBuild
+from trimtab.base.model.builds import NO_TRAINING, AddedFlags, BuildResult, ProfileBuild
 from trimtab.base.model.profile import BASELINE, Flags, Profile
 from trimtab.build import pgo
 from trimtab.build.bolt import Bolted, bolt_stage
@@ -19,8 +19,6 @@ from trimtab.build.tree import Tree
 from trimtab.toolchain.base import UseCounts
 from trimtab.toolchain.bolt import OPTIONS, Bolt
 from trimtab.toolchain.strip import Stripper
-
-NO_TRAINING = "It needs a training run. Add a [[train]] table to trimtab.toml."
 
 
 @dataclass

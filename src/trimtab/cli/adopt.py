@@ -2,10 +2,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab import api
 from trimtab.base.errors import InputError
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
-from trimtab.workflows import configuration
 
 _STATUSES = {"mismatch": 1, "refused": InputError.exit_status}
 
@@ -21,21 +21,19 @@ def adopt(
     compiler: options.Compiler = None,
     json: options.Json = None,
 ) -> int:
-    from trimtab.build.project import open_project
-    from trimtab.report.adoption import AdoptionTerminal, adoption_page
-    from trimtab.report.files import save_report
-    from trimtab.workflows.adopt import workflow
+    from trimtab.report.adoption import AdoptionTerminal
 
-    loaded = configuration.read_config(config, compiler)
-    [chosen] = loaded.select([profile])
-    workflow.check_profile(chosen)
     outputs.check_outputs(json)
-    asked, reports = (
-        workflow.AdoptOptions(dry_run, not no_verify, force),
-        workflow.Reports(save_report, adoption_page),
+    adoption = api.adopt(
+        config,
+        profile=profile,
+        dry_run=dry_run,
+        verify=not no_verify,
+        force=force,
+        workdir=workdir,
+        compiler=compiler,
+        progress=TerminalProgress(),
     )
-    with open_project(loaded, workdir, TerminalProgress()) as project:
-        adoption = workflow.adopt(project, chosen, asked, reports)
     outputs.write_json(json, adoption)
     AdoptionTerminal(stderr=json == outputs.STDOUT).adoption(adoption)
     return _STATUSES.get(adoption.outcome, 0)

@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.base.config.commands import parse_commands
+from trimtab import api
 from trimtab.base.model.timing import TimingLimits
 from trimtab.base.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
 from trimtab.cli import options, outputs
@@ -24,16 +23,16 @@ def compare(
     ] = False,
     json: options.Json = None,
 ) -> None:
-    from trimtab.measure.timing.compare import compare_commands
-
     outputs.check_outputs(json)
     progress = TerminalProgress()
-    result = compare_commands(
-        parse_commands(commands, Path.cwd(), timeout),
+    result = api.compare(
+        *commands,
         metric=metric,
         format=format,
-        limits=TimingLimits(max_rounds, max_seconds),
-        copies=not in_place,
+        max_rounds=max_rounds,
+        max_seconds=max_seconds,
+        timeout=timeout,
+        in_place=in_place,
         progress=progress,
     )
     for warning in result.warnings:

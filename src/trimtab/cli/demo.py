@@ -3,15 +3,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from trimtab.cli import options
-from trimtab.cli.evaluate import run_evaluation
-from trimtab.workflows import configuration
+from trimtab import api
+from trimtab.api.projects import DEMO_WORKDIR
+from trimtab.cli import options, outputs
+from trimtab.cli.evaluate import show_evaluation
+from trimtab.report.progress import TerminalProgress
 
 
 def demo(
     *,
     profiles: options.Profiles = None,
-    workdir: Annotated[Path, Parameter(help="Where builds and reports go.")] = Path(".trimtab/demo"),
+    workdir: Annotated[Path, Parameter(help="Where builds and reports go.")] = DEMO_WORKDIR,
     compiler: Annotated[
         str | None, Parameter(help="clang, gcc or a path. Default: the ablest one here.")
     ] = None,
@@ -20,5 +22,7 @@ def demo(
     markdown: options.Markdown = None,
     html: options.Html = None,
 ) -> None:
-    config = configuration.demo_config(compiler)
-    run_evaluation(config, profiles, workdir, fresh=fresh, json=json, markdown=markdown, html=html)
+    outputs.check_outputs(json, markdown, html)
+    names, progress = options.split_names(profiles), TerminalProgress()
+    evaluation = api.demo(profiles=names, workdir=workdir, compiler=compiler, fresh=fresh, progress=progress)
+    show_evaluation(evaluation, json, markdown, html)

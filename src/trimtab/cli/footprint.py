@@ -2,9 +2,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from trimtab import api
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
-from trimtab.workflows import configuration
 
 _FAILED = 1
 
@@ -22,11 +22,11 @@ def footprint(
     markdown: options.Markdown = None,
 ) -> int:
     from trimtab.report.footprint import FootprintTerminal, footprint_markdown
-    from trimtab.workflows.footprint import workflow
 
-    loaded = configuration.read_config(config, compiler)
     outputs.check_outputs(json, markdown)
-    result = workflow.footprint(loaded, workdir, TerminalProgress(), cell or (), fresh)
+    result = api.footprint(
+        config, cells=cell, workdir=workdir, compiler=compiler, fresh=fresh, progress=TerminalProgress()
+    )
     outputs.write_json(json, result)
     outputs.write_output(markdown, footprint_markdown(result).encode())
     FootprintTerminal(stderr=outputs.STDOUT in (json, markdown)).footprint(result)

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from trimtab.base.config.load import FILE_NAME, locate_compiler
+from trimtab import api
+from trimtab.base.config.load import FILE_NAME
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
 
@@ -21,11 +22,16 @@ def init(
     workdir: options.Workdir = None,
     json: options.Json = None,
 ) -> None:
-    from trimtab.workflows.init import workflow
-
     outputs.check_outputs(json)
-    here, path = Path.cwd(), (config / FILE_NAME if config.is_dir() else config).absolute()
-    asked = workflow.InitOptions(system, locate_compiler(compiler, here), option, workdir)
-    found = workflow.init(here, path, asked, TerminalProgress(), force=force, write=not dry_run)
+    found = api.init(
+        config,
+        options=option,
+        system=system,
+        compiler=compiler,
+        dry_run=dry_run,
+        force=force,
+        workdir=workdir,
+        progress=TerminalProgress(),
+    )
     outputs.write_json(json, found)
     options.terminal(json).survey(found)

@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -35,14 +36,29 @@ Workdir = Annotated[
 Compiler = Annotated[str | None, Parameter(help="clang, gcc or a path, in place of the config's.")]
 Fresh = Annotated[bool, switch("Forget every cached stage first.")]
 Profiles = Annotated[str | None, Parameter(help="Profiles, with commas between. Default: lto,size,pgo,bolt.")]
-UseTraining = Annotated[
-    Path | None, Parameter(help="Use this saved training, and run no training workloads.")
-]
 
 
-def split_names(*lists: str) -> list[str]:
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Building:
+    """Each is the API's argument of the same name."""
+
+    config: ConfigFile = None
+    workdir: Workdir = None
+    compiler: Compiler = None
+    use_training: Annotated[
+        Path | None, Parameter(help="Use this saved training, and run no training workloads.")
+    ] = None
+    fresh: Fresh = False
+
+
+BUILDING = Building()
+
+
+def split_names(*given: str | None) -> list[str]:
+    lists = [text for text in given if text is not None]
     names = [name.strip() for text in lists for name in text.split(",") if name.strip()]
-    if not names:
+    if lists and not names:
         raise InputError("No profile is named.", "Name one or more, such as lto,pgo.")
     return names
 

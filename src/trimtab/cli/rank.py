@@ -3,6 +3,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from trimtab import api
 from trimtab.base.errors import InputError
 from trimtab.base.model.rank import (
     DEFAULT_CALL_SECONDS,
@@ -10,10 +11,7 @@ from trimtab.base.model.rank import (
     DEFAULT_SUBSPACE_GIB,
     Layout,
     LoggedCall,
-    RankReport,
-    RankRequest,
     Runtime,
-    TrialRequest,
 )
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
@@ -102,36 +100,16 @@ def rank(
     ] = None,
     json: Annotated[options.Json, Parameter(group=_REPORTS)] = None,
 ) -> None:
-    from trimtab.rank import workflow  # it imports NumPy, which --help does without
     from trimtab.report.rank.log import log_block
     from trimtab.report.rank.terminal import RankTerminal
 
-    trial = TrialRequest(sites=site or [], keep=keep, held_out=held_out or [], write=write_model)
-    if not try_ and trial != TrialRequest():
-        raise InputError("--site, --keep, --held-out and --write-model are for --try.", "Add --try.")
     if top < 0 or write_model == outputs.STDOUT:
         raise InputError(
             "--top can't be negative." if top < 0 else "--write-model needs a file.",
             "See 'trimtab rank --help'.",
         )
-    request = RankRequest(
-        file=file,
-        arguments=input or [],
-        inputs=inputs or [],
-        error=error,
-        layout=layout,
-        runtime=runtime,
-        function=function,
-        compile_flags=compile_flag or [],
-        parameters=parameters or [],
-        device=device,
-        timeout=timeout,
-        subspace_gib=subspace_memory,
-        trial=trial if try_ else None,
-    )
     destinations = (json, csv, html, write_model)
     outputs.check_outputs(*destinations)
-    outputs.check_not_inputs(destinations, _files_named(request))
     is_stdout_taken = outputs.STDOUT in destinations
 
     def print_call(call: LoggedCall) -> None:
@@ -140,26 +118,35 @@ def rank(
         stream.flush()
 
     progress = TerminalProgress()
-    report = workflow.rank(request, progress, print_call if log else None)
+    report = api.rank(
+        file,
+        input=input,
+        inputs=inputs,
+        error=error,
+        layout=layout,
+        runtime=runtime,
+        timeout=timeout,
+        subspace_memory=subspace_memory,
+        function=function,
+        compile_flags=compile_flag,
+        parameters=parameters,
+        device=device,
+        try_=try_,
+        sites=site,
+        keep=keep,
+        held_out=held_out,
+        write_model=write_model,
+        will_write=outputs.files(json, csv, html),
+        log=print_call if log else None,
+        progress=progress,
+    )
     for warning in report.warnings:
         progress.warn(warning)
     _write_files(report, json, csv, html)
     RankTerminal(stderr=is_stdout_taken or log).rank(report, top)
 
 
-def _files_named(request: RankRequest) -> list[str]:
-    spelled = [each.rpartition("@")[2].lstrip("+*") for each in request.arguments if len(each) < 4096]
-    scoped = [each.partition("=")[2] or each for each in request.parameters]
-    return [
-        request.file,
-        *request.inputs,
-        *(request.trial.held_out if request.trial else []),
-        *spelled,
-        *scoped,
-    ]
-
-
-def _write_files(report: RankReport, json: str | None, csv: str | None, html: str | None) -> None:
+def _write_files(report: api.RankReport, json: str | None, csv: str | None, html: str | None) -> None:
     from trimtab.report.rank.page import rank_page
     from trimtab.report.rank.sheet import rank_sheet
 

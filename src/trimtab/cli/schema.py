@@ -1,6 +1,6 @@
-from trimtab.base.config.json_schema import json_schema
+from trimtab import api
 from trimtab.cli import outputs
 
 
 def schema() -> None:
-    outputs.write_json(outputs.STDOUT, json_schema())
+    outputs.write_json(outputs.STDOUT, api.schema())

@@ -2,10 +2,10 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from trimtab import api
 from trimtab.cli import options, outputs
 from trimtab.cli.outputs import STDOUT
 from trimtab.report.progress import TerminalProgress
-from trimtab.workflows import configuration
 
 _BROKEN = 1
 
@@ -30,11 +30,7 @@ def triage(
     whole_suite: Annotated[
         bool, options.switch("Rerun the whole suite to find a job count, and run it on the baseline too.")
     ] = False,
-    config: options.ConfigFile = None,
-    workdir: options.Workdir = None,
-    compiler: options.Compiler = None,
-    use_training: options.UseTraining = None,
-    fresh: options.Fresh = False,
+    building: options.Building = options.BUILDING,
     json: options.Json = None,
     markdown: options.Markdown = None,
     junit: Annotated[
@@ -42,24 +38,25 @@ def triage(
         Parameter(help="Write JUnit XML to this file, or - for standard output.", allow_leading_hyphen=True),
     ] = None,
 ) -> int:
-    from trimtab.build.project import open_project
-    from trimtab.report.triage.junit import triage_junit
     from trimtab.report.triage.markdown import triage_markdown
     from trimtab.report.triage.terminal import TriageTerminal
-    from trimtab.workflows.triage import workflow
 
-    loaded = configuration.read_config(config, compiler, use_training).with_tests(jobs=jobs, reruns=reruns)
-    [chosen] = loaded.select([profile])
-    asked = workflow.TriageOptions(tuple(test or ()), quick, whole_suite, bisect, write)
-    workflow.check_request(loaded, chosen, asked)
     outputs.check_outputs(json, markdown, junit)
-    if expectations := loaded.expectations_for(chosen):
-        outputs.check_outputs(str(expectations) if write else None)
-        outputs.check_not_inputs([json, markdown, junit], [str(expectations)])
-    with open_project(loaded, workdir, TerminalProgress(), fresh=fresh) as project:
-        result, outcomes = workflow.triage(project, chosen, asked)
+    result = api.triage(
+        profile=profile,
+        bisect=bisect,
+        write=write,
+        tests=test,
+        quick=quick,
+        jobs=jobs,
+        reruns=reruns,
+        whole_suite=whole_suite,
+        junit=outputs.destination(junit),
+        will_write=outputs.files(json, markdown),
+        progress=TerminalProgress(),
+        **vars(building),
+    )
     outputs.write_json(json, result)
     outputs.write_output(markdown, triage_markdown(result).encode())
-    outputs.write_output(junit, triage_junit(result, outcomes))
     TriageTerminal(stderr=STDOUT in (json, markdown, junit)).triage(result)
     return _BROKEN if result.with_verdict("caused") else 0

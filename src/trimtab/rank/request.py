@@ -66,6 +66,13 @@ def choose_runtime(request: RankRequest) -> Runtime | None:
     return runtime
 
 
+def files_named(request: RankRequest) -> list[str]:
+    spelled = [each.rpartition("@")[2].lstrip("+*") for each in request.arguments if len(each) < 4096]
+    scoped = [each.partition("=")[2] or each for each in request.parameters]
+    held_out = request.trial.held_out if request.trial else []
+    return [request.file, *request.inputs, *held_out, *spelled, *scoped]
+
+
 def _refuse(options: Mapping[str, object], why: str) -> None:
     if given := [name for name, value in options.items() if value]:
         raise InputError(f"{given[0]} {why}.", "Leave it out.")

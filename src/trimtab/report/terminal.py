@@ -37,7 +37,7 @@ class Terminal:
         if not self._console.is_terminal:
             self._console.width = _PIPED_WIDTH
 
-    def evaluation(self, evaluation: Evaluation, *, has_config: bool = True) -> None:
+    def evaluation(self, evaluation: Evaluation) -> None:
         self._table(
             ["Profile", "Decision", ">Bytes shipped", ">Time (interval)", ">Tests", ">Build"],
             map(words.summary_row, evaluation.profiles),
@@ -60,7 +60,7 @@ class Terminal:
         for artifact in chosen.artifacts[:_ARTIFACTS_SHOWN] if chosen.decision else []:
             self._line("", f"Ships:    {artifact.path}")
         self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")
-        if not has_config:
+        if evaluation.config_inferred:
             weighed = some_of(each.name for each in evaluation.profiles[0].artifacts)
             self._line("\nNext: ", f"With no trimtab.toml, trimtab took what ships to be {weighed}. {_INIT}")
 

@@ -8,15 +8,18 @@ from trimtab.base.model.progress import Progress
 
 DEMO = Path(__file__).parents[1] / "demo"
 
+_Named = str | os.PathLike[str] | None
 
-def read_config(path: Path | None, compiler: str | None = None, use_training: Path | None = None) -> Config:
-    return _finished(load_config(path).with_compiler(locate_compiler(compiler, Path.cwd())), use_training)
+
+def read_config(path: _Named, compiler: str | None = None, use_training: _Named = None) -> Config:
+    config = load_config(Path(path) if path else None)
+    return _finished(config.with_compiler(locate_compiler(compiler, Path.cwd())), use_training)
 
 
 def read_or_infer_config(
-    path: Path | None,
+    path: _Named,
     compiler: str | None,
-    use_training: Path | None,
+    use_training: _Named,
     workdir: Path | None,
     progress: Progress,
 ) -> Config:
@@ -29,7 +32,7 @@ def read_or_infer_config(
     return _finished(inferred_config(Path(FILE_NAME).absolute(), asked, progress), use_training)
 
 
-def read_or_default_config(path: Path | None) -> Config:
+def read_or_default_config(path: _Named) -> Config:
     """For commands that build nothing, and so can do without a file."""
     return read_config(path) if path or os.path.exists(FILE_NAME) else _finished(default_config())
 
@@ -43,6 +46,6 @@ def demo_config(compiler: str | None) -> Config:
     )
 
 
-def _finished(config: Config, use_training: Path | None = None) -> Config:
+def _finished(config: Config, use_training: _Named = None) -> Config:
     """Every config passes through here, whatever its source."""
-    return config.with_training(use_training.absolute()) if use_training else config
+    return config.with_training(Path(use_training).absolute()) if use_training else config

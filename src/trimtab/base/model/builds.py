@@ -9,6 +9,8 @@ from trimtab.base.model import FORMAT
 Status = Literal["built", "failed", "skipped"]
 Sampling = Literal["instrumentation", "branch-records", "saved"]
 
+NO_TRAINING = "It needs a training run. Add a [[train]] table to trimtab.toml."
+
 
 class Artifact(Struct, frozen=True):
     name: str

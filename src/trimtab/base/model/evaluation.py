@@ -88,3 +88,4 @@ class Evaluation(Struct, kw_only=True):
     tools: dict[str, str]
     date: str
     cost: Cost
+    config_inferred: bool = False

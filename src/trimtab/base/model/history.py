@@ -185,6 +185,7 @@ class GateResult(Struct, kw_only=True):
     times: list[TimeCheck]
     notes: list[str]
     warnings: list[str]
+    report: str = ""  # the Markdown file
 
 
 class MetricDiff(Struct):

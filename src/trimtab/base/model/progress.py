@@ -26,6 +26,9 @@ class ProgressStep:
 class Progress:
     """Ignores every event. The terminal's subclass shows them."""
 
+    def plan(self, plan: Plan) -> None:
+        """What an evaluation is about to do."""
+
     @contextmanager
     def step(self, title: str) -> Iterator[ProgressStep]:
         yield ProgressStep()

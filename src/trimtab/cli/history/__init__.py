@@ -14,7 +14,9 @@ _COMMANDS = {
     "check": CommandEntry(
         "The CI gate: budgets, growth and speed against the merge base.", "--base main", "measuring:check"
     ),
-    "show": CommandEntry("List each metric, and the commits where it stepped.", "--metric 'size/*'"),
+    "show": CommandEntry(
+        "List each metric, and the commits where it stepped.", "--metric 'size/*'", "reading:show"
+    ),
     "diff": CommandEntry(
         "Say where the bytes changed between two recorded revisions.", "v1.0 HEAD", "reading:diff"
     ),

@@ -1,19 +1,17 @@
 """The options that every history command takes."""
 
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
+from trimtab import api
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
-from trimtab.workflows import configuration
 
 if TYPE_CHECKING:
     from trimtab.report.history.terminal import HistoryTerminal
-    from trimtab.workflows.history.context import History
 
 Metrics = Annotated[list[str] | None, Parameter(help="Only metrics with this name. * matches anything.")]
 Span = Annotated[
@@ -34,19 +32,11 @@ class Common:
     ] = None
     json: options.Json = None
 
-    def opened(
-        self, *others: str | None, compiler: str | None = None, builds: bool = False, create: bool = False
-    ) -> "AbstractContextManager[History]":
-        """`others` are the command's further outputs. Only one that builds needs a config file."""
-        from trimtab.workflows.history.context import open_history
-
+    def arguments(self, *others: str | None) -> api.history.Common:
+        """For the API, once it is known that the JSON and the command's `others` can be written."""
         outputs.check_outputs(self.json, *others)
-        config = (
-            configuration.read_config(self.config, compiler)
-            if builds
-            else configuration.read_or_default_config(self.config)
-        )
-        return open_history(config, self.workdir, self.store, TerminalProgress(), create=create or builds)
+        progress = TerminalProgress()
+        return {"config": self.config, "workdir": self.workdir, "store": self.store, "progress": progress}
 
     def finish(self, result: object, *others: str | None) -> "HistoryTerminal":
         outputs.write_json(self.json, result)

@@ -2,24 +2,43 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from trimtab import __version__
-from trimtab.base.config.budgets import Budget
+from trimtab.base.config.budgets import Budget, read_budgets
+from trimtab.base.errors import InputError
+from trimtab.base.model.history import Upkeep
+from trimtab.base.store.destinations import check_destinations
+from trimtab.base.store.files import write_atomically
 from trimtab.report.escape import one_line, printable
 from trimtab.report.history import words
 from trimtab.report.json import as_compact_json
 from trimtab.report.templating import templates
-from trimtab.workflows.history.changes import Steps, find_marks
-from trimtab.workflows.history.explain import Explained
+from trimtab.workflows.history.changes import Steps, Trends, find_marks
+from trimtab.workflows.history.context import History
+from trimtab.workflows.history.explain import Explained, explained_points
 from trimtab.workflows.history.timeline import Series, Timeline
 
 FORMAT = 1
 GENERATOR = "trimtab dashboard"
 
 _REVISIONS_A_FILE = 100
+
+
+def save_dashboard(history: History, trends: Trends, output: Path | None) -> Upkeep:
+    folder, budgets = output or history.folder / "dashboard", read_budgets(history.config)
+    check_destinations(page := folder / "index.html")
+    if page.exists() and GENERATOR.encode() not in page.read_bytes()[:1000]:
+        raise InputError(f"{page} is not a dashboard, and would be overwritten.", "Name another folder.")
+    written = Upkeep(paths=[str(page)], warnings=history.warnings)
+    diffs = explained_points(history, trends.timeline)
+    for name, data in dashboard_files(history.config.name, trends.timeline, trends.steps, budgets, diffs):
+        write_atomically(folder / name, data)
+        written.bytes += len(data)
+    return written
 
 
 def dashboard_files(

@@ -1,6 +1,6 @@
 """Where each series steps, and where its setting changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 from trimtab.base.model.history import Cause, HistoryReport, Mark, Point, Step
 from trimtab.base.stats.steps import Floats, find_shifts
 from trimtab.binary.core.arrays import EMPTY, Ints, distinct, which
-from trimtab.workflows.history.timeline import Series, Timeline
+from trimtab.workflows.history.context import History
+from trimtab.workflows.history.timeline import Series, Timeline, read_timeline
 
 _CAUSES: tuple[Cause, ...] = ("toolchain", "options", "machine")
 
@@ -84,30 +85,41 @@ def find_marks(timeline: Timeline) -> list[Mark]:
     return [marks[key] for key in sorted(marks)]
 
 
-def whole_report(timeline: Timeline, steps: list[Steps], warnings: list[str]) -> HistoryReport:
-    """Points go metric by metric, and changes revision by revision, oldest first."""
-    names = np.array([each.revision for each in timeline.revisions], object)
-    points: list[Point] = []
-    for series in timeline.series:
-        metric, dirty = series.metric, timeline.dirty[series.places].tolist()
-        points += map(
-            Point,
-            names[series.places].tolist(),
-            repeat(metric.name),
-            series.listed(series.values),
-            repeat(metric.unit),
-            dirty,
+class Trends(NamedTuple):
+    timeline: Timeline
+    steps: list[Steps]  # by series
+    warnings: list[str]
+
+    def report(self) -> HistoryReport:
+        """Points go metric by metric, and changes revision by revision, oldest first."""
+        timeline, steps, warnings = self
+        names = np.array([each.revision for each in timeline.revisions], object)
+        points: list[Point] = []
+        for series in timeline.series:
+            metric, dirty = series.metric, timeline.dirty[series.places].tolist()
+            points += map(
+                Point,
+                names[series.places].tolist(),
+                repeat(metric.name),
+                series.listed(series.values),
+                repeat(metric.unit),
+                dirty,
+            )
+        changes = [
+            each
+            for series, own in zip(timeline.series, steps, strict=True)
+            for each in listed_steps(timeline, series, own)
+        ]
+        return HistoryReport(
+            revisions=timeline.revisions,
+            points=points,
+            changes=[step for _, step in sorted(changes, key=lambda each: each[0])],
+            marks=find_marks(timeline),
+            gaps=timeline.gaps,
+            warnings=warnings,
         )
-    changes = [
-        each
-        for series, own in zip(timeline.series, steps, strict=True)
-        for each in listed_steps(timeline, series, own)
-    ]
-    return HistoryReport(
-        revisions=timeline.revisions,
-        points=points,
-        changes=[step for _, step in sorted(changes, key=lambda each: each[0])],
-        marks=find_marks(timeline),
-        gaps=timeline.gaps,
-        warnings=warnings,
-    )
+
+
+def read_trends(history: History, span: str | None, patterns: Sequence[str], last: int | None) -> Trends:
+    timeline = read_timeline(history, span, patterns, last)
+    return Trends(timeline, [find_steps(timeline, each) for each in timeline.series], history.warnings)

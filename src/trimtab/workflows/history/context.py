@@ -42,6 +42,18 @@ class History:
         """For a look that the user didn't ask for, whose warnings would only puzzle."""
         return replace(self, progress=Progress(), warnings=[])
 
+    def revisions_in(self, span: str, last: int | None) -> list[str]:
+        if not (revisions := self.repository.line(span)[-(last or 0) :]):
+            raise InputError(
+                f"There are no commits in {span}.",
+                "A..B is the commits of B that A lacks: put the older first.",
+            )
+        if revisions[0] in self.repository.cut_off and len(revisions) != last:
+            self.warn(
+                "This is a shallow clone, so earlier commits are left out. For them: git fetch --unshallow"
+            )
+        return revisions
+
     def recorded_revision(self, name: str) -> str:
         """Git needn't know it still: the store outlasts a rebase."""
         plain, suffix = name.removesuffix(DIRTY), DIRTY * name.endswith(DIRTY)

@@ -6,10 +6,11 @@ from functools import cache
 
 from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, InputError, ProfileError, ToolMissingError, did_you_mean, some_of
+from trimtab.base.model.builds import NO_TRAINING
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.suite import Outcomes
 from trimtab.base.model.triage import Finding, Triage
-from trimtab.build.build import NO_TRAINING, Built, build_or_raise, build_profile, check_saved_training
+from trimtab.build.build import Built, build_or_raise, build_profile, check_saved_training
 from trimtab.build.project import Project
 from trimtab.measure.tests.expectations import Expectations, read_expectations, write_expectations
 from trimtab.measure.tests.suite import Meter, Suite

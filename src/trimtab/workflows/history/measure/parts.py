@@ -10,9 +10,9 @@ from trimtab.base.config.budgets import matches
 from trimtab.base.config.footprint import CellPlan, plan_cells
 from trimtab.base.config.load import Config
 from trimtab.base.errors import InputError
+from trimtab.base.model.builds import NO_TRAINING
 from trimtab.base.model.workload import Benchmark, Script
 from trimtab.base.store.files import digest
-from trimtab.build.build import NO_TRAINING
 from trimtab.workflows.footprint.cell import cell_folder
 
 FILES, MAIN = "files", "main"
