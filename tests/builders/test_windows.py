@@ -1,5 +1,7 @@
 """Windows programs, cross-built and run under Wine."""
 
+import json
+
 import pytest
 import samples
 from support import BENCHMARK, output_of
@@ -35,6 +37,14 @@ def test_mingw_builds_trains_and_tests_a_program_and_its_dll(project):
     assert [each["outcome"] for each in result["size"]["outputs"]] == ["same"]
     assert result["size"]["comparisons"][0]["emulated"]
     assert (result["bolt"]["status"], "can't take programs" in result["bolt"]["reason"]) == ("skipped", True)
+
+
+def test_wine_starts_a_program_wherever_linux_puts_the_heap(project):
+    """A heap this large would cover Wine's own page in one start of 22."""
+    starts = ["sh", "-c", 'for n in $(seq 80); do {runner} "$0/app.exe" 99 || exit; done', "{build}"]
+    training = f'[[train]]\nrun = {json.dumps(starts)}\nenv = {{ MALLOC_TOP_PAD_ = "{64 << 20}" }}\n'
+    project.config(training + WINE, compiler=MINGW)
+    assert project.build("pgo").built("pgo")["training"]["reached"] >= 3
 
 
 def test_a_makefile_is_cross_built_with_mingw(project):

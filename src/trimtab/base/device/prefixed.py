@@ -16,6 +16,9 @@ from trimtab.base.store.files import cache_folder
 from trimtab.base.store.locks import SharedLock, lock_beside
 
 _WINE_START_SECONDS = 600.0
+# Wine needs the page at 0x7ffe0000. With no preloader, as on Debian, Linux may have put the C heap there,
+# and the program exits with status 1 before it starts. So glibc maps its first blocks, and has no heap yet.
+_NO_EARLY_HEAP = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": "1024"}
 
 
 class PrefixedDevice(Device):
@@ -51,6 +54,7 @@ class Wine(PrefixedDevice):
             "WINEDEBUG": "-all",
             # Each would open a window and wait: two installers, and the debugger after a crash.
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
+            **_NO_EARLY_HEAP,
         }
         self._settings = {name: os.environ.get(name, value) for name, value in defaults.items()}
 
