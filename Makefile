@@ -1,21 +1,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TEST_TOOLS := autoconf automake ccache chromium dwz fish gdb lldb-19 locales make openssh-server zsh \
+CHECK_TOOLS := chromium fish make zsh
+TEST_TOOLS := $(CHECK_TOOLS) autoconf automake ccache dwz gdb lldb-19 locales openssh-server \
 	clang-tools-19 gcc-mingw-w64-x86-64-posix wine wine64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 # The llvm-profdata of rustc's own LLVM.
 RUST_TOOLS = $$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/llvm-\1/p')
 
-.PHONY: demo test lint dev
+PYTEST := $(BIN)/pytest -n auto --dist worksteal
+
+.PHONY: demo check test test-all lint dev test-tools bytecode
 
 demo: .venv/run.installed
 	@scripts/install-tools || true
 	$(BIN)/trimtab demo
 
-test: lint
+check: lint bytecode
+	@scripts/install-tools $(CHECK_TOOLS) || true
+	$(PYTEST) -m 'not needs_compiler'
+
+test: lint bytecode test-tools
+	$(PYTEST) -m 'not sweep' --durations 20
+
+test-all: lint bytecode test-tools
+	$(PYTEST) --durations 20
+
+test-tools:
 	@command -v cargo >/dev/null || scripts/install-tools cargo-web rustc-web || true
 	@scripts/install-tools $(TEST_TOOLS) $(RUST_TOOLS) || true
-	$(BIN)/python -m compileall -q -j0 src # with PYTHONDONTWRITEBYTECODE set, every run of trimtab would do it
-	$(BIN)/pytest -n auto --dist worksteal
+
+# With PYTHONDONTWRITEBYTECODE set, every run of trimtab would compile its modules.
+bytecode: dev
+	@$(BIN)/python -m compileall -q src
 
 lint: dev
 	$(BIN)/ruff check .

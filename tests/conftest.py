@@ -1,16 +1,63 @@
+import os
+import sys
+from pathlib import Path
+
+import clock
 import pytest
 from hypothesis import settings
 from support import Project
+
+pytest_plugins = ["tiers"]
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def shared_probes(tmp_path_factory, worker_id):
+    """One folder for the whole run, so that each toolchain is tried once."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "probes"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-    for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "PYTEST_ADDOPTS"):
+def own_cache(tmp_path_factory, monkeypatch, shared_probes):
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "trimtab").mkdir()
+    (cache / "trimtab/probes").symlink_to(shared_probes)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+
+
+@pytest.fixture(scope="session")
+def locked_tools(tmp_path_factory):
+    """A folder with the locked Meson, which must come before any that the machine has."""
+    folder, meson = tmp_path_factory.mktemp("tools"), Path(sys.executable).with_name("meson")
+    (folder / "meson").symlink_to(meson.resolve(strict=True))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def own_tools(monkeypatch, locked_tools):
+    monkeypatch.setenv("PATH", str(locked_tools), prepend=os.pathsep)
+    monkeypatch.setenv("CMAKE_TOOLCHAIN_FILE", str(Path(__file__).with_name("native.cmake")))
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # a sample's suite needs none of ours
+    for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "PYTEST_ADDOPTS", "MESON"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def plain_cmake(own_tools, monkeypatch):
+    """CMake makes every check that it would make for a user."""
+    monkeypatch.delenv("CMAKE_TOOLCHAIN_FILE")
+
+
+@pytest.fixture
+def fake_clock(tmp_path, monkeypatch):
+    """For the commands that `support.trimtab` runs. See clock.py."""
+    (tmp_path / "clock").touch()
+    monkeypatch.setenv(clock.VARIABLE, str(tmp_path / "clock"))
 
 
 @pytest.fixture

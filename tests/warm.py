@@ -11,9 +11,11 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
+from runpy import run_path
 
 # None may load NumPy, whose threads a fork would lose, and which some commands load in a way of their own.
 PRELOADED = (
@@ -86,5 +88,7 @@ if __name__ == "__main__":
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
+    if "TEST_CLOCK" in os.environ:  # by its path, since this folder's names would hide other modules
+        time.perf_counter = run_path(os.path.join(os.path.dirname(__file__), "clock.py"))["reader"]()
     sys.argv[1:] = request["arguments"]
     import_module("trimtab.__main__")

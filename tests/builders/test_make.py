@@ -36,6 +36,7 @@ def test_only_the_scope_gets_the_flags_and_the_rest_still_links(project):
     output_of(Path(profile["build"]) / "tool")
 
 
+@pytest.mark.needs_compiler
 def test_the_users_own_objects_are_not_taken_for_built(tmp_path):
     project = Project(tmp_path / "a 'b' é")
     samples.as_make(project, targets=None, artifacts=["app"])
@@ -118,6 +119,7 @@ def test_any_command_builds_even_if_it_moves_and_strips_its_program(project):
     assert not (project.root / "app").exists()
 
 
+@pytest.mark.no_compiler
 def test_a_command_project_needs_its_command(project):
     project.config(system="command")
     assert 'build = "./build.sh"' in project.build("lto", status=2).stderr

@@ -108,6 +108,7 @@ def run_examples(project, page, after=lambda command: None):
         assert output_of(sys.executable, "-c", FRAMEWORK + code, cwd=project.root)
 
 
+@pytest.mark.needs_compiler
 def test_the_examples_that_work_on_a_project(stage):
     def git(*arguments):
         output_of("git", "-c", "user.name=T", "-c", "user.email=t@example.org", *arguments, cwd=stage.root)
@@ -131,6 +132,7 @@ def test_the_examples_that_work_on_a_project(stage):
 
 
 @pytest.mark.parametrize("page", OTHERS)
+@pytest.mark.needs_compiler
 def test_the_examples_that_work_on_files(stage, page):
     assert runnable(page)
     run_examples(stage, page)

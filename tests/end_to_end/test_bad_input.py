@@ -61,6 +61,7 @@ def test_a_wrong_project_table(project, keys, status, said):
         (["build", "--profile", "lto", "--save-training", "t.zip"], "one profile that trains"),
     ],
 )
+@pytest.mark.no_compiler
 def test_wrong_usage_is_refused_before_any_work(project, arguments, said):
     assert said in project.run(*arguments, status=2).stderr
     assert not (project.root / ".trimtab").exists()
@@ -125,7 +126,7 @@ def test_an_interrupted_timing_leaves_nothing_behind(project, hanger, number):
         assert b"Traceback" not in run.communicate()[1]
     assert run.returncode == 130
     assert_all_ended(hanger)
-    assert list(Path(os.environ["XDG_CACHE_HOME"], "trimtab").iterdir()) == []
+    assert os.listdir(Path(os.environ["XDG_CACHE_HOME"], "trimtab")) == ["probes"]
 
 
 def test_a_full_disk_is_not_blamed_on_the_profile(project, tmp_path):

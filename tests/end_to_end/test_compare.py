@@ -1,5 +1,6 @@
 import sys
 
+import clock
 import pytest
 from support import output_of, trimtab
 
@@ -15,12 +16,26 @@ def compare(*arguments, **options):
     return trimtab("compare", *arguments, "--max-rounds", 20, "--json", "-", **options)
 
 
-def test_a_command_that_waits_is_slower_by_the_wall_clock_but_uses_little_processor():
-    result = compare("true", "sleep 0.2").json
-    [comparison], sleeper = result["comparisons"], result["measurements"][1]
-    assert (comparison["name"], comparison["outcome"], comparison["rounds"]) == ("sleep 0.2", "slower", 20)
+@pytest.mark.usefixtures("fake_clock")
+def test_a_command_that_takes_longer_by_the_wall_clock_is_slower():
+    result = compare(clock.command(2), clock.command(200)).json
+    [comparison], wall = result["comparisons"], result["measurements"][1]["wall"]
+    assert (comparison["name"], comparison["outcome"], comparison["rounds"]) == (
+        clock.command(200),
+        "slower",
+        20,
+    )
     assert 1 < comparison["low"] <= comparison["ratio"] <= comparison["high"]
-    assert sleeper["cpu"]["median"] < 0.1 < 0.2 <= sleeper["wall"]["median"] <= sleeper["wall"]["p95"]
+    assert comparison["ratio"] == pytest.approx(100, rel=0.01)
+    assert 0.2 <= wall["median"] <= wall["p95"] < 0.201
+
+
+def test_waiting_counts_by_the_wall_clock_and_not_as_processor_time(tmp_path):
+    """Both hold at any speed: a sleep is never short, and one thread can't be busy while it sleeps."""
+    with Stopwatch(tmp_path) as stopwatch:
+        sample = stopwatch.time(Workload(("sleep", "0.2"), tmp_path), {})
+    assert sample.finished.seconds >= 0.2
+    assert sample.cpu < sample.finished.seconds - 0.1
 
 
 def test_peak_memory_is_the_programs_own_and_not_trimtabs():
@@ -43,6 +58,7 @@ def test_arguments_reach_the_program_untouched(tmp_path):
     assert (tmp_path / "seen").read_text() == '$(touch x)|*|a  b||"|'
 
 
+@pytest.mark.needs_compiler
 def test_programs_run_from_fresh_copies_that_still_find_their_libraries(tmp_path):
     source = r"""
         #include <stdio.h>

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import output_of, trimtab
 
+pytestmark = pytest.mark.needs_compiler
+
 CHECKOUT = Path(__file__).parents[2]
 WITHOUT_LLVM = [
     "sh",

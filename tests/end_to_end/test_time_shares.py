@@ -148,6 +148,7 @@ def test_time_is_split_between_scoped_libraries_and_all_else(project):
         assert share["low"] < share["share"] < share["high"] < share["low"] + 0.3
 
 
+@pytest.mark.needs_compiler
 def test_threads_children_and_an_interpreters_copy_of_a_module_are_followed(tmp_path):
     project = Project(tmp_path / "a folder with spaces")
     project.write(

@@ -16,8 +16,9 @@ from trimtab.base.store.workdir import claim_workdir
 
 
 def files_in(folder):
-    """With their sizes."""
+    """With their sizes, and without the link to the probes that all tests share."""
     paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    paths = (path for path in paths if path != cache_folder() / "probes")
     return {path.relative_to(folder).as_posix(): path.lstat().st_size for path in paths}
 
 

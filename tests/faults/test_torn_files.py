@@ -47,6 +47,7 @@ def test_a_checkout_that_git_cannot_write_is_a_full_disk_and_no_gap(tmp_path, mo
         try_git(tmp_path, "checkout")
 
 
+@pytest.mark.no_compiler
 def test_an_edit_that_was_copied_just_before_a_fault_can_be_undone(project, tmp_path, monkeypatch):
     workdir, original = claim_workdir(tmp_path / "work"), (project.root / "core.c").read_text()
     fresh_copy = copies.fresh_copy

@@ -100,6 +100,7 @@ def test_the_users_own_options_stand(bare):
     assert not (bare.root / "trimtab.toml").exists()
 
 
+@pytest.mark.no_compiler
 def test_a_config_is_replaced_only_on_request(project):
     samples.as_wheel(project, "setuptools")
     before = project.files()
@@ -168,6 +169,7 @@ def test_cargo_gives_its_programs_and_the_features_that_they_need(project):
     assert "only Rust libraries" in init(project, status=2).stderr
 
 
+@pytest.mark.no_compiler
 def test_a_package_is_a_wheel_though_cmake_builds_it(project):
     samples.as_wheel(project, "scikit-build-core")
     text = (project.root / "pyproject.toml").read_text()
@@ -179,6 +181,7 @@ def test_a_package_is_a_wheel_though_cmake_builds_it(project):
     assert load_config(project.root).wheel.requires == ("hypothesis>=6",)
 
 
+@pytest.mark.no_compiler
 def test_an_sdist_is_a_wheel_though_it_has_a_cmake_build_too(project):
     samples.as_wheel(project, "setuptools")
     project.write({"CMakeLists.txt": "message(FATAL_ERROR unused)", "PKG-INFO": "Name: sample\n"})
@@ -186,6 +189,7 @@ def test_an_sdist_is_a_wheel_though_it_has_a_cmake_build_too(project):
 
 
 @pytest.mark.parametrize("command", ["init", "evaluate"])
+@pytest.mark.no_compiler
 def test_a_folder_with_no_project_is_explained_and_left_alone(project, command):
     assert "the project that you mean: project." in trimtab(command, cwd=project.root.parent, status=2).stderr
     assert not (project.root.parent / ".trimtab").exists()

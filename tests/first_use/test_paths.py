@@ -31,12 +31,14 @@ def assert_whole(result, *names):
     ("system", "family"),
     [("cmake", "gcc"), ("cmake", "clang-19"), *((name, "gcc") for name in FORMS if name != "cmake")],
 )
+@pytest.mark.needs_compiler
 def test_a_path_with_spaces_quotes_a_dollar_and_other_scripts(tmp_path, system, family):
     project = Project(tmp_path / ODD)
     FORMS[system](project, compiler=family)
     assert_whole(project.evaluate("bolt"), "pgo", "bolt")
 
 
+@pytest.mark.needs_compiler
 def test_builds_that_were_moved_aside_are_found_kept_apart_and_cleaned(tmp_path):
     project = Project(tmp_path / "my project")
     samples.as_autotools(project, compiler="gcc")
@@ -95,6 +97,7 @@ def test_a_history_in_a_read_only_folder_is_not_passed_over(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "ISO-8859-1"])
+@pytest.mark.needs_compiler
 def test_a_german_locale(tmp_path, encoding):
     output_of("localedef", "-i", "de_DE", "-f", encoding, tmp_path / f"de_DE.{encoding}")
     env = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": f"de_DE.{encoding}", "LANGUAGE": "de"}

@@ -17,6 +17,7 @@ def clock(monkeypatch):
     return now
 
 
+@pytest.mark.no_compiler
 def test_bolt_plans_the_build_that_it_starts_from(project):
     project.config(TRAIN + '[tests]\nrunner = "none"\n')
     config = load_config(project.root)
@@ -27,6 +28,7 @@ def test_bolt_plans_the_build_that_it_starts_from(project):
     }
 
 
+@pytest.mark.no_compiler
 def test_the_time_left_follows_the_baseline_and_then_the_finished_profiles(project, clock):
     project.config(BENCHMARK)
     config, told = load_config(project.root), []

@@ -150,6 +150,7 @@ def test_a_slip_in_the_table_is_named(runtime, table, words):
     assert words in runtime.run("footprint", status=2).stderr
 
 
+@pytest.mark.needs_compiler
 def test_the_demos_drivers_each_have_a_cost(tmp_path):
     shutil.copytree(DEMO, tmp_path / "demo")
     shown = trimtab("footprint", "--cell", "*/MinSizeRel", "--json", "-", cwd=tmp_path / "demo")

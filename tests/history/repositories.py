@@ -1,5 +1,6 @@
 """A real project in a real repository, whose size is set commit by commit."""
 
+import clock
 from support import Project, output_of
 
 MAIN = r"""
@@ -37,8 +38,8 @@ class Repository(Project):
         ]
         return output_of("git", *who, *arguments, cwd=self.root).strip()
 
-    def set(self, kib=None, rounds=None):
-        """`kib` may be text that doesn't compile."""
+    def set(self, kib=None, rounds=None, milliseconds=None):
+        """`kib` may be text that doesn't compile. `milliseconds` are those of the fake clock."""
         if kib is not None:
             self.write({"table.c": f"const char table[{kib} * 1024] = {{1}};\n"})
         if rounds is not None:
@@ -46,6 +47,9 @@ class Repository(Project):
                 f"volatile unsigned x = 0; for (unsigned i = 0; i < {rounds}; i++) x = x * 3 + i; return x;"
             )
             self.write({"work.c": f"unsigned work(void) {{ {loop} }}\n"})
+        if milliseconds is not None:
+            body = f"unsigned work(void) {{ {clock.statement(milliseconds)} return 0; }}"
+            self.write({"work.c": f"#include <stdio.h>\n#include <stdlib.h>\n{body}\n"})
 
     def commit(self, title="A change", **changes):
         self.set(**changes)

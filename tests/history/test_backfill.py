@@ -152,9 +152,10 @@ def test_bisect_finds_the_commit_in_log_n_builds(repo):
     assert "no step" in repo.history("backfill", "HEAD~3..", "--bisect").stderr
 
 
+@pytest.mark.usefixtures("fake_clock")
 def test_bisect_follows_a_time_by_paired_runs(repo):
-    repo.config('[[benchmark]]\nname = "run"\nrun = "{build}/app"\nmetric = "cpu"')
-    revisions = [repo.commit(rounds=(2_000_000 if n < 3 else 20_000_000) + n) for n in range(5)]
+    repo.config('[[benchmark]]\nname = "run"\nrun = "{build}/app"')
+    revisions = [repo.commit(milliseconds=(1000 if n < 3 else 10_000) + n) for n in range(5)]
     culprit = repo.history("backfill", "HEAD", "--bisect", "--metric", "time/release/run").json["culprit"]
     assert (culprit["revision"], culprit["unit"]) == (revisions[3], "ratio")
 

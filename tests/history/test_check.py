@@ -7,7 +7,7 @@ from history.repositories import SIZE
 
 from trimtab.base.config.quantities import parse_size
 
-BENCHMARK = '[[benchmark]]\nname = "run"\nrun = "{build}/app"\nmetric = "cpu"\n'
+BENCHMARK = '[[benchmark]]\nname = "run"\nrun = "{build}/app"\n'
 
 
 def budget(*lines, artifact="app"):
@@ -78,17 +78,18 @@ def test_a_record_from_another_toolchain_is_not_the_base(repo):
     assert repo.series() == before
 
 
+@pytest.mark.usefixtures("fake_clock")
 def test_times_are_gated_by_a_fresh_pair_and_not_by_the_stored_number(repo):
     repo.config(BENCHMARK)
-    repo.commit(rounds=2_000_000)
+    repo.commit(milliseconds=100)
     repo.history("record")
     repo.commit("No code changes")
     assert "byte for byte" in repo.history("check").json["notes"][0]
-    repo.commit(rounds=20_000_000)
+    repo.commit(milliseconds=1000)
     (slower,) = repo.history("check", status=1).json["times"]
     assert (slower["comparison"]["outcome"], slower["comparison"]["rounds"]) == ("slower", 20)
     assert repo.history("check", "--no-times").json["times"] == []
-    repo.commit(rounds=200_000)
+    repo.commit(milliseconds=10)
     assert repo.history("check").json["times"][0]["comparison"]["outcome"] == "faster"
 
     repo.write({"work.c": "#include <stdlib.h>\nunsigned work(void) { abort(); }"})

@@ -89,6 +89,7 @@ def packed(matrix, tile):
 
 
 @pytest.mark.parametrize("tiling", TILINGS)
+@pytest.mark.needs_compiler
 def test_matmuls_have_their_true_matrices_with_data_tiling_on_and_off(tmp_path, tiling):
     a, b, narrow = planted(21, 13), planted(13, 19, [1, 0.5, 0.01], 1), planted(13, 3, seed=2)
     stacks = np.stack([planted(9, 6, seed=n) * n for n in (1, 2)]), noise(2, 6, 5)
@@ -134,6 +135,7 @@ def test_matmuls_have_their_true_matrices_with_data_tiling_on_and_off(tmp_path, 
         assert re.fullmatch(r"1x13x\d+x1xf32", sites["narrow"]["operands"][1]["type"])
 
 
+@pytest.mark.needs_compiler
 def test_odd_contractions_and_element_types(tmp_path):
     a, b = planted(8, 6), planted(6, 12, [1, 0.2], 1)
     tiny = planted(5, 5, [1, 1e-3, 1e-9, 1e-13], dtype=np.float64)
@@ -188,6 +190,7 @@ def test_odd_contractions_and_element_types(tmp_path):
     assert "squares" not in sites
 
 
+@pytest.mark.needs_compiler
 def test_convolutions_and_attention(tmp_path):
     image, filters = noise(2, 3, 9, 9), planted(5, 27).reshape(5, 3, 3, 3)
     depthwise = noise(3, 3, 3, seed=3)
@@ -254,6 +257,7 @@ func.func @repeat(%x: tensor<?x6xf32>, %count: index, %never: i1) -> tensor<?x6x
 """
 
 
+@pytest.mark.needs_compiler
 def test_bytecode_with_parameters_a_loop_a_branch_and_dynamic_shapes(tmp_path):
     weight, short, long = planted(6, 6), noise(3, 6), noise(10, 6, seed=1)
     with ir.Context(), (tmp_path / "m.mlirbc").open("wb") as file:
@@ -293,6 +297,7 @@ def save_gguf(path, name, array):
 
 
 @pytest.mark.parametrize(("file", "save"), [("w.irpa", save_irpa), ("w.gguf", save_gguf)])
+@pytest.mark.needs_compiler
 def test_other_parameter_files(tmp_path, file, save):
     weight, rows = planted(6, 6), noise(3, 6)
     (tmp_path / "m.mlir").write_text(CONTROL)
@@ -303,6 +308,7 @@ def test_other_parameter_files(tmp_path, file, save):
     assert_site(site, rows, weight)
 
 
+@pytest.mark.needs_compiler
 def test_an_operand_that_the_source_packs_is_cut_to_its_true_size(tmp_path):
     a, b = planted(5, 7), planted(7, 6, seed=1)
     m, packs = Module(), []
@@ -342,6 +348,7 @@ func.func @main(%x: tensor<4x6xf32>, %u: tensor<6x5xf32>, %v: tensor<6x5xf32>)
 """
 
 
+@pytest.mark.needs_compiler
 def test_two_matmuls_in_one_dispatch_are_two_sites(tmp_path):
     x, u, v = noise(4, 6), planted(6, 5), planted(6, 5, [1, 0.1])
     (tmp_path / "m.mlir").write_text(TWO_RESULTS)
@@ -370,6 +377,7 @@ func.func @main(%x: !m, %u: !m, %v: !m, %which: i1) -> !m {
 """
 
 
+@pytest.mark.needs_compiler
 def test_both_branches_see_a_result_only_once_it_is_ready(tmp_path):
     x, u, v = (noise(96, 96, seed=seed) for seed in range(3))
     (tmp_path / "m.mlir").write_text(BRANCHES)

@@ -31,6 +31,7 @@ def run(folder, nodes, inputs, weights=None, *options, **saving):
     return rank(model, "--inputs", save_inputs(folder / "in", [inputs]), *options)
 
 
+@pytest.mark.needs_compiler
 def test_an_encoder_layer_with_external_data_agrees_everywhere(tmp_path):
     weights = {name: planted(40, 40, seed=seed) * 2 for seed, name in enumerate(["q", "k", "v"])}
     weights |= {
@@ -90,6 +91,7 @@ def test_an_encoder_layer_with_external_data_agrees_everywhere(tmp_path):
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "iree"])
+@pytest.mark.needs_compiler_for(runtime="iree")
 def test_gemm_integers_and_convolutions(tmp_path, runtime):
     a, image = planted(9, 7), noise(2, 4, 8, 8)
     inputs = {"at": a.T.copy(), "image": image, "bytes": (noise(6, 8) * 30 + 120).astype(np.uint8)}

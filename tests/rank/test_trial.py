@@ -77,6 +77,7 @@ def full_rank(tmp_path):
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "iree"])
+@pytest.mark.needs_compiler_for(runtime="iree")
 def test_a_shared_subspace_serves_inputs_like_those_it_came_from(full_rank, runtime):
     trial = rank(*full_rank, "--runtime", runtime)["trial"]
     assert [(each["kind"], each["rank"], each["factored_parameters"]) for each in trial["factored"]] == [

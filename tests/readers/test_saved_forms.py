@@ -175,6 +175,7 @@ def test_a_metric_with_a_decimal_comma_is_refused(output):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.needs_compiler
 def test_mlir_as_windows_saves_it(saved, tmp_path, encoding):
     text = (
         "// é\r\nfunc.func @f(%a: tensor<2x3xf32>) -> tensor<2x3xf32> {\r\nreturn %a : tensor<2x3xf32> }\r\n"

@@ -6,6 +6,8 @@ import pytest
 from size.asking import by_name, rows_of, symbol_sizes, whole_report, within
 from size.samples import SOURCES, build, cross, steps
 
+pytestmark = pytest.mark.needs_compiler
+
 MESSAGES = [f"message {n:03} " + "x" * 87 for n in range(300)]  # 100 bytes each, with its terminator
 LINKS = {
     "pie": "gcc -fPIE -pie",

@@ -58,6 +58,7 @@ def test_bad_usage_is_named(samples, tmp_path, arguments, words):
     assert (tmp_path / "app").read_bytes() == files["app"]
 
 
+@pytest.mark.needs_compiler
 def test_bitcode_is_named_as_such(tmp_path):
     assert "until it is linked" in refusal(build(tmp_path, "clang-19 -flto -c main.c") / "main.o")
 

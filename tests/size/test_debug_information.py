@@ -10,6 +10,8 @@ from size.asking import by_name, llvm_sections, rows_of, symbol_sizes, whole_rep
 from size.samples import SOURCES, UNITS, build
 from support import output_of, trimtab
 
+pytestmark = pytest.mark.needs_compiler
+
 OBJCOPY = "llvm-objcopy-19"
 FORMS = {
     "DWARF 4": ["CC -gdwarf-4"],

@@ -13,6 +13,8 @@ from support import output_of
 
 from trimtab import api
 
+pytestmark = pytest.mark.needs_compiler
+
 ELF_TARGETS = [
     "x86_64",
     "i386",

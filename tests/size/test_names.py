@@ -59,6 +59,7 @@ def test_cpp_names_in_each_style(tmp_path, compiler):
     }
 
 
+@pytest.mark.needs_compiler
 def test_msvc_names(tmp_path):
     path = build(tmp_path, "clang-19 --target=x86_64-windows-msvc -c a.cpp", files={"a.cpp": CPP}) / "a.o"
     assert {"geo::twice()", "geo::Grid<>::at()", "geo::pick<>()"} <= set(rows_of(path, "symbols"))
@@ -66,6 +67,7 @@ def test_msvc_names(tmp_path):
 
 
 @pytest.mark.parametrize("mangling", ["", "-Csymbol-mangling-version=v0"])
+@pytest.mark.needs_compiler
 def test_rust_names(tmp_path, mangling):
     compile = f"rustc --crate-type=lib --emit=obj -Copt-level=1 {mangling} art.rs"
     names = {
@@ -95,10 +97,12 @@ def doubling_names():
 
 
 @pytest.mark.parametrize("name", list(doubling_names()), ids=["C++", "Rust"])
+@pytest.mark.needs_compiler
 def test_a_name_that_would_demangle_to_terabytes_is_left_as_it_is(tmp_path, name):
     assert name in within(object_with(tmp_path, [name]), ".text", "fullsymbols")
 
 
+@pytest.mark.needs_compiler
 def test_no_damaged_name_stops_the_report(tmp_path):
     sources = build(
         tmp_path,
@@ -124,6 +128,7 @@ def test_no_damaged_name_stops_the_report(tmp_path):
         assert sum(within(path, ".text", source).values()) == len(names)
 
 
+@pytest.mark.needs_compiler
 def test_the_command_shows_many_names_as_the_library_does(tmp_path):
     """Past 50,000 names the command demangles in a fork, and the library never does."""
     new, old = (

@@ -58,6 +58,7 @@ def test_names_stay_text(samples, opened):
     assert page.locator("img").count() == 0
 
 
+@pytest.mark.needs_compiler
 def test_the_work_of_drawing_does_not_grow_with_100000_symbols(tmp_path, opened):
     assembly = "".join(f"f{n}: .fill {1 + n % 50}\n.size f{n},{1 + n % 50}\n" for n in range(100_000))
     page = opened(build(tmp_path, "gcc -c a.s", files={"a.s": assembly}) / "a.o", "-d", "symbols")

@@ -139,6 +139,7 @@ def test_a_break_by_bolt(project, compiler):
     adopt(project, report)
 
 
+@pytest.mark.needs_compiler
 def test_discovered_cases_that_crash_or_no_longer_link_in_a_folder_with_a_space(tmp_path):
     project = Project(tmp_path / "my projé")
     # The least that gtest_discover_tests needs: a program that lists its cases.

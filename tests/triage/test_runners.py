@@ -67,7 +67,8 @@ def test_pytest_loads_a_sanitized_library_and_notices_a_mended_import(project, c
     assert expected(project)["expected_run_failures"] == ["checks/test_main.py::test_answer"]
 
 
-def test_pytest_with_jobs_survives_a_crashed_worker(project):
+def test_pytest_with_jobs_survives_a_crashed_worker(project, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")  # it needs xdist
     tests = "def test_crash(): lib.crash()\n" + "".join(f"def test_{each}(): pass\n" for each in "abcd")
     python_suite(project, {"test_main.py": tests}, "jobs = 2")
     report = triage(project)
