@@ -1,6 +1,9 @@
+import tomllib
+
 import pytest
 
 from trimtab.base.config.commands import split_command
+from trimtab.base.config.documents import toml_text
 from trimtab.base.config.load import load_config
 from trimtab.base.errors import InputError
 
@@ -120,3 +123,11 @@ def test_thresholds_are_percentages(load):
 
 def test_quoted_shell_signs_are_arguments():
     assert split_command("""grep '|' "a > b" x=$HOME""") == ("grep", "|", "a > b", "x=$HOME")
+
+
+def test_toml_is_written_as_people_write_it():
+    profile = {"extends": "lto", "knobs": {"icf": "safe"}, "exclude": ["a.c", "b\x1b.c"]}
+    text = toml_text({"profile": {"lto+": profile}})
+    assert text.startswith('[profile."lto+"]\nextends = "lto"\nexclude = ["a.c", "b\\u001b.c"]\n')
+    assert tomllib.loads(text) == {"profile": {"lto+": profile}}
+    assert toml_text({"targets": ["a" * 50] * 2}).count("\n") == 3

@@ -1,4 +1,4 @@
-"""Parses TOML and JSON from outside, within limits."""
+"""Parses TOML and JSON from outside, within limits, and writes TOML."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from trimtab.base.config import limits
 from trimtab.base.config.text import read_text, with_plain_line_ends
 from trimtab.base.errors import InputError
 
+_LIST_WIDTH = 88
 # tomllib's time and memory grow with the square of a dotted key's parts.
 _DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.DEPTH}}}"""
 
@@ -30,6 +31,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise _too_deep(str(path)) from None
     _check_depth(table, str(path))
     return table
+
+
+def toml_text(table: dict[str, Any]) -> str:
+    """With no last line end. A table within it gets a header, and a long list at its top a line per item."""
+    import tomlkit  # few commands write TOML, and all would wait for it
+
+    document = tomlkit.item(table)
+    for value in document.values():
+        if isinstance(value, tomlkit.items.Array):
+            value.multiline(len(value.as_string()) > _LIST_WIDTH)
+    return tomlkit.dumps(document).removesuffix("\n")
 
 
 def json_at(text: str, start: int, name: str) -> tuple[Any, int]:

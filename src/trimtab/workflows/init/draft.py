@@ -1,14 +1,13 @@
 """A survey as the text of a short trimtab.toml."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from trimtab.base.config.documents import toml_text
 from trimtab.base.errors import some_of
 from trimtab.base.model.survey import LikelyBenchmark, Survey
 
-_WIDTH = 100
 _CANDIDATES_SHOWN = 3
 _CONFIGURE_EXAMPLES = {
     "cmake": "-DFAST=ON",
@@ -26,29 +25,28 @@ def draft(survey: Survey) -> str:
 
 def _project(survey: Survey) -> Iterator[str]:
     yield "[project]"
-    yield f"name = {_text(survey.project)}"
-    yield f"system = {_text(survey.system)}"
+    yield toml_text({"name": survey.project, "system": survey.system})
     if survey.source != ".":
-        yield f"source = {_text(survey.source)}"
+        yield toml_text({"source": survey.source})
     if survey.compiler:
-        yield f"compiler = {_text(survey.compiler)}"
+        yield toml_text({"compiler": survey.compiler})
     elif survey.system != "cargo":
         yield '# compiler = "clang"  # by default, the one that the build picks'
     yield "# The options of your own release. They define the baseline."
-    example = f"# configure = [{_text(_CONFIGURE_EXAMPLES[survey.system])}]"
-    yield _list("configure", survey.configure) if survey.configure else example
+    example = _example("configure", [_CONFIGURE_EXAMPLES[survey.system]])
+    yield toml_text({"configure": survey.configure}) if survey.configure else example
     if survey.targets or survey.scope:
         yield "# Profiles touch these, and what they link."
-        yield _list("targets", survey.targets) if survey.targets else _list("scope", survey.scope)
+        yield toml_text({"targets": survey.targets} if survey.targets else {"scope": survey.scope})
     if survey.artifacts:
         others = f" Left out: {some_of(survey.left_out)}." if survey.left_out else ""
         yield _comment(f"What ships, and so is weighed.{others}")
-        yield _list("artifacts", survey.artifacts)
+        yield toml_text({"artifacts": survey.artifacts})
 
 
 def _wheel(survey: Survey) -> Iterator[str]:
     if survey.requires:
-        yield from ("[wheel]", "# What its tests need.", _list("requires", survey.requires))
+        yield from ("[wheel]", "# What its tests need.", toml_text({"requires": survey.requires}))
 
 
 def _tests(survey: Survey) -> Iterator[str]:
@@ -71,32 +69,20 @@ def _workloads(survey: Survey) -> Iterator[str]:
         "# PGO and BOLT learn from typical runs. {build} is each profile's build folder.",
         "# [[train]]",
     )
-    yield from (f"# run = {_command([program, typical])}", "")
+    yield from (_example("run", _command([program, typical])), "")
     yield "# Verdicts on speed rest on runs with other input, ideally of 0.1 to 1 s."
     for each in survey.benchmarks[:_CANDIDATES_SHOWN] or [LikelyBenchmark("held-out", (program, other))]:
-        yield from ("# [[benchmark]]", f"# name = {_text(each.name)}", f"# run = {_command(each.run)}")
+        yield from ("# [[benchmark]]", _example("name", each.name), _example("run", _command(each.run)))
         if each.format:
-            yield f"# format = {_text(each.format)}"
+            yield _example("format", each.format)
 
 
 def _command(words: Sequence[str]) -> str:
-    return _text(
-        " ".join(each if re.fullmatch(r"[\w{}/.,:=+@%-]+", each) else shlex.quote(each) for each in words)
-    )
+    return " ".join(each if re.fullmatch(r"[\w{}/.,:=+@%-]+", each) else shlex.quote(each) for each in words)
 
 
-def _list(key: str, items: Sequence[str]) -> str:
-    line = f"{key} = [{', '.join(map(_text, items))}]"
-    return (
-        line
-        if len(line) <= _WIDTH
-        else "\n".join([f"{key} = [", *(f"  {_text(each)}," for each in items), "]"])
-    )
-
-
-def _text(value: str) -> str:
-    """JSON's escapes are TOML's too, but that it leaves DEL as it is."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _example(key: str, value: object) -> str:
+    return f"# {toml_text({key: value})}"
 
 
 def _comment(text: str) -> str:

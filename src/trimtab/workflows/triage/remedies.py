@@ -1,12 +1,12 @@
 """Builds and tests profiles that might pass: the failing one less its culprits, or less a usual suspect."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
+from trimtab.base.config.documents import toml_text
 from trimtab.base.config.profiles import extend_profile
 from trimtab.base.config.schema import ProfileTable
 from trimtab.base.errors import some_of
@@ -99,10 +99,7 @@ def _toml(suite: Suite, idea: _Idea) -> str:
     name = f"{suite.name[:50]}-fixed"
     while name in suite.project.config.profiles:
         name += "+"
-    keys = {"extends": suite.name, **idea.keys}
-    # JSON's strings, lists and booleans are TOML's too.
-    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]
-    return "\n".join([f"[profile.{json.dumps(name) if '+' in name else name}]", *lines, ""])
+    return toml_text({"profile": {name: {"extends": suite.name, **idea.keys}}}) + "\n"
 
 
 def _best_first(tried: Sequence[_Tried]) -> list[_Tried]:

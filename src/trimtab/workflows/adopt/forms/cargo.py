@@ -1,9 +1,9 @@
 """A Cargo profile. What a manifest can't say, such as PGO, goes in optimize.sh."""
 
-import json
 import tomllib
 from pathlib import Path
 
+from trimtab.base.config.documents import toml_text
 from trimtab.base.model.profile import Profile
 from trimtab.systems.cargo.flags import chosen_profile, option_value, split_flags
 from trimtab.toolchain.rustc import Rustc, own_flags
@@ -42,10 +42,7 @@ class CargoForm(Scripted):
             if name in _profiles(text):
                 continue  # whether it is as it was written or has been edited, it stays; the check judges it
             lines = [f"# Build it with: sh {SCRIPT} {profile.name}"] if self._is_scripted(profile) else []
-            lines += [
-                f"[profile.{name}]",
-                *(f"{key} = {json.dumps(value)}" for key, value in settings.items()),
-            ]
+            lines.append(toml_text({"profile": {name: settings}}))
             text = inserted(text, "\n".join([*lines, ""]))
             _profiles(text)
         return text
