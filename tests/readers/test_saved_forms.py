@@ -18,7 +18,7 @@ from trimtab.systems.testing.xml_text import XmlError
 FORMS = [
     (mark, encoding, line_end)
     for mark in ("", "\ufeff")
-    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
     for line_end in ("\n", "\r\n")
 ]
 LOG = 'loading {model} [1/2]\n{not json\n{"level": 30, "msg": "ready", "benchmarks": 2}\na < b\n'
@@ -39,6 +39,18 @@ def test_every_encoding_and_line_end_gives_the_same(saved, reader):
 def test_a_file_in_a_code_page_is_named_with_its_line(saved, reader):
     with pytest.raises(InputError, match=r"line 3: it is not UTF-8 text\. Save it as UTF-8"):
         reader(saved(b"\r\n\r\n" + "# café\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize("form", FORMS, ids=ascii)
+def test_a_bad_byte_is_named_with_its_line_in_every_encoding(saved, form):
+    mark, encoding, line_end = form
+    with pytest.raises(InputError, match="line 3: it is not UTF-"):
+        config(saved(f"{mark}# é{line_end * 2}\udc00 ".encode(encoding, "surrogatepass")))
+
+
+def test_a_second_mark_is_passed_over(saved):
+    text, meaning = SAMPLES[config]
+    assert config(saved(f"\ufeff{text}".encode("utf-8-sig"))) == meaning
 
 
 def test_expectations_are_written_back_in_their_form(saved):
@@ -96,6 +108,13 @@ def test_junit_in_the_code_page_that_it_declares(saved):
 def test_junit_may_hold_characters_that_xml_forbids(saved):
     text = '<testcase name="a\0b\x1b&#x1B;&#8;\uffff&#10;"/>'
     assert junit(saved(text)) == {"a\ufffdb\ufffd\ufffd\ufffd\ufffd\n": "passed"}
+
+
+@pytest.mark.parametrize(
+    "start", ['<s xmlns="urn:x">', '<s xsi:type="undeclared">', '<!DOCTYPE s SYSTEM "s.dtd"><s>&nbsp;']
+)
+def test_junit_is_read_whatever_its_namespaces_and_outside_definitions(saved, start):
+    assert junit(saved(f'{start}<testcase name="t"/></s>')) == {"t": "passed"}
 
 
 def test_junit_that_is_cut_short_or_joined_is_not_taken_for_whole(saved):

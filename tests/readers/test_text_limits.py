@@ -152,6 +152,8 @@ def test_xml_entities_are_refused_and_a_bare_doctype_is_not(saved):
     laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
     with pytest.raises(XmlError, match="declares entities"):
         junit(saved(f'<!DOCTYPE s [<!ENTITY e0 "ha">{laughs}]><s><testcase name="&e12;"/></s>'))
+    with pytest.raises(XmlError, match="or the like"):  # a default is copied into every element
+        junit(saved('<!DOCTYPE s [<!ATTLIST testcase name CDATA "t">]><s><testcase/></s>'))
     assert junit(saved('<!DOCTYPE s><s><testcase name="&lt;t"/></s>')) == {"<t": "passed"}
 
 

@@ -6,29 +6,10 @@ import shutil
 import stat
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 from trimtab.base.errors import InputError
 
 BOM = "\ufeff"
-
-
-class TextEncoding(NamedTuple):
-    """How a text was saved."""
-
-    encoding: str = "utf-8"
-    has_mark: bool = False
-
-    @classmethod
-    def of(cls, start: bytes) -> "TextEncoding":
-        """By its byte-order mark, or else by the zero bytes in its first characters."""
-        encoding = json.detect_encoding(start).removesuffix("-sig")
-        if encoding in ("utf-16", "utf-32"):
-            encoding += "-le" if start.startswith(b"\xff") else "-be"
-        return cls(encoding, start.startswith(BOM.encode(encoding)))
-
-    def encode(self, text: str) -> bytes:
-        return (BOM * self.has_mark + text).encode(self.encoding)
 
 
 def read_text(path: Path, most_bytes: int) -> str:
@@ -56,28 +37,32 @@ def decode_file(data: bytes, path: Path) -> str:
     try:
         return decode_text(data)
     except UnicodeDecodeError as error:
-        line = decode_text(data[: error.start], "replace").count("\n") + 1
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
         raise InputError(
             f"{path}, line {line}: it is not {error.encoding.upper()} text.", "Save it as UTF-8."
         ) from None
 
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
-    return data.decode(TextEncoding.of(data).encoding, errors).lstrip(BOM)
+    """UTF-8, UTF-16 or UTF-32. A tool that saves a file again may give it a second mark."""
+    return data.decode(json.detect_encoding(data), errors).lstrip(BOM)
+
+
+def encode_like(original: bytes, text: str) -> bytes:
+    encoding = json.detect_encoding(original)
+    if encoding in ("utf-16", "utf-32"):  # these would write this machine's byte order
+        return (BOM + text).encode(encoding + ("-le" if original.startswith(b"\xff") else "-be"))
+    return text.encode(encoding)
 
 
 def as_utf8(path: Path, folder: Path) -> Path:
     """For a tool that takes nothing else: the file itself, or a copy in `folder` with no mark."""
     with path.open("rb") as file:
-        form = TextEncoding.of(file.read(4))
-    if form == TextEncoding():
+        encoding = json.detect_encoding(file.read(4))
+    if encoding == "utf-8":
         return path
     copy = folder / path.name
-    with (
-        path.open(encoding=form.encoding, errors="replace") as source,
-        copy.open("w", encoding="utf-8") as target,
-    ):
-        source.read(form.has_mark)
+    with path.open(encoding=encoding, errors="replace") as source, copy.open("w", encoding="utf-8") as target:
         shutil.copyfileobj(source, target)
     return copy
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.base.config import limits
-from trimtab.base.config.text import TextEncoding, decode_file, read_bytes
+from trimtab.base.config.text import decode_file, encode_like, read_bytes
 from trimtab.base.errors import InputError
 from trimtab.base.model.triage import Edit
 from trimtab.base.store.files import replacing
@@ -40,17 +40,11 @@ class Expectations:
         return self[FAILS_BUILD] | self[FAILS_RUN]
 
 
-@dataclass(frozen=True)
-class _Saved:
-    text: str
-    form: TextEncoding
-
-
 def read_expectations(path: Path | None) -> Expectations:
     """A file that doesn't exist yet expects nothing."""
     if not (path and path.exists()):
         return Expectations(path, {})
-    lists = _lists(path, _read(path).text)[1]
+    lists = _lists(path, decode_file(_read(path), path))[1]
     return Expectations(path, {key: frozenset(_names(node)) for key, node in lists.items()})
 
 
@@ -59,30 +53,29 @@ def write_expectations(path: Path, edits: Iterable[Edit], config_name: str) -> N
     path = path.resolve()  # a link stays a link
     exists = path.exists()
     blank = json.dumps({"config_name": config_name, **{key: [] for key in LISTS}}, indent=2) + "\n"
-    saved = _read(path) if exists else _Saved(blank, TextEncoding())
-    text = saved.text
+    saved = _read(path) if exists else blank.encode()
+    text = before = decode_file(saved, path)
     for edit in edits:
         text = (
             _add(path, text, edit, spread=not exists) if edit.action == "add" else _remove(path, text, edit)
         )
-    if exists and text == saved.text:
+    if exists and text == before:
         return
     _lists(path, text)
     with replacing(path) as partial:
         with partial.open("wb") as file:
-            file.write(saved.form.encode(text))
+            file.write(encode_like(saved, text))
             file.flush()
             os.fsync(file.fileno())
         if exists:
             shutil.copymode(path, partial)
 
 
-def _read(path: Path) -> _Saved:
+def _read(path: Path) -> bytes:
     try:
-        data = read_bytes(path, limits.EXPECTATIONS_BYTES)
+        return read_bytes(path, limits.EXPECTATIONS_BYTES)
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.", "Correct 'expectations'.") from None
-    return _Saved(decode_file(data, path), TextEncoding.of(data))
 
 
 def _lists(path: Path, text: str) -> tuple[Node, dict[str, Node]]:
