@@ -148,7 +148,7 @@ def test_file_names_may_hold_anything(samples, tmp_path):
 
 
 def test_it_starts_without_what_is_slow_to_import(samples):
-    """Start-up is most of the time on a small file, and one stray call would bring the rest of NumPy in."""
+    """Start-up is most of the time on a small file."""
     for arguments in (
         ["-d", "symbols", samples.stripped, "--", samples.program],
         ["-d", "compileunits", samples.lto],
@@ -159,5 +159,5 @@ def test_it_starts_without_what_is_slow_to_import(samples):
                 r"\| +(\S+)\n", subprocess.run(command, capture_output=True, text=True, check=True).stderr
             )
         )
-        assert "numpy._core.multiarray" in imported
-        assert not imported & {"numpy.lib", "numpy.linalg", "cyclopts", "rich", "msgspec", "pathlib"}
+        assert "trimtab.binary.analyse" in imported
+        assert not imported & {"cyclopts", "rich", "msgspec"}

@@ -10,7 +10,7 @@ import numpy as np
 from trimtab.binary.attribute.sources import Attribution
 from trimtab.binary.attribute.totals import Packing, sum_labels
 from trimtab.binary.core import limits
-from trimtab.binary.core.arrays import Ints, ints, widths
+from trimtab.binary.core.arrays import Ints, ints
 from trimtab.binary.core.container import Container, Member
 from trimtab.binary.core.context import Context
 from trimtab.binary.core.image import Region
@@ -137,6 +137,6 @@ class Walk:
 def _packed_offsets(outer: Packing | None, start: int, unpacked: Ints, packed: Ints, offsets: Ints) -> Ints:
     """Reads between the marks, in whole bytes, so that the parts still sum to the packed size."""
     mark = unpacked.searchsorted(offsets, "right") - 1
-    rise, run = widths(packed, int(packed[-1])), widths(unpacked, int(unpacked[-1]) + 1)
+    rise, run = np.diff(packed, append=int(packed[-1])), np.diff(unpacked, append=int(unpacked[-1]) + 1)
     found = start + packed[mark] + ints((offsets - unpacked[mark]) * (rise / run)[mark])
     return outer(found) if outer else found

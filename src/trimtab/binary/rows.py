@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.base.model.size import Change, SizeRow, SortBy
-from trimtab.binary.core.arrays import Bools, Ints, firsts, number_rows, totals, which
+from trimtab.binary.core.arrays import Bools, Ints, firsts, number_rows, totals
 
 # The rows of a matrix of sums. A diff has the base's three after the new side's.
 FILE, VM, UNPACKED, INFERRED_FILE, INFERRED_VM, BASE_FILE, BASE_VM, BASE_UNPACKED = range(8)
@@ -53,7 +53,7 @@ def build_rows(tiers: Sequence[Tier], sums: Ints, shape: Shape) -> list[SizeRow]
         parent = shown[nodes.parent[hidden]]
         counts = totals(parent, np.ones_like(parent), len(lists))
         others = np.array([totals(parent, each[hidden], len(lists)) for each in nodes.sums])
-        for each in which(counts).tolist():
+        for each in np.flatnonzero(counts).tolist():
             lists[each].append(_row(f"[{counts[each]} Others]", others[:, each].tolist(), tier.level, shape))
         for rows in lists:
             if len(rows) > 1:
@@ -80,7 +80,7 @@ def _sum_up(tiers: Sequence[Tier], sums: Ints, shape: Shape) -> list[_Nodes]:
 
 def _choose(nodes: _Nodes, shown: Ints, shape: Shape) -> tuple[Ints, Ints]:
     """The largest children of each row that is shown, and the rest."""
-    index = which(nodes.live & (shown[nodes.parent] >= 0))
+    index = np.flatnonzero(nodes.live & (shown[nodes.parent] >= 0))
     if not shape.most:
         return index, index[:0]
     sizes = nodes.sums[:UNPACKED, index] - (

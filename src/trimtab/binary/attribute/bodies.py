@@ -13,8 +13,6 @@ from trimtab.binary.core.arrays import (
     joined,
     order_of,
     take,
-    which,
-    widths,
 )
 from trimtab.binary.core.image import Image, Symbols
 from trimtab.binary.core.layers import EVIDENCE_MASK, INFERRED, KNOWN, Layer, Spans, coded
@@ -64,9 +62,9 @@ def find_bodies(image: Image, symbols: Symbols, ground: Ground) -> Bodies:
         order = order[order_of(spans.start[order])]
     spans, kind = spans.where(order), kind[order]
     new, members = firsts(spans.start, spans.end), spans.value
-    first = which(new)
-    count = widths(first, len(new))
-    _sort_aliases(members, np.cumsum(new), which(np.repeat(count > 1, count)), names)
+    first = np.flatnonzero(new)
+    count = np.diff(first, append=len(new))
+    _sort_aliases(members, np.cumsum(new), np.flatnonzero(np.repeat(count > 1, count)), names)
     spans, kind = spans.where(new), kind[first]
     bodies = spans.valued(coded(np.arange(len(first)), kind & EVIDENCE_MASK))
     firm = Layer.of(bodies.where(kind <= EVIDENCE_MASK)).over(Layer.of(bodies.where(kind & _NAMELESS > 0)))
@@ -80,7 +78,7 @@ def _marked_out(image: Image, symbols: Symbols, ground: Ground) -> tuple[Spans, 
     frames = frames.where(order_of(frames.start))
     frames = frames.where(firsts(frames.start))
 
-    index = which(symbols.claims & (symbols.size > 0))
+    index = np.flatnonzero(symbols.claims & (symbols.size > 0))
     index = index[order_of(symbols.start[index])]
     start = symbols.start[index]
     sized = Spans(start, np.minimum(start + symbols.size[index], ground.sections.at(start)), index)
@@ -99,7 +97,7 @@ def _marked_out(image: Image, symbols: Symbols, ground: Ground) -> tuple[Spans, 
 
 def _unsized(symbols: Symbols, ground: Ground, covered: Layer, frames: Spans) -> tuple[Spans, Ints]:
     """A symbol with no size ends with its unwind entry, or else at the next symbol or function."""
-    index = which(symbols.claims & (symbols.size == 0))
+    index = np.flatnonzero(symbols.claims & (symbols.size == 0))
     start = symbols.start[index]
     section_end = np.maximum(ground.code.at(start), ground.data.at(start))
     index = index[(section_end >= 0) & (covered.at(start) < 0)]

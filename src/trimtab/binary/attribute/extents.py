@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Bools, Ints, expand, firsts, signed, which, with_last
+from trimtab.binary.core.arrays import Bools, Ints, expand, firsts, signed
 from trimtab.binary.core.image import Image
 from trimtab.binary.core.layers import Layer
 from trimtab.binary.core.reading import Bytes
@@ -22,7 +22,7 @@ class Extents(NamedTuple):
 
 def measure_extents(image: Image, code: Layer, start: Ints, limit: Ints) -> Extents:
     """`start` is sorted. No extent passes its `limit`, where owned bytes begin."""
-    room = np.minimum(limit, with_last(start[1:], 1 << 62)) - start
+    room = np.minimum(limit, np.append(start[1:], 1 << 62)) - start
     size, whole = np.minimum(room, UNSHAPED_BYTES), np.zeros(len(start), bool)
     sections = [each for each in image.sections if each.kind == "data" and image.stored(each)]
     bounds = start.searchsorted([edge for each in sections for edge in (each.start, each.end)]).tolist()
@@ -38,9 +38,9 @@ def measure_extents(image: Image, code: Layer, start: Ints, limit: Ints) -> Exte
         whole[first:last] = ended & (run >= 4) & ~after_text
         for width, relative in _table_kinds(image):
             # A chance match in the code often lands within a large table, but seldom on an entry's start.
-            maybe = which((at + signed(section.address)) % width == 0)
+            maybe = np.flatnonzero((at + signed(section.address)) % width == 0)
             reach = (
-                np.minimum(limit[first + maybe] - section.start, with_last(at[maybe][1:], contents.size))
+                np.minimum(limit[first + maybe] - section.start, np.append(at[maybe][1:], contents.size))
                 - at[maybe]
             )
             maybe, reach = maybe[reach > _SMALL_BYTES], reach[reach > _SMALL_BYTES]
@@ -68,7 +68,7 @@ def _text_runs(contents: Bytes, at: Ints) -> tuple[Ints, Bools, Bools]:
         control = (data < 32) & (data - np.uint8(9) > 4) & (data != 27)  # not white space, nor an escape
         inside = np.maximum(at[done:reached] - offset, 0)
         after_text[done:reached] = (at[done:reached] > offset) & ~control[inside - 1]
-        stops = with_last(which(control & firsts(control)), len(data))
+        stops = np.append(np.flatnonzero(control & firsts(control)), len(data))
         found = np.where(control[inside], inside, stops[stops.searchsorted(inside)])
         found = found[found < len(data)]  # the others run on into the next chunk
         stop[done : done + len(found)] = found + offset

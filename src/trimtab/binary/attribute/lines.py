@@ -4,7 +4,7 @@ import numpy as np
 
 from trimtab.binary.attribute.owners import Owners
 from trimtab.binary.attribute.source_files import code_layer
-from trimtab.binary.core.arrays import ints, number_rows, which
+from trimtab.binary.core.arrays import ints, number_rows
 from trimtab.binary.core.labels import Labels
 from trimtab.binary.core.layers import KNOWN, Spans, coded
 from trimtab.binary.core.reading import DAMAGE
@@ -46,7 +46,7 @@ def _spans(owners: Owners, table: LineTable, files: dict[str, int]) -> Spans:
     ended = np.concatenate([[True], file[:-1] < 0])[: len(file)]
     first = np.maximum.accumulate(np.where(ended, np.arange(len(file)), 0))
     live = owners.ground.code.at(owners.image.space.positions(address[first])) >= 0
-    chosen = which((live & (file >= 0))[:-1] & (address[1:] > address[:-1]))
+    chosen = np.flatnonzero((live & (file >= 0))[:-1] & (address[1:] > address[:-1]))
     numbers = ints(files.setdefault(name, len(files)) for name in table.files)
     key = numbers[file[chosen]] << _LINE_BITS | line[chosen] & (1 << _LINE_BITS) - 1
     return Spans(address[chosen], address[chosen + 1], key)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.binary.attribute.bodies import Ground, find_bodies
 from trimtab.binary.attribute.references import follow_references
-from trimtab.binary.core.arrays import NONE, Ints, take, which
+from trimtab.binary.core.arrays import NONE, Ints, take
 from trimtab.binary.core.image import Image
 from trimtab.binary.core.labels import Labels
 from trimtab.binary.core.layers import EVIDENCE_BITS, EVIDENCE_MASK, INFERRED, Layer, Spans, coded
@@ -39,7 +39,7 @@ class Owners:
         for edges, values in self.layers:
             body = values >> EVIDENCE_BITS
             layers.append(
-                self._shared_by_aliases(Layer(edges, values), which(take(bodies.aliases, body) > 1))
+                self._shared_by_aliases(Layer(edges, values), np.flatnonzero(take(bodies.aliases, body) > 1))
             )
             layers.append(Layer(edges, take(first_name, body) | values & EVIDENCE_MASK))
         layers += self.symbols.entries
@@ -60,13 +60,13 @@ class Owners:
     def padding(self) -> Labels:
         """A short gap between owners, where the second starts on a boundary that explains it."""
         (edges, values), data = self.held, self.image.data
-        gap = which(values[1:-1] == NONE) + 1
+        gap = np.flatnonzero(values[1:-1] == NONE) + 1
         start, end = edges[gap], edges[gap + 1]
         address = self.image.space.addresses(end)
         short = end - start < np.minimum(address & -address, _MOST_PADDING)
         start, end = start[short], end[short]
         in_data = self.ground.data.at(start) > end
-        stored = which(in_data & (end <= data.size))
+        stored = np.flatnonzero(in_data & (end <= data.size))
         in_data[stored] = data.gather("u1", start[stored]) | data.gather("u1", end[stored] - 1) == 0
         gaps = Spans(start, end, np.full(len(start), INFERRED)).where(
             in_data | (self.ground.code.at(start) > end)

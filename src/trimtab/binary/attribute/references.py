@@ -18,8 +18,6 @@ from trimtab.binary.core.arrays import (
     joined,
     order_of,
     take,
-    which,
-    widths,
 )
 from trimtab.binary.core.image import Image
 from trimtab.binary.core.layers import EVIDENCE_BITS, INFERRED, Layer, Spans, coded
@@ -43,8 +41,8 @@ def follow_references(image: Image, ground: Ground, bodies: Bodies, complete: bo
     source, target = source[target >= 0], target[target >= 0]
     pairs = _owners(items, source, target, (bodies.firm, loose))
     del source, target
-    first = which(firsts(pairs >> 32))
-    pieces = items.where(pairs[first] >> 32).shared(first, widths(first, len(pairs)))
+    first = np.flatnonzero(firsts(pairs >> 32))
+    pieces = items.where(pairs[first] >> 32).shared(first, np.diff(first, append=len(pairs)))
     return Referred(
         Layer.of(pieces.valued(coded(pairs[pieces.value] & 0xFFFFFFFF, INFERRED))).over(loose), user
     )
@@ -55,12 +53,12 @@ def _references(image: Image, ground: Ground, bodies: Bodies, user: Ints) -> tup
     sources, targets = [], []
     for source, target in chain(image.pointers(), scan(image)):
         body = bodies.firm.at(target) >> EVIDENCE_BITS
-        loose = which(body < 0)
+        loose = np.flatnonzero(body < 0)
         loose = loose[ground.data.at(target[loose]) >= 0]
         sources.append(source[loose])
         targets.append(target[loose])
         if len(user):
-            used = which(body >= 0)
+            used = np.flatnonzero(body >= 0)
             user[body[used]] = source[used]
     user[:] = bodies.firm.at(user) >> EVIDENCE_BITS
     order = order_of(target := joined(targets))
@@ -77,7 +75,7 @@ def _items(image: Image, ground: Ground, bodies: Bodies, loose: Layer, start: In
     limit = np.minimum(following(bodies.firm.edges, start), following(bodies.loose.edges, start))
     extents = measure_extents(image, ground.code, start, np.minimum(limit, ground.data.at(start)))
     # A string that something points at is no part of the unsized symbol before it.
-    own = which((loose.at(start) < 0) | (extents.whole_string & (find(loose.edges, start) < 0)))
+    own = np.flatnonzero((loose.at(start) < 0) | (extents.whole_string & (find(loose.edges, start) < 0)))
     return Spans(start[own], extents.end[own], np.arange(len(own)))
 
 
@@ -87,10 +85,10 @@ def _owners(items: Spans, source: Ints, item: Ints, bodies: tuple[Layer, Layer])
     owner[owner < 0] = bodies[1].at(source[owner < 0]) >> EVIDENCE_BITS
     item_owner, pairs = np.full(len(items.start), NONE), []
     for step in range(_STEPS):
-        found = which(owner >= 0)
+        found = np.flatnonzero(owner >= 0)
         pairs.append(item[found] << 32 | owner[found])
         item_owner[item[found]] = owner[found]
-        waiting = which(item_owner[item] < 0)
+        waiting = np.flatnonzero(item_owner[item] < 0)
         item, source = item[waiting], source[waiting]
         if not (len(item) and len(found)):
             break

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Array, Bools, Ints, ints, signed, which
+from trimtab.binary.core.arrays import Array, Bools, Ints, ints, signed
 from trimtab.binary.core.image import Image, Section
 from trimtab.binary.core.reading import Bytes
 
@@ -47,7 +47,7 @@ def _scan_section(image: Image, section: Section, low: int, high: int) -> Iterat
     if section.kind == "data" and image.fixed_addresses:
         for at, chunk in contents.chunks():
             words = ints(chunk.array(f"{image.order}u{image.word}"))
-            index = which((words >= low) & (words < high))
+            index = np.flatnonzero((words >= low) & (words < high))
             yield at, (index * image.word, words[index])
     elif section.kind == "code" and machine == "aarch64":
         for at, chunk in contents.chunks(overlap=_PAGE_LIFETIME):
@@ -69,7 +69,7 @@ def _before(code: Array, offsets: Ints, distance: int) -> Array:
 def _rip_relative(chunk: Bytes, address: int, low: int, high: int) -> Mentions:
     """A ModRM byte of 00xxx101, after an opcode that takes one, and then a distance."""
     code = chunk.array()
-    at = which(code[:-4] & 0xC7 == 5)
+    at = np.flatnonzero(code[:-4] & 0xC7 == 5)
     target = chunk.words("<i4")[at + 1] + at + (address + 5)
     near = (target >= low) & (target < high)
     at, target = at[near], target[near]
@@ -108,7 +108,7 @@ def _page_pairs(chunk: Bytes, address: int) -> Mentions:
         & ((code & 0x38000000 != 0x28000000) | (code & 0x00400000 != 0)),
         (code & 0x1C000000 == 0x10000000) | (code & 0x0E000000 == 0x0A000000),
     )
-    writers, users = which(writes), which(is_add | is_access)
+    writers, users = np.flatnonzero(writes), np.flatnonzero(is_add | is_access)
     keys = np.sort(ints(code[writers] & 31) << 32 | writers)
     if not len(keys):
         return keys, keys
@@ -127,7 +127,7 @@ def _page_pairs(chunk: Bytes, address: int) -> Mentions:
 def _near_addresses(chunk: Bytes, address: int) -> Mentions:
     """ADR, which lld puts in place of a pair whose target is within a megabyte."""
     code = chunk.array("<u4")
-    at = which(code & 0x9F000000 == 0x10000000)
+    at = np.flatnonzero(code & 0x9F000000 == 0x10000000)
     return 4 * at, 4 * at + address + _distance(ints(code[at]))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Ints, joined, which
+from trimtab.binary.core.arrays import Ints, joined
 from trimtab.binary.core.labels import Labels, sweep
 from trimtab.binary.core.layers import EVIDENCE_BITS, Layer
 from trimtab.binary.core.space import Space
@@ -34,7 +34,7 @@ def sum_labels(labels: dict[str, Labels], space: Space, loaded: Layer, packing: 
         for total, part in zip(sums, parts, strict=True):
             np.add.at(total, code, part)
     labels.clear()
-    used = which(np.logical_or.reduce([each != 0 for each in sums]))
+    used = np.flatnonzero(np.logical_or.reduce([each != 0 for each in sums]))
     sums = [each[used] for each in sums]
     return SizeTally({source: Column(used, names).trimmed()}, np.array([sums[row] for row in rows]))
 

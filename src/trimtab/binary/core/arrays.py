@@ -1,4 +1,4 @@
-"""Array steps that NumPy lacks, or has only with a slow import behind them."""
+"""Array steps that NumPy lacks, or does more slowly."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -24,22 +24,8 @@ def signed(value: int) -> int:
     return (value + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
-def which(chosen: Array) -> Ints:
-    """`np.flatnonzero`, without its need of numpy.matrixlib."""
-    return chosen.nonzero()[0]
-
-
 def joined(parts: Iterable[Ints]) -> Ints:
     return np.concatenate([EMPTY, *parts])
-
-
-def with_last(values: Ints, last: int) -> Ints:
-    return np.concatenate([values, [last]])
-
-
-def widths(starts: Ints, end: int) -> Ints:
-    """The distance from each start to the next."""
-    return with_last(starts[1:], end)[: len(starts)] - starts
 
 
 def firsts(*columns: Array) -> Bools:
@@ -52,6 +38,7 @@ def firsts(*columns: Array) -> Bools:
 
 
 def distinct(values: Ints) -> Ints:
+    """`np.unique` hashes, which is several times as slow."""
     ordered = np.sort(values)
     return ordered[firsts(ordered)]
 
@@ -124,12 +111,12 @@ def find(ordered: Ints, values: Ints) -> Ints:
 
 def take(table: Ints, index: Ints) -> Ints:
     """`table[index]`, where NONE gives NONE."""
-    return with_last(table, NONE)[index]
+    return np.append(table, NONE)[index]
 
 
 def following(ordered: Ints, values: Ints) -> Ints:
     """The least of `ordered` that is above each value."""
-    return with_last(ordered, 1 << 62)[ranks(ordered, values, "right")]
+    return np.append(ordered, 1 << 62)[ranks(ordered, values, "right")]
 
 
 def totals(groups: Ints, values: Ints, count: int) -> Ints:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from trimtab.binary.core.arrays import EMPTY, NONE, Bools, Ints, find, joined, order_of, take, which
+from trimtab.binary.core.arrays import EMPTY, NONE, Bools, Ints, find, joined, order_of, take
 from trimtab.binary.core.labels import NO_LABELS, Labels
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded, recoded
 from trimtab.binary.core.reading import Bytes, Malformed
@@ -46,7 +46,7 @@ class Symbols(NamedTuple):
 
     def followed_by(self, other: "Symbols") -> "Symbols":
         """With a second table, whose symbols claim only what this one's don't."""
-        claiming = which(self.claims)
+        claiming = np.flatnonzero(self.claims)
         claiming = claiming[order_of(self.start[claiming])]
         listed = take(claiming, find(self.start[claiming], other.start))
         # Where both have one name, the first stands for both, and is demangled once.

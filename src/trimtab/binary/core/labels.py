@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.binary.core.arrays import NONE, Ints, distinct, joined, with_last
+from trimtab.binary.core.arrays import NONE, Ints, distinct, joined
 from trimtab.binary.core.layers import EVIDENCE_BITS, KNOWN, Layer, Spans, align, coded
 
 _WINDOWS = 100
@@ -102,7 +102,7 @@ def sweep(stacks: Sequence[Labels], end: int) -> Iterator[tuple[Ints, list[Ints]
             [Layer(np.array([low]), np.array([NONE])), *(layer for each in parts for layer in each)]
         )
         nothing, rest = aligned[0], iter(aligned[1:])
-        yield with_last(edges, high), [_topmost([next(rest) for _ in each] or [nothing]) for each in parts]
+        yield np.append(edges, high), [_topmost([next(rest) for _ in each] or [nothing]) for each in parts]
 
 
 def _topmost(layers: list[Ints]) -> Ints:

@@ -17,7 +17,6 @@ from trimtab.binary.core.arrays import (
     order_of,
     ranks,
     take,
-    which,
 )
 
 KNOWN, INFERRED, UNKNOWN = range(3)
@@ -62,7 +61,7 @@ class Spans(NamedTuple):
         if chosen.dtype == bool:
             if chosen.all():
                 return self
-            chosen = which(chosen)  # three lookups by index are quicker than three by mask
+            chosen = np.flatnonzero(chosen)  # three lookups by index are quicker than three by mask
         return Spans(self.start[chosen], self.end[chosen], self.value[chosen])
 
     def valued(self, value: Ints) -> "Spans":
@@ -100,7 +99,7 @@ class Layer(NamedTuple):
             start, end, value = Spans(start, end, value).where(order_of(start))
             np.maximum(start[1:], np.maximum.accumulate(end[:-1]), out=start[1:])
             start, end, value = Spans(start, end, value).where(end > start)
-        before_gap = which(end[:-1] != start[1:])
+        before_gap = np.flatnonzero(end[:-1] != start[1:])
         place = np.zeros(len(start), np.int64)
         place[before_gap + 1] = 1
         place = np.cumsum(place) + np.arange(1, len(start) + 1)
@@ -135,7 +134,7 @@ NO_LAYER = Layer(np.array([0]), np.array([NONE]))
 def align(layers: Sequence[Layer]) -> tuple[Ints, list[Ints]]:
     """The edges of all the layers, and each layer's values between them."""
     edges = np.sort(joined(layer.edges for layer in layers), kind="stable")  # merges the sorted runs
-    edges = edges[which(firsts(edges))]
+    edges = edges[np.flatnonzero(firsts(edges))]
     return edges, [_stretched(layer, edges) for layer in layers]
 
 

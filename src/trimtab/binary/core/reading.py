@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from trimtab.binary.core import limits
-from trimtab.binary.core.arrays import Array, Ints, firsts, following, ints, joined, ranks, which
+from trimtab.binary.core.arrays import Array, Ints, firsts, following, ints, joined, ranks
 
 CHUNK = 1 << 18  # a scan's temporaries stay in the processor's cache
 
@@ -95,7 +95,7 @@ class Bytes:
             return found
         offsets = np.minimum(np.maximum(offsets, 0), len(words) - 1)
         stretch = offsets >> _GATHER_BITS  # offsets mostly come in order, and so can be read a part at a time
-        cuts = which(firsts(stretch)).tolist()
+        cuts = np.flatnonzero(firsts(stretch)).tolist()
         for first, last in pairwise(
             [*(cuts if len(cuts) <= 2 + (self.size >> _GATHER_BITS) else [0]), len(offsets)]
         ):
@@ -115,9 +115,9 @@ class Bytes:
             )
             if 0 <= span < 255:
                 near &= data[at : at + count] - np.uint8(least & 255) <= span
-        offsets = which(near)
+        offsets = np.flatnonzero(near)
         words = ints(self.words(order + "u4")[offsets])
-        found = which((words >= low) & (words < high))
+        found = np.flatnonzero((words >= low) & (words < high))
         return offsets[found], words[found]
 
     def find(self, text: bytes, offset: int = 0, size: int | None = None) -> int:
@@ -132,7 +132,7 @@ class Bytes:
         return decode(self.read(offset, end - offset if end >= 0 else limits.NAME_BYTES))
 
     def terminators(self) -> Ints:
-        return joined(which(chunk.array() == 0) + at for at, chunk in self.chunks())
+        return joined(np.flatnonzero(chunk.array() == 0) + at for at, chunk in self.chunks())
 
     def text_ends(self, offsets: Ints) -> Ints:
         return np.minimum(following(self.terminators(), offsets - 1), self.size)
@@ -143,7 +143,7 @@ class Bytes:
             raise Malformed("a name lies outside its string table")
         bounds = joined([np.array([-1]), self.terminators(), np.array([self.size])])
         number = ranks(bounds, offsets) - 1
-        ends, tail = bounds[number + 1], which(bounds[number] + 1 != offsets)
+        ends, tail = bounds[number + 1], np.flatnonzero(bounds[number] + 1 != offsets)
         if (ends - offsets).sum() > 16 * self.size + 256 * len(offsets):
             raise Malformed("the names in a string table have no ends")
         # Splitting the whole table is far quicker than slicing each name. Only shared tails need that.

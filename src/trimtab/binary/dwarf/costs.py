@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from trimtab.binary.core.arrays import NONE, Ints, distinct, find, following, ints, take, which
+from trimtab.binary.core.arrays import NONE, Ints, distinct, find, following, ints, take
 from trimtab.binary.core.layers import INFERRED, KNOWN, Spans, coded, recoded
 from trimtab.binary.core.reading import Cursor
 from trimtab.binary.dwarf import codes
@@ -96,7 +96,7 @@ class Costs:
     def _pointed_at(self, name: str) -> Spans:
         tables, pointer = self._tables(name), self._attributes(*_POINTED_AT[name])
         owner = np.full(len(tables.start), NONE)
-        pointing = which(pointer >= 0)[::-1]  # so that the first unit to point at a table has it
+        pointing = np.flatnonzero(pointer >= 0)[::-1]  # so that the first unit to point at a table has it
         if len(owner):
             # A base lies past its table's header, and at the very end of an empty table.
             owner[tables.start.searchsorted(pointer[pointing], "right" if name == "line" else "left") - 1] = (

@@ -6,7 +6,7 @@ brings one run of them, and the run goes on while the unit's bytes hold the offs
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Ints, distinct, firsts, ints, joined, which, with_last
+from trimtab.binary.core.arrays import Ints, distinct, firsts, ints, joined
 from trimtab.binary.core.layers import INFERRED, Spans, coded
 from trimtab.binary.core.reading import Bytes
 from trimtab.binary.dwarf.units import Unit
@@ -22,12 +22,12 @@ def runs_of_lists(section: Bytes, units: dict[int, Unit]) -> Spans:
     width = 2 * max((unit.address_size for unit in units.values()), default=8)
     earliest, latest, last = [ints([0])], [ints([0])], -1
     for offset, chunk in section.chunks():
-        filled = joined([ints([last]), which(chunk.array() != 0) + offset])
-        gaps = which(filled[1:] - filled[:-1] > width)
+        filled = joined([ints([last]), np.flatnonzero(chunk.array() != 0) + offset])
+        gaps = np.flatnonzero(filled[1:] - filled[:-1] > width)
         earliest.append(filled[gaps] + 1 + width)
         latest.append(filled[gaps + 1])
         last = int(filled[-1])
-    return _runs(with_last(joined(earliest), section.size), with_last(joined(latest), section.size), units)
+    return _runs(np.append(joined(earliest), section.size), np.append(joined(latest), section.size), units)
 
 
 def _runs(earliest: Ints, latest: Ints, units: dict[int, Unit]) -> Spans:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Ints, distinct, following, ints, joined, which
+from trimtab.binary.core.arrays import Ints, distinct, following, ints, joined
 from trimtab.binary.dwarf import codes
 from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.units import Unit
@@ -18,7 +18,7 @@ def written_addresses(sections: DebugSections, size: int) -> tuple[Ints, Ints]:
     offsets, addresses = [], []
     for start, chunk in sections["info"].chunks(overlap=size + 3):
         data = chunk.array()[: max(0, chunk.size - size)]
-        at = which((data[2:-1] == size + 1) & (data[3:] == codes.OP_ADDR))
+        at = np.flatnonzero((data[2:-1] == size + 1) & (data[3:] == codes.OP_ADDR))
         # After a register, it is the value of a call's argument, which may be another unit's variable.
         at = at[(data[at] != 1) | (data[at + 1] - np.uint8(_OP_REG0) >= _REGISTERS)]
         offsets.append(at + start)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Ints, which
+from trimtab.binary.core.arrays import Ints
 from trimtab.binary.core.layers import Spans
 from trimtab.binary.core.reading import CHUNK, Bytes
 
@@ -28,7 +28,7 @@ def _numbers(table: Bytes) -> Spans:
     found = []
     for offset, chunk in table.chunks(overlap=_MOST_DIGITS + 1):
         data = chunk.array()
-        start = which(data[:CHUNK] == ord(".")) + 1
+        start = np.flatnonzero(data[:CHUNK] == ord(".")) + 1
         end, running = start.copy(), np.arange(len(start))
         for _ in range(_MOST_DIGITS):
             running = running[data.take(end[running], mode="clip") - np.uint8(ord("0")) < 10]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.binary.core.arrays import EMPTY, Ints, distinct, ints, joined, signed, with_last
+from trimtab.binary.core.arrays import EMPTY, Ints, distinct, ints, joined, signed
 from trimtab.binary.core.layers import NO_SPANS, Spans
 from trimtab.binary.core.reading import Bytes, Cursor
 
@@ -66,7 +66,7 @@ def _record_offsets(data: Bytes, order: str, indexed: Ints) -> Ints:
     last = data.size - 8
     known = distinct(indexed[(indexed >= 0) & (indexed <= last)])
     after = joined([ints([0]), known + 4 + data.gather(order + "u4", known)])
-    limit = with_last(known, last + 1)
+    limit = np.append(known, last + 1)
     unpack, view, walked = struct.Struct(order + "I").unpack_from, data.view(), []
     for at, end in zip(after[after < limit].tolist(), limit[after < limit].tolist(), strict=True):
         while at < end:

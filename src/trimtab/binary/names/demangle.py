@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Array, Ints, which
+from trimtab.binary.core.arrays import Array, Ints
 
 Reader = Callable[[str], str | None]
 
@@ -29,7 +29,7 @@ def demangle_all(names: list[str], short: bool, keep_hashes: bool = True) -> lis
         "plain": is_itanium & ~is_special,
     }
     for kind, chosen in kinds.items():
-        index = which(chosen)
+        index = np.flatnonzero(chosen)
         for at in range(0, len(index), _BATCH):
             _demangle_batch(found, index[at : at + _BATCH], kind, short, keep_hashes and not short)
     listed: list[str] = found.tolist()
@@ -48,18 +48,18 @@ def _demangle_batch(names: Array, index: Ints, kind: str, short: bool, keep_hash
     text = "".join(mangled)
     if np.frombuffer(text.encode(), np.uint8).min() < ord(" "):
         mangled = [name if name.isprintable() else "" for name in mangled]
-    for long in which(np.fromiter(map(len, mangled), np.int64) > explosions.SAFE_LENGTH).tolist():
+    for long in np.flatnonzero(np.fromiter(map(len, mangled), np.int64) > explosions.SAFE_LENGTH).tolist():
         if explosions.would_explode(mangled[long], lambda name: _read_all([name], read)[0]):
             mangled[long] = ""
     full = np.array(_read_all(mangled, read), object)
-    done = which(full)
+    done = np.flatnonzero(full)
     index, full = index[done], full[done]
     if kind == "rust":
         names[index] = list(map(rust.shorten, full)) if short else full
         return
     if kind == "plain" and rust.may_hold_legacy(text):
         legacy = np.array([rust.from_legacy(name, keep_hashes) for name in full], object)
-        done, rest = which(legacy), which(~legacy.astype(bool))
+        done, rest = np.flatnonzero(legacy), np.flatnonzero(~legacy.astype(bool))
         names[index[done]] = list(map(rust.shorten, legacy[done])) if short else legacy[done]
         index, full = index[rest], full[rest]
     names[index] = shorten.shorten_all(full.tolist(), kind != "plain") if short and len(full) else full

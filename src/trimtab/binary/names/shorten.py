@@ -4,8 +4,6 @@ import re
 
 import numpy as np
 
-from trimtab.binary.core.arrays import which, widths
-
 # What must not count as a bracket, or as the space after a return type, is hidden as a control character.
 _PLAIN, _HIDDEN = b"<>() ", b"\1\2\3\4\5"
 _HIDE, _SHOW = bytes.maketrans(_PLAIN, _HIDDEN), bytes.maketrans(_HIDDEN, _PLAIN)
@@ -51,19 +49,20 @@ def _without_arguments(names: list[str], expressions: bool) -> tuple[list[str], 
 def _empty_brackets(text: bytes) -> tuple[bytes, list[int]]:
     """The text with nothing inside its outermost brackets, and the lines whose brackets don't pair."""
     data = np.frombuffer(text, np.uint8)
-    at = which((data | 1 == ord(")")) | (data | 2 == ord(">")) | (data == ord("\n")))
+    at = np.flatnonzero((data | 1 == ord(")")) | (data | 2 == ord(">")) | (data == ord("\n")))
     step = _STEP[data[at]]
-    depth, ends = np.cumsum(step), which(step == 0)
+    depth, ends = np.cumsum(step), np.flatnonzero(step == 0)
     unbalanced = []
     if depth[ends].any() or depth.min() < 0:
         line = np.cumsum(step == 0) - (step == 0)
         depth -= np.concatenate([[0], depth[ends]])[line]
         bad = depth[ends] != 0
         bad[line[depth < 0]] = True
-        unbalanced, step = which(bad).tolist(), np.where(bad[line], 0, step)
-    outermost = which(2 * depth - step == 1)  # an opening to depth 1, or a closing to depth 0
+        unbalanced, step = np.flatnonzero(bad).tolist(), np.where(bad[line], 0, step)
+    outermost = np.flatnonzero(2 * depth - step == 1)  # an opening to depth 1, or a closing to depth 0
     edges = np.concatenate([[0], at[outermost] + (step[outermost] == 1)])
-    return data[np.repeat(np.arange(len(edges)) % 2 == 0, widths(edges, len(data)))].tobytes(), unbalanced
+    kept = np.repeat(np.arange(len(edges)) % 2 == 0, np.diff(edges, append=len(data)))
+    return data[kept].tobytes(), unbalanced
 
 
 def _without_type(line: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.base.process.background import in_background
-from trimtab.binary.core.arrays import NONE, Ints, find, joined, numbered, order_of, take, which
+from trimtab.binary.core.arrays import NONE, Ints, find, joined, numbered, order_of, take
 from trimtab.binary.names.demangle import demangle_all
 
 _WORTH_A_FORK = 50_000  # names
@@ -72,13 +72,13 @@ class HeadStart:
         asked = [take(order, find(wanted, _identities(job.names))) for job in self._jobs]  # before the wait
         offered = np.zeros(len(names) + 1, bool)
         offered[joined(asked)] = True
-        self._add(names, which(~offered[:-1]), places, shown)
+        self._add(names, np.flatnonzero(~offered[:-1]), places, shown)
         for job, index in zip(self._jobs, asked, strict=True):
             if result := job.wait():
                 numbers = np.frombuffer(result, np.int64, len(index))
                 places[index[index >= 0]] = numbers[index >= 0] + len(shown)
                 shown += result[8 * len(index) :].decode().split("\0")
-        self._add(names, which(places < 0), places, shown)  # those of a fork that failed
+        self._add(names, np.flatnonzero(places < 0), places, shown)  # those of a fork that failed
         return places, shown
 
     def _add(self, names: list[str], chosen: Ints, places: Ints, shown: list[str]) -> None:

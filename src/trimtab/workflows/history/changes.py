@@ -8,7 +8,7 @@ import numpy as np
 
 from trimtab.base.model.history import Cause, HistoryReport, Mark, Point, Step
 from trimtab.base.stats.steps import Floats, find_shifts
-from trimtab.binary.core.arrays import EMPTY, Ints, distinct, which
+from trimtab.binary.core.arrays import EMPTY, Ints, distinct
 from trimtab.workflows.history.context import History
 from trimtab.workflows.history.timeline import Series, Timeline, read_timeline
 
@@ -39,7 +39,7 @@ def find_steps(timeline: Timeline, series: Series) -> Steps:
     for group in distinct(groups[groups >= 0]).tolist():
         places, values = series.places[groups == group], series.values[groups == group]
         if series.metric.exact:
-            at = which(values[1:] != values[:-1]) + 1
+            at = np.flatnonzero(values[1:] != values[:-1]) + 1
             before, after = values[at - 1], values[at]
         else:
             first, before, after = np.array(find_shifts(values), float).reshape(-1, 3).T
@@ -72,7 +72,7 @@ def listed_steps(timeline: Timeline, series: Series, steps: Steps) -> Iterator[t
 def find_marks(timeline: Timeline) -> list[Mark]:
     marks: dict[tuple[int, Cause, str, str], Mark] = {}
     for series in timeline.series:
-        for at in (which(series.settings[1:] != series.settings[:-1]) + 1).tolist():
+        for at in (np.flatnonzero(series.settings[1:] != series.settings[:-1]) + 1).tolist():
             place, settings = (
                 int(series.places[at]),
                 [timeline.settings[each] for each in series.settings[at - 1 : at + 1].tolist()],

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trimtab.binary.core.arrays import NONE, Bools, Ints, ints, which
+from trimtab.binary.core.arrays import NONE, Bools, Ints, ints
 from trimtab.binary.core.image import IMPORTS, NO_SYMBOLS, Symbols
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded
 from trimtab.binary.formats.elf import file as elf
@@ -42,7 +42,7 @@ def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
     names, naming, numbers = read_names(file.raw(strings), ints(rows["name"]))
     has_name = naming.end > naming.start + 1
     named = has_name & (kind != _STT_SECTION) & (kind != _STT_FILE)
-    for each in which(named & (rows["section"] == 0)).tolist():
+    for each in np.flatnonzero(named & (rows["section"] == 0)).tolist():
         names[each] = IMPORTS
 
     start = np.where(named, _positions(image, file, table), NONE)
