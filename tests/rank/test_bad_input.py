@@ -23,7 +23,7 @@ from trimtab.cli.main import dispatch
 from trimtab.rank.onnx.file import OnnxFile
 from trimtab.rank.onnx.model import OnnxModel
 from trimtab.rank.running import rank_model
-from trimtab.rank.worker.watchdog import Watchdog
+from trimtab.rank.watchdog import Watchdog
 
 
 class Trap:

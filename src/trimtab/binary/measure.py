@@ -6,11 +6,9 @@ from trimtab.binary.core import limits
 from trimtab.binary.core.container import HEAD_BYTES, Member
 from trimtab.binary.core.context import Context, Reading
 from trimtab.binary.core.reading import DAMAGE, Bytes, describe
-from trimtab.binary.formats.detect import KNOWN_FORMATS, find_reader, is_bitcode
+from trimtab.binary.formats.detect import KNOWN_FORMATS, SNAPSHOT_MAGIC, find_reader, is_bitcode
 from trimtab.binary.members import MemberPlace, Walk
 from trimtab.binary.tally import SizeTally
-
-SNAPSHOT_MAGIC = b"trimtab size snapshot "
 
 
 def measure(path: str, sources: tuple[str, ...], reading: Reading, any_format: bool) -> SizeTally:

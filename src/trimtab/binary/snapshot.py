@@ -10,7 +10,7 @@ from trimtab.binary.core.compression import unpack_zstd
 from trimtab.binary.core.context import Context
 from trimtab.binary.core.layers import EVIDENCE_BITS, EVIDENCE_MASK, UNKNOWN
 from trimtab.binary.core.reading import Bytes, Malformed
-from trimtab.binary.measure import SNAPSHOT_MAGIC
+from trimtab.binary.formats.detect import SNAPSHOT_MAGIC
 from trimtab.binary.tally import Column, SizeTally
 
 VERSION = 1

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from trimtab import api
 from trimtab.cli import options, outputs
-from trimtab.report.markdown import markdown_path
 from trimtab.report.progress import TerminalProgress
+from trimtab.report.words import markdown_path
 
 
 def evaluate(

@@ -16,7 +16,7 @@ from trimtab.rank.capture.calls import Call, TracedModel
 from trimtab.rank.outputs import check_outputs
 from trimtab.rank.request import is_onnx
 from trimtab.rank.runtimes import open_model, read_onnx
-from trimtab.rank.worker.watchdog import Watchdog
+from trimtab.rank.watchdog import Watchdog
 
 
 @dataclass

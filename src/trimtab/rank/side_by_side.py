@@ -12,7 +12,7 @@ from trimtab.base.stats.sequential import judge, log_ratios, plan_looks
 from trimtab.rank.arrays.inputs import Input
 from trimtab.rank.capture.calls import Runner, TracedModel
 from trimtab.rank.outputs import output_error
-from trimtab.rank.worker.watchdog import Watchdog
+from trimtab.rank.watchdog import Watchdog
 
 _LIMITS = TimingLimits(max_seconds=30.0)
 

@@ -26,7 +26,7 @@ from trimtab.rank.onnx.factor import Factoring, UnfactorableError, factors
 from trimtab.rank.onnx.file import OnnxFile, data_path
 from trimtab.rank.runtimes import open_plain
 from trimtab.rank.side_by_side import SideBySide
-from trimtab.rank.worker.watchdog import Watchdog
+from trimtab.rank.watchdog import Watchdog
 
 
 class Experiment:

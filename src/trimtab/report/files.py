@@ -8,7 +8,8 @@ from trimtab.base.process.redact import reread_secrets
 from trimtab.base.store.files import replacing
 from trimtab.report.html import evaluation_page
 from trimtab.report.json import as_json
-from trimtab.report.markdown import evaluation_markdown, markdown_path
+from trimtab.report.markdown import evaluation_markdown
+from trimtab.report.words import markdown_path
 
 
 def save_report(evaluation: Evaluation) -> None:

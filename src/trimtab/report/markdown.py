@@ -11,10 +11,6 @@ from trimtab.report.triage import words as triage_words
 _FAILURES_SHOWN = 20
 
 
-def markdown_path(evaluation: Evaluation) -> Path:
-    return Path(evaluation.report).with_name("report.md")
-
-
 def evaluation_markdown(evaluation: Evaluation) -> str:
     profiles = evaluation.profiles
     lines = [

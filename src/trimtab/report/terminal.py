@@ -15,7 +15,6 @@ from trimtab.base.model.survey import Survey
 from trimtab.base.model.timing import CompareResult
 from trimtab.report import shares, words
 from trimtab.report.escape import printable
-from trimtab.report.markdown import markdown_path
 
 _PIPED_WIDTH = 200
 _ARTIFACTS_SHOWN = 5
@@ -59,7 +58,7 @@ class Terminal:
         chosen = next(each for each in evaluation.profiles if each.name == evaluation.recommended)
         for artifact in chosen.artifacts[:_ARTIFACTS_SHOWN] if chosen.decision else []:
             self._line("", f"Ships:    {artifact.path}")
-        self._line("", f"Report:   {evaluation.report}\nMarkdown: {markdown_path(evaluation)}")
+        self._line("", f"Report:   {evaluation.report}\nMarkdown: {words.markdown_path(evaluation)}")
         if evaluation.config_inferred:
             weighed = some_of(each.name for each in evaluation.profiles[0].artifacts)
             self._line("\nNext: ", f"With no trimtab.toml, trimtab took what ships to be {weighed}. {_INIT}")

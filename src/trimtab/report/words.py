@@ -1,6 +1,7 @@
 """Figures in words, the same in every report."""
 
 import shlex
+from pathlib import Path
 
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
@@ -101,6 +102,10 @@ def flags(profile: ProfileBuild) -> dict[str, str]:
     added = profile.flags
     steps = {"configure": added.configure, "compile": added.compile, "link": added.link, "BOLT": added.bolt}
     return {step: shlex.join(words) for step, words in steps.items() if words}
+
+
+def markdown_path(evaluation: Evaluation) -> Path:
+    return Path(evaluation.report).with_name("report.md")
 
 
 def headline(evaluation: Evaluation) -> str:

@@ -5,12 +5,12 @@ import numpy as np
 from trimtab.binary.attribute.owners import Owners
 from trimtab.binary.attribute.source_files import code_layer
 from trimtab.binary.core.arrays import ints, number_rows
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.labels import Labels
 from trimtab.binary.core.layers import KNOWN, Spans, coded
 from trimtab.binary.core.reading import DAMAGE
 from trimtab.binary.dwarf import codes
 from trimtab.binary.dwarf.lines import LineTable, line_table
-from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.sources import warn_of_damage, whole_units
 
 _LINE_BITS = 32

@@ -4,10 +4,10 @@ import numpy as np
 
 from trimtab.binary.attribute.owners import Owners
 from trimtab.binary.core.arrays import NONE, Ints, find, firsts, order_of, take
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.labels import Labels
 from trimtab.binary.core.layers import EVIDENCE_BITS, INFERRED, Layer, Spans, coded, recoded
 from trimtab.binary.core.reading import DAMAGE
-from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.sources import SourceFiles, warn_of_damage
 from trimtab.binary.names.paths import unit_label
 

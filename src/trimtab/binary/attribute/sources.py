@@ -1,15 +1,12 @@
 """Labels every byte of one image, for each source that is read from the file."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from trimtab.binary.attribute.owners import Owners
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.image import Image
 from trimtab.binary.core.labels import Labels
 from trimtab.binary.core.layers import KNOWN, UNKNOWN
-
-if TYPE_CHECKING:
-    from trimtab.binary.dwarf.sections import DebugSections
 
 UNMAPPED = "[Unmapped]"
 
@@ -63,7 +60,7 @@ class Attribution:
         return Owners(self._image, users="units" in self._sources)
 
     @cached_property
-    def _debug_sections(self) -> "DebugSections | None":
+    def _debug_sections(self) -> DebugSections | None:
         from trimtab.binary.attribute.source_files import debug_sections
 
         return debug_sections(self._owners)

@@ -1,19 +1,17 @@
 """What a format's reader says of one binary. Attribution needs nothing else."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from trimtab.binary.core.arrays import EMPTY, NONE, Bools, Ints, find, joined, order_of, take
+from trimtab.binary.core.context import Context
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.labels import NO_LABELS, Labels
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded, recoded
 from trimtab.binary.core.reading import Bytes, Malformed
 from trimtab.binary.core.space import Space
-
-if TYPE_CHECKING:
-    from trimtab.binary.core.context import Context
-    from trimtab.binary.dwarf.sections import DebugSections
 
 IMPORTS = "[imports]"
 
@@ -81,7 +79,7 @@ class Image:
     is_object = False  # not yet linked, and so from one source file
     fixed_addresses = False  # pointers are plain numbers, which no relocation marks
 
-    def __init__(self, data: Bytes, context: "Context") -> None:
+    def __init__(self, data: Bytes, context: Context) -> None:
         self.data = data
         self.context = context
         self.space = Space(data.size)
@@ -104,7 +102,7 @@ class Image:
         """Positions that refer to others, and those others, apart from what a scan of the code finds."""
         return iter(())
 
-    def debug_sections(self) -> "DebugSections | None":
+    def debug_sections(self) -> DebugSections | None:
         return None
 
     def embedded(self, source: str) -> Labels:

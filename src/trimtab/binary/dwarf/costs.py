@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from trimtab.binary.core.arrays import NONE, Ints, distinct, find, following, ints, take
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.layers import INFERRED, KNOWN, Spans, coded, recoded
 from trimtab.binary.core.reading import Cursor
 from trimtab.binary.dwarf import codes
 from trimtab.binary.dwarf.link_order import runs_of_lists, runs_of_strings
-from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.units import Unit, read_length
 
 # Sections that are a series of tables, each with a length, and the attribute that points into one.

@@ -6,6 +6,7 @@ import numpy as np
 
 from trimtab.binary.core.arrays import NONE, Ints, find, ints, joined
 from trimtab.binary.core.context import Context
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.layers import EVIDENCE_BITS, INFERRED, KNOWN, Spans, coded
 from trimtab.binary.core.reading import DAMAGE, describe
 from trimtab.binary.dwarf import codes
@@ -13,7 +14,6 @@ from trimtab.binary.dwarf.costs import Costs
 from trimtab.binary.dwarf.lines import line_table
 from trimtab.binary.dwarf.origins import ARTIFICIAL, Origins
 from trimtab.binary.dwarf.ranges import address_ranges
-from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.split import split_unit
 from trimtab.binary.dwarf.units import Unit, read_units
 from trimtab.binary.dwarf.variables import pooled_addresses, written_addresses

@@ -5,9 +5,9 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.reading import Bytes, Malformed
 from trimtab.binary.dwarf import codes
-from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.units import Unit, read_units
 
 _COLUMNS = {1: "info", 3: "abbrev", 6: "str_offsets"}  # the same in both versions of a package's index

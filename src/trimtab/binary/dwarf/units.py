@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.reading import Bytes, Cursor, Malformed
 from trimtab.binary.dwarf import codes
 from trimtab.binary.dwarf.abbreviations import Abbreviations
-from trimtab.binary.dwarf.sections import DebugSections
 
 
 class DebugEntry(NamedTuple):

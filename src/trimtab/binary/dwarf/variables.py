@@ -3,8 +3,8 @@
 import numpy as np
 
 from trimtab.binary.core.arrays import Ints, distinct, following, ints, joined
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.dwarf import codes
-from trimtab.binary.dwarf.sections import DebugSections
 from trimtab.binary.dwarf.units import Unit
 
 _OP_REG0, _REGISTERS = 0x50, 32

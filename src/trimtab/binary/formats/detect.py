@@ -11,6 +11,7 @@ from trimtab.binary.core.reading import Bytes
 Reader = Callable[[Bytes, Context], Image | Container]
 
 KNOWN_FORMATS = "ELF, PE, COFF, Mach-O, WebAssembly, ar, zip, wheels, CUDA fat binaries and IREE modules"
+SNAPSHOT_MAGIC = b"trimtab size snapshot "
 
 _BY_MAGIC = {
     b"\x7fELF": "elf.image:ElfImage",
@@ -23,7 +24,7 @@ _BY_MAGIC = {
     b"\xce\xfa\xed\xfe": "macho:MachOImage",
     b"\xfe\xed\xfa\xcf": "macho:MachOImage",
     b"\xfe\xed\xfa\xce": "macho:MachOImage",
-    b"\x50\xed\x55\xba": "cuda:FatBinaryImage",
+    b"\x50\xed\x55\xba": "elf.cuda:FatBinaryImage",
 }
 _COFF_MACHINES = (b"\x64\x86", b"\x4c\x01", b"\x64\xaa", b"\xc4\x01")
 _BIG_OBJECT_ID = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")

@@ -3,21 +3,18 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trimtab.binary.core.arrays import NONE, following, ints
 from trimtab.binary.core.container import Container, Member
 from trimtab.binary.core.context import Context, Reading
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.image import IMPORTS, NO_SYMBOLS, Image, Kind, Region, Section, Symbols
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded
 from trimtab.binary.core.reading import DAMAGE, Bytes, Cursor, Malformed, decode, describe
 from trimtab.binary.formats.detect import find_reader
 from trimtab.binary.formats.string_table import read_names
-
-if TYPE_CHECKING:
-    from trimtab.binary.dwarf.sections import DebugSections
 
 _PROCESSORS = {
     7: "x86",
@@ -248,9 +245,7 @@ class MachOImage(Image):
             found.append(Spans.entries(table.start, 8, self.space.positions(offsets + ints([address]))))
         return [Spans.join(found)]
 
-    def debug_sections(self) -> "DebugSections | None":
-        from trimtab.binary.dwarf.sections import DebugSections
-
+    def debug_sections(self) -> DebugSections | None:
         if not (holder := self if "__debug_info" in self._debug else self._debug_file):
             return None
         # A section's name ends at 16 letters.

@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trimtab.binary.core.arrays import NONE, Ints, ints
 from trimtab.binary.core.context import Context
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.image import IMPORTS, Image, Kind, Region, Section, Symbols
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Spans
 from trimtab.binary.core.reading import NOTHING, Bytes, decode
 from trimtab.binary.formats.listed_symbols import SymbolList
-
-if TYPE_CHECKING:
-    from trimtab.binary.dwarf.sections import DebugSections
 
 _MACHINES = {0x8664: "x86_64", 0x14C: "x86", 0xAA64: "aarch64", 0x1C4: "arm"}
 _EXPORTS, _EXCEPTIONS, _CERTIFICATES, _BASE_RELOCATIONS, _IMPORT_ADDRESSES = 0, 3, 4, 5, 12
@@ -218,9 +215,7 @@ class PeImage(Image):
         source = self._pointers.value[self._pointers.value >= 0]
         yield source, self.space.positions(self.data.gather(f"<u{self.word}", source))
 
-    def debug_sections(self) -> "DebugSections | None":
-        from trimtab.binary.dwarf.sections import DebugSections
-
+    def debug_sections(self) -> DebugSections | None:
         return DebugSections.within(self.data, self._places, ".debug_")
 
     def advice(self) -> str:

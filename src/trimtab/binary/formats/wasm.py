@@ -1,15 +1,12 @@
 """WebAssembly modules and objects. Nothing in them is mapped, so they have no VM size."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from trimtab.binary.core.context import Context
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.image import IMPORTS, Image, Kind, Region, Section, Symbols
 from trimtab.binary.core.reading import DAMAGE, Bytes, Cursor, Malformed, decode, describe
 from trimtab.binary.formats.listed_symbols import SymbolList
-
-if TYPE_CHECKING:
-    from trimtab.binary.dwarf.sections import DebugSections
 
 _SECTIONS = (
     *("Custom", "Type", "Import", "Function", "Table", "Memory", "Global"),
@@ -154,9 +151,7 @@ class WasmImage(Image):
                 if kind == _FUNCTION:
                     functions.setdefault(number, []).append((name, start, cursor.at))
 
-    def debug_sections(self) -> "DebugSections | None":
-        from trimtab.binary.dwarf.sections import DebugSections
-
+    def debug_sections(self) -> DebugSections | None:
         places = {name: (start, end - start) for name, (start, end) in self._payloads.items()}
         return DebugSections.within(self.data, places, ".debug_")
 

@@ -15,8 +15,8 @@ from trimtab.base.errors import DiskFullError, InputError, TrimtabError
 from trimtab.base.model.progress import Progress, ProgressStep
 from trimtab.base.store.files import cache_folder, write_atomically
 from trimtab.rank.running import rank_model
+from trimtab.rank.watchdog import Watchdog
 from trimtab.rank.worker import messages
-from trimtab.rank.worker.watchdog import Watchdog
 
 
 class _Channel(Progress):

@@ -15,7 +15,8 @@ from trimtab.workflows.history.measure.build_cache import BuildCache
 from trimtab.workflows.history.measure.checkout import PastTree
 from trimtab.workflows.history.measure.pairing import time_pair
 from trimtab.workflows.history.measure.parts import Part
-from trimtab.workflows.history.record import keep, summary, take_past
+from trimtab.workflows.history.measure.take import take_past
+from trimtab.workflows.history.record import keep, summary
 
 Probe = Callable[[int], float | None]  # a commit's value by its place in the line; None if it doesn't build
 

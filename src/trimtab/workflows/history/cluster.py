@@ -26,8 +26,7 @@ from trimtab.workflows.history.context import History
 from trimtab.workflows.history.git.trees import CommitPack, local_objects, pack_commits, unpack_commits
 from trimtab.workflows.history.measure.checkout import PastTree, files_to_lend
 from trimtab.workflows.history.measure.parts import Part
-from trimtab.workflows.history.measure.take import Taken
-from trimtab.workflows.history.record import Work, take_past
+from trimtab.workflows.history.measure.take import Taken, Work, take_past
 
 try:
     _dask: Any = import_module("distributed")  # most of it has no types

@@ -1,21 +1,17 @@
 """Records the user's tree as it stands, or past commits."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 
 from trimtab.base.errors import BuildError, InputError
 from trimtab.base.model.history import Commit, Point, Record, Recorded
-from trimtab.base.model.progress import Prefixed, Progress
+from trimtab.base.model.progress import Prefixed
 from trimtab.workflows.history.checkouts import PAST, current_commit, private_tree, users_tree
 from trimtab.workflows.history.context import History
 from trimtab.workflows.history.explain import explain_new_steps
-from trimtab.workflows.history.git.command import GitError
 from trimtab.workflows.history.measure.checkout import PastTree
 from trimtab.workflows.history.measure.parts import Part
-from trimtab.workflows.history.measure.take import Quiet, Taken, gap_for, take_parts
+from trimtab.workflows.history.measure.take import Taken, Work, take_parts, take_past
 from trimtab.workflows.history.timeline import group_gaps
-
-Work = list[tuple[Commit, list[Part]]]
 
 
 def record(history: History, parts: Sequence[Part]) -> Recorded:
@@ -84,16 +80,6 @@ def _here(history: History, tree: PastTree, work: Work) -> Iterator[Taken]:
     for number, (commit, parts) in enumerate(history.progress.counting_down(work), 1):
         progress = Prefixed(history.progress, f"[{number}/{len(work)}] {commit.short}")
         yield from take_past(tree, commit, parts, progress)
-
-
-def take_past(
-    tree: PastTree, commit: Commit, parts: Sequence[Part], progress: Progress, quiet: Quiet = nullcontext
-) -> Iterable[Taken]:
-    try:
-        site = tree.at(commit.revision)
-    except GitError as error:
-        return [gap_for(commit, part, error) for part in parts]
-    return take_parts(site, commit, parts, progress, quiet)
 
 
 def keep(history: History, taken: Taken) -> Record:

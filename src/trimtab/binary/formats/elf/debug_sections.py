@@ -3,19 +3,16 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 from trimtab.binary.core.context import Context
-from trimtab.binary.dwarf.sections import DebugSections
+from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.formats.elf import file as elf
 from trimtab.binary.formats.elf.file import ElfFile, SectionHeader
+from trimtab.binary.formats.elf.layout import ElfLayout
 from trimtab.binary.formats.elf.relocations import relocated
 
-if TYPE_CHECKING:
-    from trimtab.binary.formats.elf.image import ElfImage
 
-
-def find_debug_sections(image: "ElfImage") -> DebugSections | None:
+def find_debug_sections(image: ElfLayout) -> DebugSections | None:
     file, context = image.file, image.context
     if file.has_debug_information:
         holder, path = file, context.path

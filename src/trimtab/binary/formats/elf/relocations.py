@@ -1,7 +1,7 @@
 """What an ELF image's relocations say: who pays for each, and what points where."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from trimtab.binary.core.layers import Spans
 from trimtab.binary.core.reading import Bytes
 from trimtab.binary.formats.elf import file as elf
 from trimtab.binary.formats.elf.file import SectionHeader
+from trimtab.binary.formats.elf.layout import ElfLayout
 from trimtab.binary.formats.elf.symbols import symbol_addresses
-
-if TYPE_CHECKING:
-    from trimtab.binary.formats.elf.image import ElfImage
 
 _X86_64_PC32 = 2
 # By machine, the types that store a plain address, with their widths.
@@ -36,7 +34,7 @@ class Links(NamedTuple):
     target: Ints
 
 
-def read_links(image: "ElfImage") -> Links:
+def read_links(image: ElfLayout) -> Links:
     found = list(_links(image))
     return Links(
         Spans.join(each.entries for each in found),
@@ -45,7 +43,7 @@ def read_links(image: "ElfImage") -> Links:
     )
 
 
-def _links(image: "ElfImage") -> Iterator[Links]:
+def _links(image: ElfLayout) -> Iterator[Links]:
     file, space = image.file, image.space
     is_object = file.type == elf.ET_REL
     addresses: dict[int, Ints] = {}
@@ -71,7 +69,7 @@ def _links(image: "ElfImage") -> Iterator[Links]:
         yield Links(Spans.of([]), source, space.positions(_stored_words(image, source)))
 
 
-def _loaded_symbols(image: "ElfImage", table: SectionHeader) -> Ints:
+def _loaded_symbols(image: ElfLayout, table: SectionHeader) -> Ints:
     """Each symbol's address, or NONE. The null symbol stands for the load address, 0."""
     file = image.file
     if table.type not in (elf.SHT_SYMTAB, elf.SHT_DYNSYM):
@@ -80,7 +78,7 @@ def _loaded_symbols(image: "ElfImage", table: SectionHeader) -> Ints:
     return joined([np.zeros(1, np.int64), np.where(placed, symbol_addresses(image, file, table), NONE)[1:]])
 
 
-def _stored_words(image: "ElfImage", positions: Ints) -> Ints:
+def _stored_words(image: ElfLayout, positions: Ints) -> Ints:
     return image.data.gather(image.file.word_type, positions)
 
 
@@ -97,7 +95,7 @@ def _packed_offsets(table: Bytes, word_type: str) -> Ints:
     )
 
 
-def relocated(image: "ElfImage", section: SectionHeader) -> Bytes:
+def relocated(image: ElfLayout, section: SectionHeader) -> Bytes:
     """A debug section of an object, with its addresses and offsets filled in."""
     file, contents = image.file, image.file.contents(section)
     for table in file.of_type(elf.SHT_RELA, elf.SHT_REL):

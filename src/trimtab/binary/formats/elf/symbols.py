@@ -1,7 +1,5 @@
 """An ELF image's symbols, from .symtab (its own or its debug file's) and .dynsym."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from trimtab.binary.core.arrays import NONE, Bools, Ints, ints
@@ -9,16 +7,14 @@ from trimtab.binary.core.image import IMPORTS, NO_SYMBOLS, Symbols
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded
 from trimtab.binary.formats.elf import file as elf
 from trimtab.binary.formats.elf.file import ElfFile, SectionHeader
+from trimtab.binary.formats.elf.layout import ElfLayout
 from trimtab.binary.formats.string_table import read_names
-
-if TYPE_CHECKING:
-    from trimtab.binary.formats.elf.image import ElfImage
 
 _STT_FUNC, _STT_SECTION, _STT_FILE, _STT_TLS = 2, 3, 4, 6
 _SHT_GNU_HASH, _SHT_GNU_VERSYM = 0x6FFFFFF6, 0x6FFFFFFF
 
 
-def read_symbols(image: "ElfImage") -> Symbols:
+def read_symbols(image: ElfLayout) -> Symbols:
     own = image.file
     holder = own if own.of_type(elf.SHT_SYMTAB) else image.debug_file or own
     full = [_read(image, holder, table) for table in holder.of_type(elf.SHT_SYMTAB)[:1]]
@@ -28,7 +24,7 @@ def read_symbols(image: "ElfImage") -> Symbols:
     return full[0].followed_by(exported[0])
 
 
-def symbol_addresses(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Ints:
+def symbol_addresses(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Ints:
     """In an object, an offset into a section that isn't loaded stays an offset."""
     address = ints(file.symbols(table)["value"]).copy()
     if file.type == elf.ET_REL:
@@ -36,7 +32,7 @@ def symbol_addresses(image: "ElfImage", file: ElfFile, table: SectionHeader) -> 
     return address
 
 
-def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
+def _read(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Symbols:
     rows, strings = file.symbols(table), file.sections[table.link]
     index, kind = np.arange(len(rows)), rows["info"] & 0xF
     names, naming, numbers = read_names(file.raw(strings), ints(rows["name"]))
@@ -69,7 +65,7 @@ def _read(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Symbols:
     )
 
 
-def _positions(image: "ElfImage", file: ElfFile, table: SectionHeader) -> Ints:
+def _positions(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Ints:
     kind, section = file.symbols(table)["info"] & 0xF, file.symbol_sections(table)
     address = symbol_addresses(image, file, table)
     if file.machine == elf.EM_ARM:

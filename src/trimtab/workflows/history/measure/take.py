@@ -4,7 +4,7 @@ import glob
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -24,12 +24,14 @@ from trimtab.measure.timing.paired import series_name
 from trimtab.measure.timing.printed import read_printed
 from trimtab.measure.timing.rounds import Rounds
 from trimtab.workflows.footprint.cell import measure_size
+from trimtab.workflows.history.git.command import GitError
 from trimtab.workflows.history.measure.build_cache import BuildCache, BuildCaches
-from trimtab.workflows.history.measure.checkout import Checkout
+from trimtab.workflows.history.measure.checkout import Checkout, PastTree
 from trimtab.workflows.history.measure.numbers import read_numbers
 from trimtab.workflows.history.measure.parts import Part
 from trimtab.workflows.history.store import blobs
 
+Work = list[tuple[Commit, list[Part]]]
 Quiet = Callable[[], AbstractContextManager[object]]  # holds off other builds on this machine
 
 
@@ -43,6 +45,16 @@ class Taken:
     def add(self, metric: Metric, value: float) -> None:
         self.record.metrics.append(metric)
         self.record.values.append(float(value))
+
+
+def take_past(
+    tree: PastTree, commit: Commit, parts: Sequence[Part], progress: Progress, quiet: Quiet = nullcontext
+) -> Iterable[Taken]:
+    try:
+        site = tree.at(commit.revision)
+    except GitError as error:
+        return [gap_for(commit, part, error) for part in parts]
+    return take_parts(site, commit, parts, progress, quiet)
 
 
 def take_parts(
