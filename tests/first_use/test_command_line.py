@@ -12,7 +12,6 @@ from support import output_of, trimtab
 
 from trimtab.cli.app import app
 from trimtab.cli.main import dispatch
-from trimtab.cli.size_options import Given
 
 CHECKOUT = Path(__file__).parents[2]
 BASH = """
@@ -43,9 +42,7 @@ def test_each_commands_help_has_an_example_that_it_accepts(command, capfd):
     examples = re.findall(rf"^  trimtab ({' '.join(command)}\b[^>\n]*)", capfd.readouterr().out, re.MULTILINE)
     assert examples
     for words in map(shlex.split, examples):
-        assert (
-            Given(words[1:]).sides[0] if command == ("size",) else app.parse_args(words, exit_on_error=False)
-        )
+        assert app.parse_args(words, exit_on_error=False)
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +58,12 @@ def test_bash_and_fish_complete(scripts, typed, offered):
     assert output_of("bash", "-c", BASH, "-", scripts / "bash", "trimtab", *typed.split()).split() == offered
     fish = output_of("fish", "--no-config", "-c", f"source {scripts}/fish; complete -C 'trimtab {typed}'")
     assert [line.split("\t")[0] for line in fish.splitlines()][:1] == offered
+
+
+def test_bash_completes_the_files_of_size(scripts):
+    for typed in (["size"], ["size", "--debug-file"]):
+        offered = output_of("bash", "-c", BASH, "-", scripts / "bash", "trimtab", *typed, scripts / "zs")
+        assert offered.split() == [str(scripts / "zsh")]
 
 
 def test_zsh_takes_its_script(scripts):

@@ -31,6 +31,28 @@ def test_the_table_is_laid_out_as_bloatys(samples):
     assert "VM SIZE" not in size(samples.program, "--domain", "file").stdout
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "-wdsections,symbols -n0 -Cnone --source-f=^h --js - NEW -- OLD",
+        "NEW -d sections -- -d symbols OLD -n 5 -n 0 -C full --dem none --so ^h -w -w --json=-",
+        "NEW -d sections,symbols -n 0 -C none --source-filter --help|^h --json - -- -- OLD",
+    ],
+)
+def test_options_are_spelled_as_bloaty_allows(samples, spelling):
+    files = {"NEW": samples.stripped, "OLD": samples.program}
+    report = api.size(
+        files["NEW"],
+        base=files["OLD"],
+        sources="sections,symbols",
+        rows=0,
+        demangle="none",
+        source_filter="^h",
+    )
+    assert report.rows
+    assert size(*(files.get(word, word) for word in spelling.split())).json == dataclasses.asdict(report)
+
+
 def test_a_diff_shows_signs_and_marks(samples):
     shown = size("-d", "symbols", "-n", 0, samples.stripped, "--", samples.program).stdout
     assert re.search(r"\[DEL\] +-\d+ +\[DEL\] +-\d+ +hidden\n", shown)
@@ -160,4 +182,4 @@ def test_it_starts_without_what_is_slow_to_import(samples):
             )
         )
         assert "trimtab.binary.analyse" in imported
-        assert not imported & {"cyclopts", "rich", "msgspec"}
+        assert not imported & {"rich", "msgspec"}

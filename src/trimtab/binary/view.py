@@ -50,7 +50,7 @@ class View(NamedTuple):
             )
         if self.sort not in get_args(SortBy) or self.demangle not in get_args(Demangle):
             raise InputError(f"Can't sort by '{self.sort}' and demangle as '{self.demangle}'.", "Check both.")
-        if self.rows < 0:
+        if not 0 <= self.rows < 10**15:
             raise InputError(f"{self.rows} is no count of rows.", "Give a positive number, or 0 for all.")
         return tuple(dict.fromkeys(SOURCES[self.built_in(source)][0] for source in self.sources))
 

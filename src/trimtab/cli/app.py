@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 from trimtab import __version__
 from trimtab.base.errors import InputError
 from trimtab.cli.catalogue import CommandEntry, register
+from trimtab.cli.spellings import spelled_out
 
 _COMMANDS = {
     "init": CommandEntry("Inspect the project in this folder, and write its trimtab.toml.", "-- -DFAST=ON"),
@@ -18,7 +19,6 @@ _COMMANDS = {
     "adopt": CommandEntry(
         "Patch the project, so that it builds a profile without trimtab.", "--profile pgo --dry-run"
     ),
-    # Only listed here: see cli/main.py.
     "size": CommandEntry(
         "Say where every byte of a binary goes, or what changed.", "app -d symbols -- old/app"
     ),
@@ -56,6 +56,8 @@ register(app, "trimtab.cli", "trimtab", _COMMANDS)
 
 
 def run_command(arguments: Sequence[str]) -> int:
+    if list(arguments[:1]) == ["size"]:
+        arguments = ["size", *spelled_out(app["size"], arguments[1:])]
     try:
         status: int | None = app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:

@@ -31,12 +31,7 @@ def main() -> None:
 
 
 def dispatch(arguments: Sequence[str]) -> int:
-    is_size = list(arguments[:1]) == ["size"]
     try:
-        if is_size:
-            from trimtab.cli.size import size
-
-            return size(arguments[1:])
         if tuple(arguments[:2]) in _MOSTLY_START_UP:
             from trimtab.cli.startup import start_quickly
 
