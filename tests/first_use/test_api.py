@@ -70,7 +70,7 @@ def test_each_command_has_a_function_with_its_options(command, capfd, monkeypatc
         assert signature.return_annotation.__name__ in api.__all__
     if command != ("size",):  # its options are spelled as Bloaty's are
         taken = {*signature.parameters, *RENDERING}
-        taken |= set(api.history.Common.__annotations__) if "common" in taken else set()
+        taken |= set(api.history.Keywords.__annotations__) if "common" in taken else set()
         for option in re.findall(r"^│ [ *]*(?:[A-Z]+ )?--(?:no-)?([\w-]+)", text, re.MULTILINE):
             name = RENAMED.get(option, option.replace("-", "_"))
             assert {name, f"{name}s"} & taken, option

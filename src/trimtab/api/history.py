@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 DIFF_SOURCES = "compileunits,symbols"
 
 
-class Common(TypedDict, total=False):
+class Keywords(TypedDict, total=False):
     """The keyword arguments that every function here takes."""
 
     config: AnyPath | None
@@ -44,7 +44,7 @@ def _opened(
 
 
 def history_record(
-    *, profiles: Names = (), times: bool = True, compiler: str | None = None, **common: Unpack[Common]
+    *, profiles: Names = (), times: bool = True, compiler: str | None = None, **common: Unpack[Keywords]
 ) -> Recorded:
     """Measures the tree as it stands, and stores it under its commit."""
     from trimtab.workflows.history.measure.parts import plan_parts
@@ -67,7 +67,7 @@ def history_backfill(
     profiles: Names = (),
     times: bool = True,
     compiler: str | None = None,
-    **common: Unpack[Common],
+    **common: Unpack[Keywords],
 ) -> Recorded:
     """Builds and records past commits, or with `bisect`, finds the one behind a step."""
     from trimtab.workflows.history.bisect import bisect as find_culprit
@@ -95,7 +95,7 @@ def history_check(
     profiles: Names = (),
     times: bool = True,
     compiler: str | None = None,
-    **common: Unpack[Common],
+    **common: Unpack[Keywords],
 ) -> GateResult:
     """The CI gate. A failure is in `passed`, and is not raised. `report` is the file of its Markdown."""
     from trimtab.report.history.markdown import check_markdown
@@ -111,13 +111,13 @@ def history_check(
 
 
 def history_show(
-    range: str | None = None, *, metrics: Names = (), last: int | None = None, **common: Unpack[Common]
+    range: str | None = None, *, metrics: Names = (), last: int | None = None, **common: Unpack[Keywords]
 ) -> HistoryReport:
     """Lists each metric's points, and the commits where it stepped."""
     return trends(range, metrics, last, **common).report()
 
 
-def trends(range: str | None, metrics: Names, last: int | None, **common: Unpack[Common]) -> "Trends":
+def trends(range: str | None, metrics: Names, last: int | None, **common: Unpack[Keywords]) -> "Trends":
     """`history_show` as arrays, for the terminal: an object for every point would double the time."""
     from trimtab.workflows.history.changes import read_trends
 
@@ -133,7 +133,7 @@ def history_diff(
     metrics: Names = (),
     sources: Names = DIFF_SOURCES,
     rows: int = DEFAULT_ROWS,
-    **common: Unpack[Common],
+    **common: Unpack[Keywords],
 ) -> RevisionDiff:
     """Says where the bytes changed between two recorded revisions."""
     from trimtab.binary.view import View
@@ -145,7 +145,7 @@ def history_diff(
 
 
 def history_checkout(
-    revision: str, *names: str, output: AnyPath | None = None, **common: Unpack[Common]
+    revision: str, *names: str, output: AnyPath | None = None, **common: Unpack[Keywords]
 ) -> Upkeep:
     """Writes the binaries kept for a revision, and gives their `paths`."""
     from trimtab.workflows.history.binaries import check_out_files
@@ -160,7 +160,7 @@ def history_dashboard(
     output: AnyPath | None = None,
     metrics: Names = (),
     last: int | None = None,
-    **common: Unpack[Common],
+    **common: Unpack[Keywords],
 ) -> Upkeep:
     """Writes a static site of charts. Its page is in `paths`."""
     from trimtab.report.history.dashboard import save_dashboard
@@ -171,7 +171,7 @@ def history_dashboard(
         return save_dashboard(history, read_trends(history, range, listed(metrics), last), as_path(output))
 
 
-def history_export(file: AnyPath, *, binaries: bool = True, **common: Unpack[Common]) -> Upkeep:
+def history_export(file: AnyPath, *, binaries: bool = True, **common: Unpack[Keywords]) -> Upkeep:
     """Writes the history to one file."""
     from trimtab.workflows.history.store.transfer import export
 
@@ -180,7 +180,7 @@ def history_export(file: AnyPath, *, binaries: bool = True, **common: Unpack[Com
         return export(history.store, Path(file), binaries=binaries)
 
 
-def history_import(file: AnyPath, *more: AnyPath, **common: Unpack[Common]) -> Upkeep:
+def history_import(file: AnyPath, *more: AnyPath, **common: Unpack[Keywords]) -> Upkeep:
     """Merges exported histories into this one."""
     from trimtab.workflows.history.store.transfer import import_files
 
@@ -189,7 +189,11 @@ def history_import(file: AnyPath, *more: AnyPath, **common: Unpack[Common]) -> U
 
 
 def history_push(
-    *, remote: str | None = None, branch: str | None = None, binaries: bool = False, **common: Unpack[Common]
+    *,
+    remote: str | None = None,
+    branch: str | None = None,
+    binaries: bool = False,
+    **common: Unpack[Keywords],
 ) -> Upkeep:
     """Adds this history to a git branch."""
     from trimtab.workflows.history.git.branch import Branch
@@ -199,7 +203,9 @@ def history_push(
         return target.push(history.store, binaries=binaries)
 
 
-def history_pull(*, remote: str | None = None, branch: str | None = None, **common: Unpack[Common]) -> Upkeep:
+def history_pull(
+    *, remote: str | None = None, branch: str | None = None, **common: Unpack[Keywords]
+) -> Upkeep:
     """Merges the history on a git branch into this one."""
     from trimtab.workflows.history.git.branch import Branch
 
@@ -211,7 +217,7 @@ def history_pull(*, remote: str | None = None, branch: str | None = None, **comm
     return result
 
 
-def history_gc(*, keep: int | None = None, dry_run: bool = False, **common: Unpack[Common]) -> Upkeep:
+def history_gc(*, keep: int | None = None, dry_run: bool = False, **common: Unpack[Keywords]) -> Upkeep:
     """Removes the binaries that the retention rule doesn't keep."""
     from trimtab.workflows.history.binaries import collect_garbage
 
