@@ -32,7 +32,7 @@ class Common:
     ] = None
     json: options.Json = None
 
-    def arguments(self, *others: str | None) -> api.history.Common:
+    def arguments(self, *others: str | None) -> api.history.Keywords:
         """For the API, once it is known that the JSON and the command's `others` can be written."""
         outputs.check_outputs(self.json, *others)
         progress = TerminalProgress()
