@@ -1,5 +1,6 @@
 """Every failure that a user can meet, each with its exit status and a next step."""
 
+import errno
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,14 @@ class ProfileError(TrimtabError):
     """The one profile that a command is about does not build, though the baseline does."""
 
     exit_status = 1
+
+
+def explained(error: OSError, folder: "Path | None" = None) -> TrimtabError:
+    """For one that nothing nearer its cause has explained."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFullError(error.filename2 or error.filename or folder)
+    where = f"{error.filename}: " if error.filename else ""
+    return InputError(f"{where}{error.strerror or error}.", "Check the path and its permissions.")
 
 
 def did_you_mean(word: str, choices: Iterable[str], *, shown: int = 12) -> str:

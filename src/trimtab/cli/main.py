@@ -1,6 +1,5 @@
 """The `trimtab` command: dispatch, and the one place where failures become exit statuses."""
 
-import errno
 import io
 import os
 import signal
@@ -8,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from trimtab.base.errors import DiskFullError, InputError, TrimtabError
+from trimtab.base.errors import InputError, TrimtabError, explained
 
 INTERRUPTED = 130
 
@@ -52,10 +51,7 @@ def dispatch(arguments: Sequence[str]) -> int:
     except UnicodeEncodeError as error:
         return _fail(InputError(f"The name {error.object[:200]!r} is not UTF-8.", "Rename it."))
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return _fail(DiskFullError(error.filename2 or error.filename))
-        where = f"{error.filename}: " if error.filename else ""
-        return _fail(InputError(f"{where}{error.strerror or error}.", "Check the path and its permissions."))
+        return _fail(explained(error))
 
 
 def _fail(error: TrimtabError) -> int:

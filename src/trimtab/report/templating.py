@@ -2,12 +2,20 @@
 
 import jinja2
 
+from trimtab.report.escape import printable
 
-def templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("trimtab.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("trimtab.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render_page(name: str, **values: object) -> str:
+    return printable(_TEMPLATES.get_template(name).render(values))
+
+
+def joined_scripts(*names: str) -> str:
+    return "\n".join(_TEMPLATES.get_template(name).render() for name in names)

@@ -1,6 +1,5 @@
 """The worker: `python -m trimtab.rank.worker FOLDER`."""
 
-import errno
 import os
 import signal
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.base.errors import DiskFullError, InputError, TrimtabError
+from trimtab.base.errors import InputError, TrimtabError, explained
 from trimtab.base.model.progress import Progress, ProgressStep
 from trimtab.base.store.files import cache_folder, write_atomically
 from trimtab.rank.running import rank_model
@@ -48,12 +47,7 @@ def _work(folder: Path, channel: _Channel) -> messages.RankFinished:
             )
             return messages.RankFinished(rank_model(job.request, folder, watchdog, channel, log))
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise DiskFullError(error.filename or folder) from None
-        where = f"{error.filename}: " if error.filename else ""
-        raise InputError(
-            f"{where}{error.strerror or error}.", "Check the path and its permissions."
-        ) from None
+        raise explained(error, folder) from None
     except MemoryError:
         raise InputError("Memory ran out.", "Use smaller inputs, or a lower --subspace-memory.") from None
 

@@ -13,10 +13,10 @@ from trimtab.base.errors import InputError
 from trimtab.base.model.history import Upkeep
 from trimtab.base.store.destinations import check_destinations
 from trimtab.base.store.files import write_atomically
-from trimtab.report.escape import one_line, printable
+from trimtab.report.escape import one_line
 from trimtab.report.history import words
 from trimtab.report.json import as_compact_json
-from trimtab.report.templating import templates
+from trimtab.report.templating import joined_scripts, render_page
 from trimtab.workflows.history.changes import Steps, Trends, find_marks
 from trimtab.workflows.history.context import History
 from trimtab.workflows.history.explain import Explained, explained_points
@@ -72,18 +72,15 @@ def dashboard_files(
         "shards": shards,
         "shardSize": _REVISIONS_A_FILE,
     }
-    pages = templates()
     yield "data.js", _script("receiveHistory", data)
-    yield (
-        "dashboard.js",
-        "\n".join(pages.get_template(each).render() for each in ("chart.js", "dashboard.js")).encode(),
-    )
-    page = pages.get_template("dashboard.html").render(
+    yield "dashboard.js", joined_scripts("chart.js", "dashboard.js").encode()
+    page = render_page(
+        "dashboard.html",
         project=project,
         revisions=timeline.revisions,
         generator=f"{GENERATOR} format {FORMAT}, version {__version__}",
     )
-    yield "index.html", printable(page).encode()
+    yield "index.html", page.encode()
 
 
 def _script(receiver: str, data: object) -> bytes:

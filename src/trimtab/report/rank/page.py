@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from trimtab import __version__
 from trimtab.base.model.rank import BUCKET_EDGES, MatmulSite, RankReport
-from trimtab.report.escape import printable
 from trimtab.report.rank import words
-from trimtab.report.templating import templates
+from trimtab.report.templating import render_page
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 38, 8, 252, 128  # of a plot's area
 _DECADES = 8  # smaller values, and zeros, lie on the floor
@@ -28,23 +27,17 @@ class _Plot:
 
 
 def rank_page(report: RankReport) -> str:
-    page = (
-        templates()
-        .get_template("rank.html")
-        .render(
-            report=report,
-            words=words,
-            version=__version__,
-            numbers={site.name: number for number, site in enumerate(report.sites)},
-            edges=[f"{edge:g}".replace("e-0", "e-") for edge in BUCKET_EDGES],
-            plot=_plot,
-            area={"left": _LEFT, "right": _LEFT + _WIDTH, "bottom": _TOP + _HEIGHT},
-            ticks=[
-                (_y(10.0**-power), f"1e-{power}" if power else "1") for power in range(0, _DECADES + 1, 2)
-            ],
-        )
+    return render_page(
+        "rank.html",
+        report=report,
+        words=words,
+        version=__version__,
+        numbers={site.name: number for number, site in enumerate(report.sites)},
+        edges=[f"{edge:g}".replace("e-0", "e-") for edge in BUCKET_EDGES],
+        plot=_plot,
+        area={"left": _LEFT, "right": _LEFT + _WIDTH, "bottom": _TOP + _HEIGHT},
+        ticks=[(_y(10.0**-power), f"1e-{power}" if power else "1") for power in range(0, _DECADES + 1, 2)],
     )
-    return printable(page)
 
 
 def _plot(site: MatmulSite) -> _Plot:

@@ -8,21 +8,21 @@ import msgspec
 
 from trimtab import __version__
 from trimtab.base.model.size import SizeReport, SizeRow
-from trimtab.report.escape import one_line, printable
+from trimtab.report.escape import one_line
 from trimtab.report.size import words
-from trimtab.report.templating import templates
+from trimtab.report.templating import joined_scripts, render_page
 
 _CHANGES = {None: 0, "changed": 0, "new": 2, "gone": 4}
 
 
 def size_page(report: SizeReport, domain: str) -> str:
-    pages = templates()
-    script = pages.get_template("treemap.js").render() + "\n" + pages.get_template("size.js").render()
+    script = joined_scripts("treemap.js", "size.js")
     names: dict[str, int] = {}  # a symbol is in many sections, and its name is most of the page
     rows = msgspec.json.encode(
         {"rows": _compact(report.rows, names), "names": [*map(one_line, names)]}
     ).decode()
-    page = pages.get_template("size.html").render(
+    return render_page(
+        "size.html",
         report=report,
         words=words,
         domain=domain,
@@ -31,7 +31,6 @@ def size_page(report: SizeReport, domain: str) -> str:
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         rows=rows.replace("<", "\\u003c"),  # so that no name can end the element that holds them
     )
-    return printable(page)
 
 
 def _compact(rows: Sequence[SizeRow], names: dict[str, int]) -> list[object]:
