@@ -6,39 +6,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-if sys.platform == "win32":
-    import ctypes
-    import msvcrt
-    from ctypes import wintypes
+from trimtab.base.errors import InputError
 
-    _FAIL_AT_ONCE, _EXCLUSIVE = 1, 2
 
-    def _far_byte() -> "ctypes.Array[ctypes.c_uint64]":
-        """An OVERLAPPED for a byte far past the end: Windows lets no one read a locked byte."""
-        return (ctypes.c_uint64 * 4)(0, 0, 1 << 40, 0)
+def lock(file: BinaryIO, *, shared: bool = False, wait: bool = True) -> bool:
+    """Until the file is closed. Returns False if another holds it, and `wait` is off."""
+    from portalocker import LOCK_EX, LOCK_NB, LOCK_SH, AlreadyLocked, LockException, portalocker  # slow
 
-    def lock(file: BinaryIO, *, shared: bool = False, wait: bool = True) -> bool:
-        flags = (0 if shared else _EXCLUSIVE) | (0 if wait else _FAIL_AT_ONCE)
-        handle = wintypes.HANDLE(msvcrt.get_osfhandle(file.fileno()))
-        return bool(ctypes.windll.kernel32.LockFileEx(handle, flags, 0, 1, 0, _far_byte()))
-
-    def _unlock(file: BinaryIO) -> None:
-        handle = wintypes.HANDLE(msvcrt.get_osfhandle(file.fileno()))
-        ctypes.windll.kernel32.UnlockFileEx(handle, 0, 1, 0, _far_byte())
-
-else:
-    import fcntl
-
-    def lock(file: BinaryIO, *, shared: bool = False, wait: bool = True) -> bool:
-        """Returns False if another holds it, and `wait` is off."""
-        try:
-            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            return False
-        return True
-
-    def _unlock(file: BinaryIO) -> None:
-        fcntl.flock(file, fcntl.LOCK_UN)
+    # Its default for Windows gives up after ten seconds.
+    locker = portalocker.Win32Locker() if sys.platform == "win32" else portalocker.FlockLocker()
+    kind = LOCK_SH if shared else LOCK_EX
+    try:
+        locker.lock(file, kind if wait else kind | LOCK_NB)
+    except AlreadyLocked:
+        return False
+    except LockException as error:
+        raise InputError(f"Can't lock {file.name}: {error.strerror}.", "Use a local disk.") from None
+    return True
 
 
 def lock_beside(folder: Path) -> Path:
@@ -61,7 +45,11 @@ class SharedLock:
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("a+b")
+        self._path = path
+        self._share()
+
+    def _share(self) -> None:
+        self._file = self._path.open("a+b")
         lock(self._file, shared=True)
 
     def close(self) -> None:
@@ -69,10 +57,9 @@ class SharedLock:
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        _unlock(self._file)  # two that each kept their share would wait for ever
-        lock(self._file)
+        self.close()  # two that each kept their share would wait for ever
         try:
-            yield
+            with locked(self._path):
+                yield
         finally:
-            _unlock(self._file)
-            lock(self._file, shared=True)
+            self._share()

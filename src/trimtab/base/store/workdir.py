@@ -1,6 +1,7 @@
 """The work folder: its layout, its version, and the lock that gives it to one run at a time."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -139,10 +140,14 @@ def claim_workdir(root: Path) -> Workdir:
 def is_workdir(root: Path) -> bool:
     """Refuses one that this release can't use. An empty marker is of a claim that was not finished."""
     marker = root / MARKER
-    if not (marker.is_file() and (text := marker.read_bytes())):
-        return False
     try:
+        if not (marker.is_file() and (text := marker.read_bytes())):
+            return False
         found = msgspec.json.decode(text, type=_Marker).format
+    except PermissionError:
+        if sys.platform != "win32":
+            raise
+        return True  # a run is using it, and Windows lets no one read a locked file
     except msgspec.DecodeError:
         raise InputError(
             f"{marker} is damaged.", f"Empty that file, and trimtab will write it again. Or: {_USE_ANOTHER}"
