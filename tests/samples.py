@@ -149,6 +149,12 @@ def as_cargo(project, tables=WORKLOADS, **keys):
     project.config(tables.replace("{build}/", "{build}/release/"), **{"compiler": None, **keys})
 
 
+def optimise_lightly(project):
+    """For a Cargo project under LTO, which takes in the whole standard library. It halves the time."""
+    with (project.root / "Cargo.toml").open("a") as manifest:
+        manifest.write("[profile.release]\nopt-level = 1\n")
+
+
 def as_wheel(project, backend, tables=PYTHON_WORKLOADS + SHARED_PYTHON, **keys):
     module, script, text = BACKENDS[backend]
     files = {

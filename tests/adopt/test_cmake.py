@@ -85,6 +85,7 @@ def test_one_module_serves_both_compilers_and_only_the_scope(project, tmp_path):
 
 @pytest.mark.parametrize(("family", "generator"), [("clang-19", "Ninja"), ("gcc", "Unix Makefiles")])
 @pytest.mark.needs_compiler
+@pytest.mark.sweep_for(generator="Unix Makefiles")
 def test_the_project_trains_and_rewrites_by_itself(tmp_path, family, generator):
     project = Project(tmp_path / "my project")
     project.cmake(TARGETS.replace("STATIC", "SHARED"))

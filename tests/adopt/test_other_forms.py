@@ -25,6 +25,7 @@ def changed(adoption):
     }
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_make(tmp_path, compiler):
     project = Project(tmp_path / "a 'b' é")
     samples.as_make(project, samples.WORKLOADS + DEFINES, compiler=compiler)

@@ -13,6 +13,7 @@ from trimtab.build.project import open_project
 
 def test_every_profile_is_built_tested_and_timed(project):
     samples.as_cargo(project, samples.WORKLOADS + '[profile.cut]\ndefines = ["cut"]\n')
+    samples.optimise_lightly(project)
     before = project.files()
     result = project.evaluate("size,bolt,cut")
     assert project.files() == before  # not even a Cargo.lock

@@ -43,14 +43,15 @@ def adopted(project, profile):
     return adoption["outcome"], adoption["verification"]["problems"]
 
 
-def test_cmake_keeps_a_profiles_flags_out_of_the_device_link(cuda_project):
+@pytest.mark.parametrize("profile", ["size", pytest.param("lean", marks=pytest.mark.sweep)])
+def test_cmake_keeps_a_profiles_flags_out_of_the_device_link(cuda_project, profile):
     cuda_project.cmake("cmake_policy(VERSION 3.24)\n" + CMAKE, "C CXX CUDA")
-    cuda_project.config(TRAIN + NO_TESTS + '[profile.lean]\ndefines = ["QUIET"]\n')
-    lean = cuda_project.build("lean").built("lean")
-    assert output_of(lean["artifacts"][0]["path"], "1") == "4\n"
-    assert "CUDA files keep the baseline's flags, for host code too: k1.cu, k2.cu." in lean["proof"]
-    assert any("macros don't reach the CUDA files" in each for each in lean["warnings"])
-    assert adopted(cuda_project, "lean") == ("written", [])
+    cuda_project.config(TRAIN + NO_TESTS + f'[profile.{profile}]\ndefines = ["QUIET"]\n')
+    built = cuda_project.build(profile).built(profile)
+    assert output_of(built["artifacts"][0]["path"], "1") == "4\n"
+    assert "CUDA files keep the baseline's flags, for host code too: k1.cu, k2.cu." in built["proof"]
+    assert any("macros don't reach the CUDA files" in each for each in built["warnings"])
+    assert adopted(cuda_project, profile) == ("written", [])
 
 
 def test_what_nvcc_hands_the_compiler_is_not_taken_for_a_source_file(cuda_project):

@@ -12,6 +12,7 @@ def recorded(profile, name):
     return output_of("readelf", "-p", ".GCC.command.line", linked if linked.exists() else folder / name)
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_makefile_that_ignores_cflags_gets_every_profile(project, compiler):
     samples.as_make(project, compiler=compiler)
     before = project.files()

@@ -1,6 +1,8 @@
+import pytest
 import samples
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_every_profile_is_built_tested_and_timed(project, compiler):
     samples.as_meson(project, compiler=compiler)
     before = project.files()

@@ -8,6 +8,7 @@ from support import output_of
 @pytest.mark.parametrize(
     ("backend", "family"), [("setuptools", "clang-19"), ("scikit-build-core", "gcc"), ("meson-python", "gcc")]
 )
+@pytest.mark.sweep_for(family="gcc")
 def test_it_hands_back_a_valid_bolted_wheel(project, tmp_path, backend, family):
     samples.as_wheel(project, backend, compiler=family)
     before = project.files()

@@ -109,6 +109,7 @@ def run_examples(project, page, after=lambda command: None):
 
 
 @pytest.mark.needs_compiler
+@pytest.mark.usefixtures("plain_cmake")
 def test_the_examples_that_work_on_a_project(stage):
     def git(*arguments):
         output_of("git", "-c", "user.name=T", "-c", "user.email=t@example.org", *arguments, cwd=stage.root)

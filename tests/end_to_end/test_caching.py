@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 
+import pytest
 from support import BENCHMARK, MAIN, TARGETS, TRAIN, TRIMTAB, is_running, output_of, wait_for_lines
 
 
@@ -13,6 +14,7 @@ def stages(result):
     }
 
 
+@pytest.mark.sweep_for(compiler="gcc")
 def test_a_second_evaluation_starts_no_compiler(project, compiler, tmp_path):
     project.write({"launch": f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\nexec "$@"\n'})
     project.cmake(TARGETS + "enable_testing()\nadd_test(NAME runs COMMAND app)")

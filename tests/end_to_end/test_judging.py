@@ -33,6 +33,7 @@ def with_main(project, body):
     project.write({"main.c": f"{headers}int main(int n, char **w) {{\n{body}\n}}\n"})
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_only_a_test_that_the_profile_breaks_is_held_against_it(project, compiler):
     project.write({"main.c": SUITE})
     tests = "".join(
@@ -167,6 +168,8 @@ def test_a_small_gain_is_confirmed_across_layouts_before_it_counts(project):
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.sweep_for(compiler="clang-19", generator="Unix Makefiles")
+@pytest.mark.sweep_for(compiler="gcc", generator="Ninja")
 def test_each_layout_differs_and_computes_the_same(project, compiler, generator):
     project.config(TRAIN, compiler=compiler, configure=[f"-G{generator}"])
     config = load_config(project.root)
@@ -231,6 +234,7 @@ def test_reports_hold_the_evidence_and_keep_users_text_as_text(project, tmp_path
     assert f"{result['profiles'][2]['artifacts'][0]['bytes']:,}" in markdown
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_reports_say_where_each_profiles_bytes_went(project, compiler):
     project.cmake(TARGETS + 'file(WRITE ${CMAKE_BINARY_DIR}/notes.txt "no binary")')
     project.config(compiler=compiler, artifacts=["app", "notes.txt"])

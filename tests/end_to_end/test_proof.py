@@ -5,6 +5,8 @@ EVERY_FILE = "set_source_files_properties(main.c core.c PROPERTIES COMPILE_OPTIO
 
 
 @pytest.mark.parametrize(("profile", "flag"), [("lto", "-fno-lto"), ("size", "-O3")])
+@pytest.mark.sweep_for(compiler="clang-19", profile="size")
+@pytest.mark.sweep_for(compiler="gcc", profile="lto")
 def test_a_project_that_overrides_a_profile_is_reported_not_measured(project, compiler, profile, flag):
     project.cmake(TARGETS + EVERY_FILE.format(flag))
     project.config(BENCHMARK, compiler=compiler)
@@ -54,6 +56,7 @@ def test_lost_hardening_is_reported(project):
     )
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_training_run_that_writes_no_profile_fails_only_the_profiles_that_train(project, compiler):
     project.config("[[train]]\nrun = 'true'\n" + BENCHMARK, compiler=compiler)
     result = project.evaluate("pgo,lto")

@@ -38,6 +38,8 @@ def graph(project):
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.sweep_for(compiler="clang-19", generator="Unix Makefiles")
+@pytest.mark.sweep_for(compiler="gcc", generator="Ninja")
 def test_a_profile_touches_the_scope_and_what_it_links_and_nothing_else(graph, compiler, generator):
     table = "[profile.size]\ndefines = ['MARK']\n"
     graph.config(

@@ -158,6 +158,7 @@ def test_with_no_training_run_pgo_is_skipped_with_the_remedy(project):
     project.build("pgo", status=2)
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_bolt_skips_a_computed_goto_by_name_and_keeps_the_program_position_independent(project, compiler):
     project.write({"core.c": COMPUTED_GOTO})
     project.config(TRAIN, compiler=compiler)
@@ -170,6 +171,7 @@ def test_bolt_skips_a_computed_goto_by_name_and_keeps_the_program_position_indep
     assert "DYN (" in output_of("readelf", "-h", result.shipped("bolt"))
 
 
+@pytest.mark.sweep_for(compiler="gcc")
 def test_bolt_rewrites_a_shared_library_of_a_project_that_strips(project, compiler):
     project.cmake("add_link_options(-s)\n" + TARGETS.replace("STATIC", "SHARED"))
     project.config(TRAIN, compiler=compiler, artifacts=["app", "libcore.so"])

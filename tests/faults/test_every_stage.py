@@ -40,6 +40,7 @@ def check_evaluation(fault, project, profiles):
     return found
 
 
+@pytest.mark.sweep
 def test_evaluate_is_killed(project):
     project.cmake(TARGETS + "enable_testing()\nadd_test(NAME runs COMMAND app)")
     project.config(TRAIN + BENCHMARK + NO_GAIN_COUNTS)
@@ -50,6 +51,7 @@ def test_evaluate_is_killed(project):
     assert all(stage["cached"] for each in found.result["profiles"] for stage in each["stages"])
 
 
+@pytest.mark.sweep
 def test_the_disk_fills_under_evaluate(project):
     as_make(project, "", compiler="gcc")
     assert check_evaluation("fill", project, "lto").met("compile", "ship", "run_all", "save_report")
@@ -81,6 +83,7 @@ def stored(repo):
         ("fill", ["backfill", "HEAD~1.."], None),
     ],
 )
+@pytest.mark.sweep_for(generator="Unix Makefiles")
 def test_history(repo, fault, command, generator):
     """Under Make, which takes any file that is newer than its source for a finished one."""
     if generator:

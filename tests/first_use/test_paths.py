@@ -27,15 +27,35 @@ def assert_whole(result, *names):
         assert not profile["tests"] or (profile["tests"]["passed"] and not profile["tests"]["findings"])
 
 
+@pytest.mark.parametrize("system", FORMS)
+@pytest.mark.needs_compiler
+def test_a_path_with_spaces_quotes_a_dollar_and_other_scripts(tmp_path, system):
+    """One build is enough: PGO's, which has the most paths in its flags."""
+    project = Project(tmp_path / ODD)
+    FORMS[system](project, compiler="clang-19" if system == "cmake" else "gcc")
+    if system == "cargo":
+        samples.optimise_lightly(project)
+    profile = project.build("pgo").built("pgo")
+    assert (profile["shortfalls"], profile["training"]["reached"] >= 2) == ([], True)
+
+
 @pytest.mark.parametrize(
     ("system", "family"),
     [("cmake", "gcc"), ("cmake", "clang-19"), *((name, "gcc") for name in FORMS if name != "cmake")],
 )
 @pytest.mark.needs_compiler
-def test_a_path_with_spaces_quotes_a_dollar_and_other_scripts(tmp_path, system, family):
+@pytest.mark.sweep
+def test_every_stage_of_an_evaluation_in_an_odd_path(tmp_path, system, family):
     project = Project(tmp_path / ODD)
     FORMS[system](project, compiler=family)
     assert_whole(project.evaluate("bolt"), "pgo", "bolt")
+
+
+@pytest.mark.needs_compiler
+def test_tests_and_benchmarks_run_in_an_odd_path(tmp_path):
+    project = Project(tmp_path / ODD)
+    samples.as_make(project, compiler="gcc")
+    assert_whole(project.evaluate("lto"), "lto")
 
 
 @pytest.mark.needs_compiler
@@ -98,6 +118,7 @@ def test_a_history_in_a_read_only_folder_is_not_passed_over(tmp_path, monkeypatc
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "ISO-8859-1"])
 @pytest.mark.needs_compiler
+@pytest.mark.sweep_for(encoding="UTF-8")
 def test_a_german_locale(tmp_path, encoding):
     output_of("localedef", "-i", "de_DE", "-f", encoding, tmp_path / f"de_DE.{encoding}")
     env = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": f"de_DE.{encoding}", "LANGUAGE": "de"}

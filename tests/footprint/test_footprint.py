@@ -60,6 +60,7 @@ def files(cell):
     return {each["name"]: each["bytes"] for each in cell["files"]}
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_the_matrix_gives_each_cell_and_what_each_option_costs(runtime, compiler, tmp_path):
     table = """
         build_types = ["Release", "MinSizeRel"]

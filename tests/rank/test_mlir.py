@@ -90,6 +90,7 @@ def packed(matrix, tile):
 
 @pytest.mark.parametrize("tiling", TILINGS)
 @pytest.mark.needs_compiler
+@pytest.mark.sweep_for(tiling="--iree-opt-data-tiling")
 def test_matmuls_have_their_true_matrices_with_data_tiling_on_and_off(tmp_path, tiling):
     a, b, narrow = planted(21, 13), planted(13, 19, [1, 0.5, 0.01], 1), planted(13, 3, seed=2)
     stacks = np.stack([planted(9, 6, seed=n) * n for n in (1, 2)]), noise(2, 6, 5)

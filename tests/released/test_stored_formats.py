@@ -125,6 +125,7 @@ def build_with_make(root):
     ids=["cmake", "make"],
 )
 @pytest.mark.needs_compiler
+@pytest.mark.usefixtures("plain_cmake")
 def test_an_adopted_project_still_builds_and_adopt_updates_its_files(tmp_path, system, build, own):
     app = build(unpack(f"adopted-{system}", tmp_path / "as released").root)
     assert output_of(app) == "4\n"

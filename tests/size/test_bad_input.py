@@ -96,13 +96,16 @@ def mutated(original, chance):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_mutated_file_is_refused_or_summed_in_full(original, tmp_path):
+@pytest.mark.parametrize(
+    "seeds", [range(8), pytest.param(range(8, MUTATIONS), marks=pytest.mark.sweep)], ids=["first", "rest"]
+)
+def test_a_mutated_file_is_refused_or_summed_in_full(original, tmp_path, seeds):
     path = tmp_path / "mutated"
     path.write_bytes(original)
     size = api.size(path, sources=EVERY_SOURCE).filesize
     tracemalloc.start()
     try:
-        for seed in range(MUTATIONS):
+        for seed in seeds:
             path.write_bytes(mutated(original, random.Random(seed)))
             faulthandler.dump_traceback_later(120, exit=True)  # a hang fails the run
             try:

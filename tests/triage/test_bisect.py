@@ -30,6 +30,7 @@ def adopt(project, report):
     return built
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_break_by_strict_aliasing(project, compiler):
     project.write({"float.c": "void set_float(float *where) { *where = 0; }\n"})
     suite(project, {"pun": PUN, "fine": ""}, extra=PUNNING, sources="float.c", compiler=compiler)
@@ -40,6 +41,7 @@ def test_a_break_by_strict_aliasing(project, compiler):
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.sweep_for(generator="Unix Makefiles")
 def test_one_culprit_among_many_files_takes_few_relinks_and_no_compiling(project, generator):
     count, spoilt = 15, {9: "1"}
     for number in range(count):
@@ -83,6 +85,7 @@ def test_two_files_that_must_both_go_and_two_tests_with_different_causes(project
     assert sorted(name for name, command in commands.items() if "-DODD" in command) == ["b.c", "main.c"]
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_break_by_section_gc(project, compiler):
     project.write({"notice.c": '__attribute__((used)) const char notice[] = "LICENCE-NOTICE";\n'})
     cmake = "add_test(NAME notice COMMAND grep -q LICENCE-NOTICE $<TARGET_FILE:app>)"
@@ -93,6 +96,7 @@ def test_a_break_by_section_gc(project, compiler):
     adopt(project, report)
 
 
+@pytest.mark.sweep_for(compiler="gcc")
 def test_a_break_by_code_folding(project, compiler):
     for name in ("open", "close"):
         project.write({f"{name}.c": f"int on_{name}(int value) {{ return value * 5 + 3; }}\n"})
@@ -110,6 +114,7 @@ def test_a_break_by_code_folding(project, compiler):
     adopt(project, report)
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_break_by_bolt(project, compiler):
     # It takes every address below its data for code. BOLT puts hot code above the data.
     extra = (

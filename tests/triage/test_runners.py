@@ -54,6 +54,7 @@ def test_pytest_carries_on_past_a_crash_a_hang_and_an_import_that_fails(project)
     assert (reproduced.returncode in (139, -11), "collected 1 item" in reproduced.stdout) == (True, True)
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_pytest_loads_a_sanitized_library_and_notices_a_mended_import(project, compiler):
     files = {
         "test_main.py": "def test_answer(): assert lib.answer() == 42\n",

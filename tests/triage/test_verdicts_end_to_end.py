@@ -18,6 +18,7 @@ int sit(void) {
 MARKED = "[tests]\nexpectations = 'expected.json'\n"
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_each_way_to_fail_gets_its_verdict_and_write_makes_the_gate_pass(project, compiler):
     bodies = {
         "fine": "",
