@@ -40,6 +40,7 @@ def assert_all_ended(pids):
         ({"compiler": "/bin/false"}, 3, "baseline failed"),
     ],
 )
+@pytest.mark.usefixtures("plain_cmake")
 def test_a_wrong_project_table(project, keys, status, said):
     project.config(**keys)
     result = project.evaluate("lto", status=status)
