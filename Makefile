@@ -6,31 +6,28 @@ TEST_TOOLS := $(CHECK_TOOLS) autoconf automake ccache dwz gdb lldb-19 locales op
 # The llvm-profdata of rustc's own LLVM.
 RUST_TOOLS = $$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/llvm-\1/p')
 
-PYTEST := $(BIN)/pytest -n auto --dist worksteal
+# Where bytecode is not kept, pytest rewrites every test and plugin at each start.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo check test test-all lint dev test-tools bytecode
+.PHONY: demo check test test-all lint dev test-tools
 
 demo: .venv/run.installed
 	@scripts/install-tools || true
 	$(BIN)/trimtab demo
 
-check: lint bytecode
+check: lint
 	@scripts/install-tools $(CHECK_TOOLS) || true
 	$(PYTEST) -m 'not needs_compiler'
 
-test: lint bytecode test-tools
+test: lint test-tools
 	$(PYTEST) -m 'not sweep' --durations 20
 
-test-all: lint bytecode test-tools
+test-all: lint test-tools
 	$(PYTEST) --durations 20
 
 test-tools:
 	@command -v cargo >/dev/null || scripts/install-tools cargo-web rustc-web || true
 	@scripts/install-tools $(TEST_TOOLS) $(RUST_TOOLS) || true
-
-# With PYTHONDONTWRITEBYTECODE set, every run of trimtab would compile its modules.
-bytecode: dev
-	@$(BIN)/python -m compileall -q src
 
 lint: dev
 	$(BIN)/ruff check .
