@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from support import TARGETS, output_of
 
-from trimtab.workflows.adopt import patch as patching
-from trimtab.workflows.adopt.forms.meson import _enter_subdirectory
-from trimtab.workflows.adopt.patch import Patch, inserted
+from trimtab.systems.adoption import patch as patching
+from trimtab.systems.adoption.patch import Patch, inserted
+from trimtab.systems.meson.writer import _enter_subdirectory
 
 MODULE = "cmake/OptimizationProfile.cmake"
 

@@ -1,6 +1,6 @@
 """Files that an earlier release wrote into a project must still be known as adopt's own."""
 
-from trimtab.workflows.adopt.patch import Patch
+from trimtab.systems.adoption.patch import Patch
 
 FORMAT_1 = "# Written by trimtab adopt (format 1; lto, pgo; b9e68e1bea3e). It keeps your edits.\ntext\n"
 

@@ -8,8 +8,8 @@ from support import trimtab
 
 from trimtab.base.config.load import load_config
 from trimtab.base.model.survey import LikelyBenchmark, Survey
+from trimtab.systems.products import Product, note_products
 from trimtab.workflows.init.draft import draft
-from trimtab.workflows.init.products import Product, note_products
 
 CMAKE = """
 option(SAMPLE_BUILD_TESTS "" OFF)

@@ -57,7 +57,7 @@ def test_every_published_key_loads_however_it_was_saved(load, tmp_path, encoding
     bound = config.benchmarks[0].workload.bound(tmp_path / "b {source}", config.source)
     assert bound.argv == (f"{tmp_path}/b {{source}}/tinyvm", f"{tmp_path}/bench.vm")
     tiny = config.profiles["tiny"]
-    assert (tiny.lto, tiny.small, tiny.defines) == ("full", True, ("NO_LOGGING=1",))
+    assert (tiny.knobs["lto"], tiny.small, tiny.defines) == ("full", True, ("NO_LOGGING=1",))
     assert config.budgets[0].max == "700 KiB"
 
 

@@ -23,7 +23,19 @@ from trimtab.api.history import (
     history_record,
     history_show,
 )  # fmt: skip
-from trimtab.api.projects import adopt, build, clean, demo, doctor, evaluate, footprint, init, schema, triage
+from trimtab.api.projects import (
+    adopt,
+    build,
+    clean,
+    demo,
+    doctor,
+    evaluate,
+    footprint,
+    init,
+    knobs,
+    schema,
+    triage,
+)
 from trimtab.base.errors import TrimtabError
 from trimtab.base.model.adoption import Adoption
 from trimtab.base.model.builds import BuildResult
@@ -32,6 +44,7 @@ from trimtab.base.model.doctor import Checkup
 from trimtab.base.model.evaluation import Evaluation
 from trimtab.base.model.footprint import Footprint
 from trimtab.base.model.history import GateResult, HistoryReport, Recorded, RevisionDiff, Upkeep
+from trimtab.base.model.knobs import KnobList
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.rank import RankReport
 from trimtab.base.model.size import SizeReport, SizeRow
@@ -41,9 +54,10 @@ from trimtab.base.model.triage import Triage
 
 __all__ = [
     "Adoption", "BuildResult", "Checkup", "Cleanup", "CompareResult", "Evaluation", "Footprint", "GateResult",
-    "HistoryReport", "Progress", "RankReport", "Recorded", "RevisionDiff", "SizeReport", "SizeRow", "Survey",
-    "Triage", "TrimtabError", "Upkeep", "adopt", "build", "clean", "compare", "demo", "doctor", "evaluate",
-    "footprint", "history_backfill", "history_check", "history_checkout", "history_dashboard", "history_diff",
-    "history_export", "history_gc", "history_import", "history_pull", "history_push", "history_record",
-    "history_show", "init", "rank", "rank_arrays", "schema", "size", "size_snapshot", "triage",
+    "HistoryReport", "KnobList", "Progress", "RankReport", "Recorded", "RevisionDiff", "SizeReport",
+    "SizeRow", "Survey", "Triage", "TrimtabError", "Upkeep", "adopt", "build", "clean", "compare",
+    "demo", "doctor", "evaluate", "footprint", "history_backfill", "history_check", "history_checkout",
+    "history_dashboard", "history_diff", "history_export", "history_gc", "history_import", "history_pull",
+    "history_push", "history_record", "history_show", "init", "knobs", "rank", "rank_arrays", "schema",
+    "size", "size_snapshot", "triage",
 ]  # fmt: skip

@@ -5,7 +5,6 @@ from typing import Any
 
 from trimtab.api.arguments import SILENT, AnyPath, Names, Paths, as_path, check_at_least, listed
 from trimtab.base.config.load import FILE_NAME, Config, locate_compiler
-from trimtab.base.config.schema import BuildSystem
 from trimtab.base.errors import InputError
 from trimtab.base.model.adoption import Adoption
 from trimtab.base.model.builds import BuildResult
@@ -13,11 +12,17 @@ from trimtab.base.model.cleanup import Cleanup
 from trimtab.base.model.doctor import Checkup
 from trimtab.base.model.evaluation import Evaluation
 from trimtab.base.model.footprint import Footprint
+from trimtab.base.model.knobs import KnobList
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.survey import Survey
 from trimtab.base.model.triage import Triage
 from trimtab.base.store.destinations import Destination, check_destinations, write_to
-from trimtab.workflows.configuration import demo_config, read_config, read_or_infer_config
+from trimtab.workflows.configuration import (
+    demo_config,
+    read_config,
+    read_or_default_config,
+    read_or_infer_config,
+)
 
 DEMO_WORKDIR = Path(".trimtab/demo")
 
@@ -26,7 +31,7 @@ def init(
     config: AnyPath = FILE_NAME,
     *,
     options: Names = (),
-    system: BuildSystem | None = None,
+    system: str | None = None,
     compiler: str | None = None,
     dry_run: bool = False,
     force: bool = False,
@@ -40,6 +45,12 @@ def init(
     path = path / FILE_NAME if path.is_dir() else path
     asked = workflow.InitOptions(system, locate_compiler(compiler, here), listed(options), as_path(workdir))
     return workflow.init(here, path, asked, progress, force=force, write=not dry_run)
+
+
+def inspectable_systems() -> tuple[str, ...]:
+    from trimtab.systems.registry import SYSTEMS
+
+    return tuple(name for name, each in SYSTEMS.items() if each.inspector)
 
 
 def evaluate(
@@ -222,8 +233,18 @@ def clean(
     )
 
 
+def knobs(
+    config: AnyPath | None = None, *, compiler: str | None = None, progress: Progress = SILENT
+) -> KnobList:
+    """Lists each knob's values, with their costs, and their flags for the compiler at hand."""
+    from trimtab.workflows.knobs import list_knobs
+
+    loaded = read_or_default_config(config).with_compiler(locate_compiler(compiler, Path.cwd()))
+    return list_knobs(loaded, progress)
+
+
 def schema() -> dict[str, Any]:
     """The JSON Schema of trimtab.toml."""
-    from trimtab.base.config.json_schema import json_schema
+    from trimtab.workflows.json_schema import json_schema
 
     return json_schema()

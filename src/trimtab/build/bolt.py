@@ -1,7 +1,7 @@
 """Trains BOLT on the linked files, and rewrites them."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -9,8 +9,8 @@ import msgspec
 from trimtab.base.errors import BuildError, some_of
 from trimtab.base.model.builds import BoltedFile, Sampling, Stage
 from trimtab.base.store.files import digest, empty_folder, fresh_copy
+from trimtab.build.folder import Build
 from trimtab.build.project import Project
-from trimtab.build.tree import Tree
 from trimtab.build.workloads import run_training, training_key, training_runs
 from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, Bolt
 from trimtab.toolchain.elf import read_facts
@@ -27,80 +27,77 @@ class Bolted(msgspec.Struct):
     def samples(self) -> Path:
         return Path(self.folder) / "samples"
 
-    def outputs(self, tree: Tree) -> dict[Path, Path]:
+    def outputs(self, build: Build) -> dict[Path, Path]:
         """By the path in the build folder, the file that takes its place."""
-        return {tree.build / file.name: Path(self.folder) / "out" / file.name for file in self.files}
+        return {build.path / file.name: Path(self.folder) / "out" / file.name for file in self.files}
 
 
 @dataclass(frozen=True)
 class BoltJob:
     project: Project
-    tree: Tree
+    build: Build
     bolt: Bolt
+    options: tuple[str, ...]
     inputs: dict[Path, Path]  # by the path in the build folder, the linked file to rewrite
     folder: Path
     log: Path
     exclude: tuple[str, ...] = ()  # functions
 
     def name(self, place: Path) -> str:
-        return str(place.relative_to(self.tree.build))
+        return str(place.relative_to(self.build.path))
 
     def file(self, kind: str, place: Path) -> Path:
         return self.folder / kind / self.name(place)
 
 
-def bolt_stage(
-    project: Project, tree: Tree, bolt: Bolt, files: list[Path], saved: Path | None, exclude: tuple[str, ...]
-) -> tuple[Bolted, Stage]:
-    def key() -> str:
-        names = [str(file) for file in files]
-        return digest(
-            tree.fingerprint, names, exclude, stamp(bolt.tool), saved or training_key(project, tree)
-        )
+def bolt_stage(job: BoltJob, files: list[Path], saved: Path | None) -> tuple[Bolted, Stage]:
+    project, build = job.project, job.build
 
-    bolted = tree.stages.load("bolt", key(), Bolted)
-    cached = bolted is not None and all(path.exists() for path in bolted.outputs(tree).values())
+    def key() -> str:
+        training = saved or training_key(project, build)
+        return digest(build.fingerprint, files, job.options, job.exclude, stamp(job.bolt.tool), training)
+
+    bolted = project.inputs.load(build.stages, "bolt", key(), Bolted)
+    cached = bolted is not None and all(path.exists() for path in bolted.outputs(build).values())
     if not (bolted and cached):
-        tree.stages.forget("bolt")
-        folder = empty_folder(tree.folder / "bolt")
-        inputs = {file: folder / "in" / file.relative_to(tree.build) for file in files}
-        for file, copy in inputs.items():
+        build.stages.forget("bolt")
+        empty_folder(job.folder)
+        job.log.unlink(missing_ok=True)
+        job = replace(job, inputs={file: job.file("in", file) for file in files})
+        for file, copy in job.inputs.items():
             fresh_copy(file, copy)
-        job = BoltJob(project, tree, bolt, inputs, folder, tree.new_log("bolt"), exclude)
-        bolted = apply_bolt(job, saved)
-        tree.stages.save("bolt", key(), bolted)
-    return bolted, Stage("bolt", bolted.seconds, cached, str(tree.log("bolt")))
+        with project.tracer.tracing(enabled=project.device.is_native) as trace:
+            bolted = apply_bolt(job, saved)
+        project.inputs.save(build.stages, "bolt", key(), bolted, trace, build.path)
+    return bolted, Stage("bolt", bolted.seconds, cached, str(job.log))
 
 
 def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
-    """Leaves the tree with its linked files in place."""
+    """Leaves the build with its linked files in place."""
     started = time.perf_counter()
     skipped: dict[Path, tuple[str, ...]] = {}
     sampling: Sampling = "saved"
     for place in job.inputs:
         job.file("samples", place).parent.mkdir(parents=True, exist_ok=True)
-    try:
-        if saved:
-            for place in job.inputs:
-                if (saved / job.name(place)).is_file():
-                    fresh_copy(saved / job.name(place), job.file("samples", place))
-        elif _record_branches(job):
-            sampling = "branch-records"
-        else:
-            sampling = "instrumentation"
-            skipped = _instrument_and_train(job, watched=False)
-            if job.project.device.is_native and not any(
-                job.file("samples", each).exists() for each in job.inputs
-            ):
-                skipped = _instrument_and_train(job, watched=True)  # it may have left by _exit, as shells do
-    finally:
-        job.tree.restore()
+    if saved:
+        for place in job.inputs:
+            if (saved / job.name(place)).is_file():
+                fresh_copy(saved / job.name(place), job.file("samples", place))
+    elif _record_branches(job):
+        sampling = "branch-records"
+    else:
+        sampling = "instrumentation"
+        skipped = _instrument_and_train(job, watched=False)
+        if job.project.device.is_native and not any(
+            job.file("samples", each).exists() for each in job.inputs
+        ):
+            skipped = _instrument_and_train(job, watched=True)  # it may have left by _exit, as shells do
 
     files, warnings, untrained = [], [], []
     for place, linked in job.inputs.items():
         samples, output, name = job.file("samples", place), job.file("out", place), job.name(place)
         rewrite = samples.exists() and job.bolt.optimise(
-            linked, output, samples, job.log, (*job.exclude, *skipped.get(place, ()))
+            linked, output, samples, job.options, job.log, (*job.exclude, *skipped.get(place, ()))
         )
         if not (rewrite and rewrite.profiled):
             untrained.append(name)
@@ -132,12 +129,12 @@ def _instrument_and_train(job: BoltJob, *, watched: bool) -> dict[Path, tuple[st
         )
         for place, linked in job.inputs.items()
     }
-    job.tree.substitute({place: job.file("instrumented", place) for place in job.inputs})
-    for number, workload in enumerate(training_runs(job.project, job.tree)):
-        run_training(job.project, job.tree, workload, job.log)
-        for counts in (job.file("raw", place) / COUNTS for place in job.inputs):
-            if counts.exists():
-                counts.rename(counts.with_name(f"run-{number}"))
+    with job.build.holding({place: job.file("instrumented", place) for place in job.inputs}):
+        for number, workload in enumerate(training_runs(job.project, job.build)):
+            run_training(job.project, job.build, workload, job.log)
+            for counts in (job.file("raw", place) / COUNTS for place in job.inputs):
+                if counts.exists():
+                    counts.rename(counts.with_name(f"run-{number}"))
     for place in job.inputs:
         device.fetch(job.file("raw", place))
         job.bolt.merge_samples(job.file("raw", place), job.file("samples", place), job.log)
@@ -149,15 +146,15 @@ def _record_branches(job: BoltJob) -> bool:
     recorder = job.bolt.branch_recorder(job.folder) if job.project.device.is_native else None
     if not recorder:
         return False
-    job.tree.substitute(job.inputs)
-    for number, workload in enumerate(training_runs(job.project, job.tree)):
-        records = job.folder / f"{number}.perf"
-        run_training(job.project, job.tree, workload, job.log, prefix=[*recorder, "-o", records, "--"])
-        for place, linked in job.inputs.items():
-            job.bolt.convert_records(
-                linked, records, job.file("branches", place) / f"{number}.fdata", job.log
-            )
-        records.unlink(missing_ok=True)
+    with job.build.holding(job.inputs):
+        for number, workload in enumerate(training_runs(job.project, job.build)):
+            records = job.folder / f"{number}.perf"
+            run_training(job.project, job.build, workload, job.log, prefix=[*recorder, "-o", records, "--"])
+            for place, linked in job.inputs.items():
+                job.bolt.convert_records(
+                    linked, records, job.file("branches", place) / f"{number}.fdata", job.log
+                )
+            records.unlink(missing_ok=True)
     merged = [
         job.bolt.merge_samples(job.file("branches", place), job.file("samples", place), job.log)
         for place in job.inputs

@@ -1,34 +1,40 @@
 """Builds profiles: train, compile, prove, BOLT, ship."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, DiskFullError, ToolMissingError, TrimtabError, some_of
 from trimtab.base.model.builds import NO_TRAINING, AddedFlags, BuildResult, ProfileBuild
-from trimtab.base.model.profile import BASELINE, Flags, Profile
+from trimtab.base.model.graph import BuildGraph, Scope
+from trimtab.base.model.profile import BASELINE, Profile
+from trimtab.base.store.files import digest, file_digest
 from trimtab.build import pgo
-from trimtab.build.bolt import Bolted, bolt_stage
+from trimtab.build.bolt import Bolted, BoltJob, bolt_stage
+from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.build.proof import prove
 from trimtab.build.saved_training import read_manifest
-from trimtab.build.shipping import find_artifacts, ship
+from trimtab.build.shipping import ShippedFile, find_artifacts, ship
 from trimtab.build.staleness import assess_training
-from trimtab.build.tree import Tree
-from trimtab.toolchain.base import UseCounts
-from trimtab.toolchain.bolt import OPTIONS, Bolt
+from trimtab.toolchain.arguments import chosen_linker
+from trimtab.toolchain.base import PgoStep
+from trimtab.toolchain.bolt import Bolt
+from trimtab.toolchain.elf import is_elf, loaded_digest
+from trimtab.toolchain.recipe import Recipe
 from trimtab.toolchain.strip import Stripper
 
 
-@dataclass
+@dataclass(frozen=True)
 class Built:
-    """A profile's build. Once built, its folder holds the files that ship in place of the linked ones."""
+    """A profile's build. Its folder holds the files that ship in place of the linked ones."""
 
     profile: Profile
-    tree: Tree
-    result: ProfileBuild
-    flags: Flags = field(default_factory=Flags)
+    build: Build
+    result: ProfileBuild  # what the report says of it
+    recipe: Recipe = field(default_factory=Recipe)
     bolt: Bolt | None = None
     shipped: dict[Path, Path] = field(default_factory=dict)  # by the path in the build folder
 
@@ -38,21 +44,28 @@ class Built:
 
     @property
     def shipped_targets(self) -> list[str]:
-        files = self.tree.linked_files(self.tree.graph.targets)
+        files = self.build.linked_files(self.build.graph.targets)
         return [name for name, path in files.items() if path in self.shipped]
-
-    def give_up(self, error: TrimtabError) -> None:
-        if isinstance(error, DiskFullError):
-            raise error
-        self.result.status = "skipped" if isinstance(error, ToolMissingError) else "failed"
-        self.result.reason, self.result.log = str(error), str(error.log) if error.log else None
 
     def stripper(self, project: Project) -> Stripper:
         return Stripper(self.bolt.strip, self.bolt.objcopy) if self.bolt else Stripper.of(project.toolchain)
 
-    def put_shipped_in_place(self) -> None:
-        self.tree.restore()
-        self.tree.substitute(self.shipped)
+    def bolt_job(self, project: Project, inputs: dict[Path, Path], folder: Path, log: Path) -> BoltJob:
+        assert self.bolt
+        return BoltJob(
+            project, self.build, self.bolt, self.recipe.bolt, inputs, folder, log, self.profile.bolt_exclude
+        )
+
+    def running(self, files: Mapping[Path, Path]) -> AbstractContextManager[None]:
+        """Meanwhile its folder holds these files, and the linked ones for the rest."""
+        return self.build.holding(files, then=self.shipped)
+
+
+def give_up(result: ProfileBuild, error: TrimtabError) -> None:
+    if isinstance(error, DiskFullError):
+        raise error
+    result.status = "skipped" if isinstance(error, ToolMissingError) else "failed"
+    result.reason, result.log = str(error), str(error.log) if error.log else None
 
 
 def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult:
@@ -68,7 +81,7 @@ def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult
 
 
 def lacks_training(config: Config, profile: Profile) -> bool:
-    return profile.pgo and not (profile.training or config.training)
+    return profile.trains and not (profile.training or config.training)
 
 
 def check_saved_training(profiles: Sequence[Profile]) -> None:
@@ -80,19 +93,22 @@ def check_saved_training(profiles: Sequence[Profile]) -> None:
 
 def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | None = None) -> Built:
     """A profile that fails says so in its result. Only the baseline's failure is raised."""
-    tree = project.baseline if profile.name == BASELINE else project.tree(profile.name)
-    built = Built(profile, tree, ProfileBuild(name=profile.name, status="built"))
-    result, trainer = built.result, trainer or pgo.Trainer(project)
+    result, trainer = ProfileBuild(name=profile.name, status="built"), trainer or pgo.Trainer(project)
+    place = project.folder(profile.name)
+    nothing = Build(
+        place.folder, project.builder, BuildGraph.unbuilt(project.config.source, place.path), Scope()
+    )
+    built = Built(profile, nothing, result)
     if profile.name == BASELINE:
         with project.baseline_errors(), project.watching_source("the project's build scripts"):
-            _run_stages(project, built, trainer)
+            built = _run_stages(project, profile, result, trainer)
     elif lacks_training(project.config, profile):
         result.status, result.reason = "skipped", NO_TRAINING
     else:
         try:
-            _run_stages(project, built, trainer)
+            built = _run_stages(project, profile, result, trainer)
         except TrimtabError as error:
-            built.give_up(error)
+            give_up(result, error)
     result.build_seconds = sum(stage.seconds for stage in result.stages)
     ending = [f"{result.status}. {result.reason}"] if result.reason else []
     for message in (*ending, *result.shortfalls, *result.warnings):
@@ -111,71 +127,90 @@ def build_or_raise(project: Project, profile: Profile) -> Built:
     return built
 
 
-def _run_stages(project: Project, built: Built, trainer: pgo.Trainer) -> None:
-    profile, tree, result = built.profile, built.tree, built.result
-    if profile.bolt:
-        built.bolt = project.resolver.working_bolt()
-    counts = None
+def _run_stages(project: Project, profile: Profile, result: ProfileBuild, trainer: pgo.Trainer) -> Built:
+    bolt, counts = project.resolver.prober.working_bolt() if profile.bolt else None, None
     if profile.pgo:
+        project.resolver.recipe(
+            profile, PgoStep("use", Path(), Path("counts"))
+        )  # a missing tool costs no training
         counts = trainer.counts_for(profile)
         result.stages += counts.stages
         result.warnings += counts.warnings
-    _compile(project, built, counts)
-    products = find_artifacts(project, tree)
-    places = [product.place for product in products]
-    bolted = _bolt(project, built, built.bolt, places, counts) if built.bolt else None
+    build, recipe = _compile(project, profile, counts, result)
+    built = Built(profile, build, result, recipe, bolt)
+    products = find_artifacts(project, build)
+    bolted = _bolt(project, built, [product.place for product in products], counts) if bolt else None
     if counts:
-        assess_training(project, tree, counts, bolted.samples if bolted else None, result)
+        assess_training(project, build, counts, bolted.samples if bolted else None, result)
 
-    rewritten = bolted.outputs(tree) if bolted else {}
+    rewritten = bolted.outputs(build) if bolted else {}
     finished = {product: rewritten.get(product.place, product.place) for product in products}
-    result.artifacts, built.shipped = ship(project, tree, finished, built.stripper(project))
-    built.put_shipped_in_place()
-    result.build = str(tree.build)
+    result.artifacts, shipped = ship(project, build, finished, built.stripper(project))
+    build.hold(shipped)
+    result.build, result.identity = str(build.path), _identity(project, built, products)
+    return replace(built, shipped=shipped)
 
 
-def _compile(project: Project, built: Built, counts: pgo.TrainedCounts | None) -> None:
-    profile, tree, result = built.profile, built.tree, built.result
-    flags = built.flags = project.resolver.flags(
-        profile, UseCounts(tree.build, counts.folder) if counts else None
-    )
-    result.flags = AddedFlags(profile.configure, flags.compile, flags.link, OPTIONS if profile.bolt else ())
-    if profile.name == BASELINE and project.early_build:
-        tree.restore()
-        result.stages.append(project.early_build)
-        return
+def _compile(
+    project: Project, profile: Profile, counts: pgo.TrainedCounts | None, result: ProfileBuild
+) -> tuple[Build, Recipe]:
+    if profile.name == BASELINE:
+        build, stage = project.compile_baseline()
+        result.stages.append(stage)
+        flags = project.resolver.symbols
+        result.flags = AddedFlags((), flags.compile, flags.link)
+        return build, Recipe(flags=flags)
+    use = PgoStep("use", project.folder(profile.name).path, counts.folder) if counts else None
+    recipe = project.resolver.recipe(profile, use)
+    flags = recipe.flags
+    result.flags = AddedFlags(profile.configure, flags.compile, flags.link + flags.program_link, recipe.bolt)
+    result.knobs, result.costs = recipe.knobs, sorted(set(recipe.costs.values()))
     with project.progress.step(f"{profile.name}: build") as step:
-        if profile.name != BASELINE:
-            project.configure(tree, profile, flags)
-        result.stages.append(project.compile(tree, "build"))
-        step.outcome = "cached" if result.stages[-1].cached else ""
-        if profile.name == BASELINE:
-            return
-        proof = prove(project.toolchain, profile, flags, tree)
+        build, stage = project.compile(profile.name, profile, flags)
+        result.stages.append(stage)
+        origin = f"linked from the objects of {build.relinked_from}" if build.relinked_from else ""
+        step.outcome = "cached" if stage.cached else origin
+        proof = prove(project.toolchain, profile, recipe, build)
     result.proof += proof.evidence
     result.shortfalls += proof.shortfalls
     result.warnings += proof.warnings
-    if linker := project.resolver.other_linker(flags):
+    if (linker := chosen_linker(flags.link)) not in (None, project.resolver.facts.linker):
         result.proof.append(
             f"It links with {linker}, unlike the baseline, so part of its change is the linker's."
         )
-    if profile.small and project.toolchain.misses_folding(flags):
+    if "icf" in recipe.dropped and project.toolchain.compiler.style == "elf":
         package = project.toolchain.tools()["linker"].package
-        result.warnings.append(f"No linker here folds identical code. For that: apt install {package}")
+        result.warnings.append(
+            "No linker that fits its knobs folds identical code."
+            if project.toolchain.tools()["linker"].path
+            else f"No linker here folds identical code. For that: apt install {package}"
+        )
+    return build, recipe
 
 
-def _bolt(
-    project: Project, built: Built, bolt: Bolt, artifacts: list[Path], counts: pgo.TrainedCounts | None
-) -> Bolted:
-    tree, result = built.tree, built.result
-    files = [path for path in tree.linked_files(tree.scope.inside).values() if path in artifacts]
+def _identity(project: Project, built: Built, products: Sequence[ShippedFile]) -> str:
+    """Two trainings may give other counts and the same code, so their folder's name is left out."""
+    added, files = built.result.flags, [built.build.folder / "ship" / each.file for each in products]
+    flags = [flag for flag in (*added.compile, *added.link, *added.bolt) if "profile-use" not in flag]
+    content = [
+        (each.stat().st_size, loaded_digest(each) if is_elf(each) else file_digest(each)) for each in files
+    ]
+    table = project.config.project
+    return digest(built.profile, flags, table.configure, table.targets, table.scope, content)[:16]
+
+
+def _bolt(project: Project, built: Built, artifacts: list[Path], counts: pgo.TrainedCounts | None) -> Bolted:
+    build, result = built.build, built.result
+    files = [path for path in build.linked_files(build.scope.inside).values() if path in artifacts]
     saved = counts.samples if counts else None
     if not files:
         raise ToolMissingError("BOLT takes programs and shared libraries, and no artifact in scope is one.")
     if not (saved or project.config.training):
         raise ToolMissingError("The saved training has no BOLT samples.", "Save one from the bolt profile.")
     with project.progress.step(f"{built.profile.name}: train and rewrite") as step:
-        bolted, stage = bolt_stage(project, tree, bolt, files, saved, built.profile.bolt_exclude)
+        bolted, stage = bolt_stage(
+            built.bolt_job(project, {}, build.folder / "bolt", build.log("bolt")), files, saved
+        )
         step.outcome = "cached" if stage.cached else ""
     result.stages.append(stage)
     result.bolt = bolted.files

@@ -1,21 +1,20 @@
 """A profile's flags for one project: what its compiler can do, allowing for what its own build does."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from trimtab.base.config.load import Config
-from trimtab.base.device.base import Device
-from trimtab.base.model.profile import BASELINE, Flags, Profile
+from trimtab.base.errors import ToolMissingError
+from trimtab.base.model.profile import Flags, KnobValue, Profile
 from trimtab.base.process.compiler_wrapper import C_SUFFIXES, CXX_SUFFIXES
-from trimtab.base.store.files import digest
-from trimtab.base.store.workdir import Workdir
-from trimtab.build.targets import named_targets
-from trimtab.build.tree import Tree
+from trimtab.build.folder import Build
+from trimtab.systems.builder import BuildContext
 from trimtab.toolchain.arguments import chosen_linker, strips_symbols
-from trimtab.toolchain.base import BaselineFacts, Linker, PgoStage, Toolchain, combine, symbol_flags
-from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.compiler import Style, compiler_stamp
-from trimtab.toolchain.probe import bare, check_bolt, working_linker
-from trimtab.toolchain.programs import stamp
+from trimtab.toolchain.base import PgoStep, Toolchain, symbol_flags
+from trimtab.toolchain.compiler import Style
+from trimtab.toolchain.probe import Prober
+from trimtab.toolchain.probe_cache import ProbeCache
+from trimtab.toolchain.recipe import BaselineFacts, Recipe
 
 
 def baseline_flags(config: Config, style: Style) -> Flags:
@@ -24,77 +23,54 @@ def baseline_flags(config: Config, style: Style) -> Flags:
 
 
 class FlagResolver:
-    """Probes raise ToolMissingError. Only a success is remembered, so a newly installed tool is noticed."""
+    """Its probes raise ToolMissingError."""
 
     def __init__(
-        self, config: Config, toolchain: Toolchain, baseline: Tree, workdir: Workdir, device: Device
+        self, context: BuildContext, toolchain: Toolchain, baseline: Build, probes: ProbeCache, tools: str
     ) -> None:
-        self._symbols = baseline_flags(config, toolchain.compiler.style)
-        self._device = device
-        self._toolchain = toolchain
-        self._workdir = workdir
-        self.facts = _baseline_facts(config, baseline)
-        tools = [stamp(tool.path) for tool in toolchain.tools().values()]
-        self._tools = digest(
-            compiler_stamp(toolchain.compiler.path), toolchain.compiler.arguments, tools, config.device
+        self.prober = Prober(toolchain, context.device, context.workdir.scratch("probe"), probes, tools)
+        self.symbols = baseline_flags(context.config, toolchain.compiler.style)
+        self.facts = _baseline_facts(context.config, baseline)
+        self._has_program = any(
+            baseline.graph.targets[name].kind == "executable" for name in baseline.scope.inside
         )
 
-    def flags(self, profile: Profile, stage: PgoStage = None) -> Flags:
-        if profile.name == BASELINE:
-            return self._symbols
-        own = self._toolchain.flags(profile, self.facts, self._linker(profile), stage)
-        return combine(self._symbols, own)
+    def recipe(self, profile: Profile, pgo: PgoStep | None = None) -> Recipe:
+        recipe = self.prober.toolchain.recipe(
+            replace(profile, knobs=self.working_knobs(profile)), self.facts, pgo
+        )
+        if recipe.flags.program_link and not self._has_program:
+            raise ToolMissingError("An allocator is linked only into programs, and its scope holds none.")
+        return replace(recipe, flags=self.symbols + recipe.flags)
 
-    def other_linker(self, flags: Flags) -> str | None:
-        """The linker that `flags` choose, if it isn't the baseline's."""
-        linker = chosen_linker(flags.link)
-        return linker if linker != self.facts.linker else None
-
-    def working_bolt(self) -> Bolt:
-        bolt = Bolt.find(self._toolchain.compiler)
-        key = digest(self._tools, stamp(bolt.tool), stamp(bolt.strip))
-        if not self._workdir.stages.load("probe-bolt", key, bool):
-            check_bolt(self._toolchain, bolt, self._workdir.scratch("probe"), self._device)
-            self._workdir.stages.save("probe-bolt", key, True)
-        return bolt
-
-    def _linker(self, profile: Profile) -> Linker:
-        name = f"probe-{digest(bare(profile))[:12]}"
-        key = digest(self._tools, self.facts.linker, self.facts.needs_fat_objects)
-        found = self._workdir.stages.load(name, key, tuple[Linker])
-        if found is None:
-            found = (
-                working_linker(
-                    self._toolchain, profile, self.facts, self._workdir.scratch("probe"), self._device
-                ),
-            )
-            self._workdir.stages.save(name, key, found)
-        return found[0]
+    def working_knobs(self, profile: Profile) -> dict[str, KnobValue]:
+        return self.prober.working_knobs(profile, self.facts)
 
 
-def _baseline_facts(config: Config, baseline: Tree) -> BaselineFacts:
+def _baseline_facts(config: Config, baseline: Build) -> BaselineFacts:
     targets, scope = baseline.graph.targets, baseline.scope
     links = [
         word for name in (*scope.outside_linkers, *scope.inside) for word in targets[name].link_arguments
     ]
     words = {word for group in baseline.scoped_compiles for word in group.arguments}
-    named = (targets[name].output for name in named_targets(config))
+    named = (targets[name].output for name in config.named_targets)
     shipped = config.project.artifacts or [str(output) for output in named if output]
     archives = [each.output for each in targets.values() if each.kind == "static" and each.output]
     only_archives = not shipped and not any(targets[name].is_linked for name in scope.inside)
     ships_archives = only_archives or any(_may_match(each, archives) for each in shipped)
     # CUDA's device link passes over an archive that holds any bitcode, and the kernels in it are lost.
     may_archive_kernels = bool(archives) and any(targets[name].cuda_sources for name in scope.inside)
-    return BaselineFacts(
-        linker=chosen_linker(links),
-        strips=strips_symbols(links),
-        macros=frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D")),
-        moves_sources=baseline.graph.by_file
+    traits = {
+        "strips": strips_symbols(links),
+        "fat": ships_archives or may_archive_kernels,
+        "moves-sources": baseline.graph.by_file
         and any(
-            word.startswith(str(baseline.build)) and word.endswith(C_SUFFIXES + CXX_SUFFIXES)
-            for word in words
+            word.startswith(str(baseline.path)) and word.endswith(C_SUFFIXES + CXX_SUFFIXES) for word in words
         ),
-        needs_fat_objects=ships_archives or may_archive_kernels,
+    }
+    macros = frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D"))
+    return BaselineFacts(
+        chosen_linker(links), macros, frozenset(name for name, holds in traits.items() if holds)
     )
 
 

@@ -1,15 +1,17 @@
 """Gets the counts that a PGO build needs: by instrumenting and training, or from a saved file."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
+from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, TrimtabError
 from trimtab.base.model.builds import Stage
 from trimtab.base.model.profile import Profile
-from trimtab.base.store.files import digest, empty_folder, file_digest, remove_folder
+from trimtab.base.store.files import digest, empty_folder, file_digest
+from trimtab.build.folder import Build, BuildFolder
 from trimtab.build.project import Project
 from trimtab.build.proof import prove
 from trimtab.build.saved_training import (
@@ -19,9 +21,9 @@ from trimtab.build.saved_training import (
     read_manifest,
     unpack_training,
 )
-from trimtab.build.tree import Tree
 from trimtab.build.workloads import run_training, training_key, training_runs
-from trimtab.toolchain.base import Instrument
+from trimtab.toolchain.base import PgoStep
+from trimtab.toolchain.recipe import training_profile
 
 
 @dataclass(frozen=True)
@@ -43,47 +45,66 @@ class _Trained(msgspec.Struct):
 
 
 class Trainer:
-    """Trains each profile once in a run, so that `bolt` shares the counts, or the failure, of `pgo`."""
+    """Trains once in a run for all the profiles that the counts fit. They share a failure too."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._outcomes: dict[Profile, TrainedCounts | TrimtabError] = {}
+        self._outcomes: dict[str, TrainedCounts | TrimtabError] = {}
 
     def counts_for(self, profile: Profile) -> TrainedCounts:
         if profile.training:
             return _reuse(self._project, profile, profile.training)
-        plain = self._project.config.without_bolt(profile)
-        if plain not in self._outcomes:
+        shared = shared_training(self._project.config, profile)
+        try:
+            return self._once(shared)
+        except BuildError:
+            if not profile.ldflags:
+                raise
+        # It may not link or run without them.
+        return self._once(replace(shared, name=f"{profile.name}.linked", ldflags=profile.ldflags))
+
+    def _once(self, profile: Profile) -> TrainedCounts:
+        if (key := digest(profile)) not in self._outcomes:
             try:
-                self._outcomes[plain] = _train(self._project, plain)
+                self._outcomes[key] = _train(self._project, profile)
             except TrimtabError as error:
-                self._outcomes[plain] = error
-        outcome = self._outcomes[plain]
-        if isinstance(outcome, TrimtabError):
+                self._outcomes[key] = error
+        if isinstance(outcome := self._outcomes[key], TrimtabError):
             raise outcome
         return outcome
+
+
+def shared_training(config: Config, profile: Profile) -> Profile:
+    """What is instrumented for it, under the name of the first profile that has the same."""
+    own = training_profile(profile)
+    return next(
+        (each for each in map(training_profile, config.profiles.values()) if each.builds_like(own)), own
+    )
 
 
 def _train(project: Project, profile: Profile) -> TrainedCounts:
     """The instrumented build has the final build's flags: counts from -O2 don't fit code at -Os."""
     project.require_device("Training")
-    tree = project.tree(f"{profile.name}.instrumented")
-    stage = Instrument(tree.build, tree.folder / "raw", tree.folder / "flush.o")
+    place = project.folder(f"{profile.name}.instrumented")
+    instrument = PgoStep("instrument", place.path, place.folder / "raw")
     with project.progress.step(f"{profile.name}: instrument") as step:
-        flags = project.resolver.flags(profile, stage)
-        if not project.configure(tree, profile, flags) or not stage.flush_object.exists():
-            project.toolchain.compile_flush_object(stage.flush_object)
-        built = project.compile(tree, "instrument")
-        prove(project.toolchain, profile, flags, tree)
+        recipe = project.resolver.recipe(profile, instrument)
+        _provide_flush_object(project, place, instrument.flush_object)
+        build, built = project.compile(place.folder.name, profile, recipe.flags, "instrument")
+        prove(project.toolchain, profile, recipe, build)
         step.outcome = "cached" if built.cached else ""
 
+    def key() -> str:
+        return digest(build.fingerprint, training_key(project, build))
+
     with project.progress.step(f"{profile.name}: train") as step:
-        trained = tree.stages.load("train", digest(tree.fingerprint, training_key(project, tree)), _Trained)
+        trained = project.inputs.load(build.stages, "train", key(), _Trained)
         cached = trained is not None and Path(trained.folder).is_dir()
         if not (trained and cached):
-            trained = _run_and_merge(project, tree, stage.raw)
+            with project.tracer.tracing(enabled=project.device.is_native) as trace:
+                trained = _run_and_merge(project, build, instrument.counts)
             # The key is taken again, since a run may name a file that it writes.
-            tree.stages.save("train", digest(tree.fingerprint, training_key(project, tree)), trained)
+            project.inputs.save(build.stages, "train", key(), trained, trace, build.path)
         step.outcome = "cached" if cached else f"reached {trained.reached} of {trained.functions} functions"
 
     compiler = project.toolchain.compiler
@@ -92,13 +113,23 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         family=compiler.family,
         compiler_version=compiler.version,
         small=profile.small,
+        opt=profile.knobs.get("opt"),
         functions=trained.functions,
         reached=trained.reached,
         unmatched=[],
     )
-    stages = (built, Stage("train", trained.seconds, cached, str(tree.log("train"))))
+    stages = (built, Stage("train", trained.seconds, cached, str(build.log("train"))))
     warnings = tuple(f"The training run `{command}` wrote no profile." for command in trained.silent)
     return TrainedCounts(Path(trained.folder), manifest, False, None, stages, warnings)
+
+
+def _provide_flush_object(project: Project, place: BuildFolder, path: Path) -> None:
+    compiler = project.toolchain.compiler
+    key = digest(compiler.command, compiler.version)
+    if not (path.exists() and place.stages.load("flush", key, bool)):
+        place.stages.forget("flush")
+        project.toolchain.compile_flush_object(path)
+        place.stages.save("flush", key, True)
 
 
 def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
@@ -106,14 +137,13 @@ def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
     if (manifest.family, manifest.compiler_version.split(".")[0]) != (compiler.family, str(compiler.major)):
         made_with = f"{manifest.family} {manifest.compiler_version}"
         raise BuildError(f"{saved} was trained with {made_with}, not {compiler.title}.", "Train again.")
-    if manifest.small != profile.small:
+    if (manifest.opt or ("s" if manifest.small else None)) != profile.knobs.get("opt"):
         raise BuildError(
             f"{saved} was trained at another optimisation level.", f"Train '{profile.name}' itself."
         )
-    store = project.workdir.profile(profile.name) / "saved"
+    store = project.workdir.profile("saved.training")
     folder = store / file_digest(saved)[:16]
     if not folder.is_dir():
-        remove_folder(store)
         unpack_training(saved, store / "partial")
         (store / "partial").rename(folder)
     other = manifest.project != project.config.name
@@ -122,23 +152,23 @@ def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
     return TrainedCounts(folder / COUNTS, manifest, True, samples if samples.is_dir() else None, (), warnings)
 
 
-def _run_and_merge(project: Project, tree: Tree, raw: Path) -> _Trained:
-    tree.stages.forget("train")
-    log, started = tree.new_log("train"), time.perf_counter()
+def _run_and_merge(project: Project, build: Build, raw: Path) -> _Trained:
+    build.stages.forget("train")
+    log, started = build.new_log("train"), time.perf_counter()
     empty_folder(raw)  # a code generator that ran during the build may have left counts
     project.device.make_folder(raw)
-    runs, silent = training_runs(project, tree), []
+    runs, silent = training_runs(project, build), []
     for number, workload in enumerate(runs, 1):
         project.progress.update(f"run {number} of {len(runs)}")
         before = _content(raw)
-        run_training(project, tree, workload, log, counts=raw)
+        run_training(project, build, workload, log, counts=raw)
         project.device.fetch(raw)
         if _content(raw) == before:
             silent.append(workload.command)
     hint = "Training must run a program from {build} that is in scope, and let it exit normally."
     if len(silent) == len(runs):
         raise BuildError(f"The training run `{silent[0]}` wrote no profile.", hint, log)
-    merged = empty_folder(empty_folder(tree.folder / "counts") / "partial")
+    merged = empty_folder(empty_folder(build.folder / "counts") / "partial")
     coverage = project.toolchain.merge_counts(raw, merged, log)
     if not coverage.reached:
         raise BuildError("Training wrote a profile, but reached no function in scope.", hint, log)

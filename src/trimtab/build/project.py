@@ -25,15 +25,20 @@ from trimtab.base.store.files import digest
 from trimtab.base.store.places import default_workdir
 from trimtab.base.store.sources import scan_sources
 from trimtab.base.store.workdir import Workdir, open_workdir
+from trimtab.build.compile import CompileStage
 from trimtab.build.flags import FlagResolver, baseline_flags
-from trimtab.build.targets import find_scope, named_targets, targets_to_build
+from trimtab.build.folder import Build, BuildFolder
+from trimtab.build.inputs import InputChecker
+from trimtab.build.journal import Journal
+from trimtab.build.targets import find_scope, targets_to_build
 from trimtab.build.tools import choose_compilers, tools_key
-from trimtab.build.tree import Tree
 from trimtab.systems.builder import BuildContext, BuildRequest, SourceWriteError
-from trimtab.systems.registry import builder_for
-from trimtab.toolchain.base import Toolchain, combine, path_flags
+from trimtab.systems.registry import system_of
+from trimtab.toolchain.base import Toolchain, path_flags
 from trimtab.toolchain.compiler import Style, identify
 from trimtab.toolchain.families import toolchain_for
+from trimtab.toolchain.probe_cache import ProbeCache
+from trimtab.toolchain.tracer import Tracer
 
 
 class BuildMode(NamedTuple):
@@ -49,8 +54,16 @@ CONFIGURE_ONLY = BuildMode(has_baseline=False, builds=False)
 
 
 class Project:
+    baseline: Build
+
     def __init__(
-        self, config: Config, workdir: Workdir, device: Device, progress: Progress, mode: BuildMode
+        self,
+        config: Config,
+        workdir: Workdir,
+        device: Device,
+        progress: Progress,
+        mode: BuildMode,
+        fresh: bool,
     ) -> None:
         self.opened_at, self.child_seconds_before = time.perf_counter(), child_seconds()
         self.config = config
@@ -60,37 +73,40 @@ class Project:
         table = config.project
         self.device = device
         self.sources = scan_sources(config.source, workdir)
-        self.builder = builder_for(BuildContext(config, self.sources, workdir, device))
-        self._compilers = choose_compilers(config, self.builder.system)
+        self.builder = system_of(config).builder(BuildContext(config, self.sources, workdir, device))
+        self._compilers = choose_compilers(config, self.builder)
         self._mode = mode._replace(incremental=mode.incremental and self.builder.has_graph_before_build)
         self._tools = tools_key(config, self.builder)
-        self._inputs = digest(
-            self.sources.full_digest if mode.incremental else self.builder.inputs(), self._tools
-        )
+        self._probes = ProbeCache(fresh)
+        self.tracer = Tracer(workdir, self._probes)
+        self.inputs = InputChecker(self.sources, workdir, config.folder / config.path.name)
         known_to_write = workdir.stages.load("writes-source", self._writes_key, bool)
         self._copy_source = bool(known_to_write) if table.copy_source is None else table.copy_source
-        self.early_build: Stage | None = None  # the baseline's, if opening the project took one
-        self.baseline = self._open_baseline()
+        self._early_build: Stage | None = None  # the baseline's, if opening the project took one
+        self._open_baseline()
 
     @property
     def _writes_key(self) -> str:
         """Finding out again for each revision would empty the build folder each time."""
-        return self._tools if self._mode.incremental else self._inputs
+        return self._tools if self._mode.incremental else digest(self._tools, self.sources.code_digest)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
             self.progress.warn(message)
 
-    def tree(self, name: str) -> Tree:
-        return Tree(self.workdir.profile(name), self.builder)
+    def folder(self, name: str) -> BuildFolder:
+        return BuildFolder(self.workdir.profile(name))
 
-    def bind(self, workload: Workload, tree: Tree) -> Workload:
-        bound = workload.bound(tree.build, self.config.source)
+    def journal(self, place: BuildFolder) -> Journal:
+        return Journal(BuildFolder(place.folder), self.inputs, self.tracer)
+
+    def bind(self, workload: Workload, build: BuildFolder) -> Workload:
+        bound = workload.bound(build.path, self.config.source)
         program, *arguments = bound.argv
         if not os.path.exists(program) and os.path.isfile(f"{program}.exe"):  # one config serves both systems
             program += ".exe"
-        env = self.builder.workload_environment(tree.build) | bound.env
+        env = self.builder.workload_environment(build.path) | bound.env
         return replace(bound, argv=(program, *arguments), env=env)
 
     def require_device(self, purpose: str) -> None:
@@ -128,41 +144,70 @@ class Project:
 
     @cached_property
     def resolver(self) -> FlagResolver:
-        return FlagResolver(self.config, self.toolchain, self.baseline, self.workdir, self.device)
+        return FlagResolver(self.builder.context, self.toolchain, self.baseline, self._probes, self._tools)
 
-    def configure(self, tree: Tree, profile: Profile, flags: Flags) -> bool:
-        """Returns True if the tree was already configured so."""
-        options = (*self.config.project.configure, *profile.configure)
-        source = self.config.source
-        if self._copy_source and not self.builder.copies_source:
+    def compile(
+        self, folder: str, profile: Profile, flags: Flags, stage: str = "build"
+    ) -> tuple[Build, Stage]:
+        job = self._compile_stage(folder, profile, flags)
+        build = self._configure(job)[0]
+        return job.compile(build, targets_to_build(self.config, build), stage)
+
+    def compile_baseline(self) -> tuple[Build, Stage]:
+        if self._early_build:
+            self.baseline.hold({})
+            return self.baseline, self._early_build
+        with self.progress.step(f"{BASELINE}: build") as step:
+            targets = targets_to_build(self.config, self.baseline)
+            self.baseline, stage = self._baseline_stage().compile(self.baseline, targets, "build")
+            step.outcome = "cached" if stage.cached else ""
+        return self.baseline, stage
+
+    def _baseline_stage(self) -> CompileStage:
+        return self._compile_stage(
+            BASELINE, self.config.profiles[BASELINE], baseline_flags(self.config, self._style)
+        )
+
+    def _compile_stage(self, name: str, profile: Profile, flags: Flags) -> CompileStage:
+        config, place, foresees = self.config, self.folder(name), self.builder.has_graph_before_build
+        options, source = (*config.project.configure, *profile.configure), config.source
+        copy = self.builder.source_copy(place.path)
+        if self._copy_source and not copy:
             # Profiles with other options may write other files there.
             folder = self.workdir.source_copy(digest(options)[:12])
-            SourceCopy(self.sources, source := folder / source.name, folder).update()
-        guard = self.config.project.copy_source is None and not self._copy_source
-        guess = Scope() if profile.name == BASELINE else self.baseline.scope
-        if profile.exclude and not self.builder.has_graph_before_build:
-            guess = find_scope(self.config, profile, self.baseline.graph)
-        portable, incremental = self._mode.portable, self._mode.incremental
-        flags = combine(flags, path_flags(self._style, source, tree.build)) if portable else flags
-        request = BuildRequest(source, tree.build, options, *self._compilers, flags, guess, guard, portable)
-        request = replace(
-            request,
+            source = copy = folder / source.name
+            SourceCopy(self.sources, copy, folder).update()
+        guess = Scope() if name == BASELINE else self.baseline.scope
+        if profile.exclude and not foresees:
+            guess = find_scope(config, profile, self.baseline.graph)
+        request = BuildRequest(
+            source,
+            place.path,
+            options,
+            *self._compilers,
+            flags + path_flags(self._style, source, place.path) if self._mode.portable else flags,
+            guess,
+            guard_source=config.project.copy_source is None and not self._copy_source,
+            portable=self._mode.portable,
             cross=self._cross,
-            goals=() if self.builder.has_graph_before_build else named_targets(self.config),
+            goals=() if foresees else config.named_targets,
         )
-        tools = self._tools if incremental and not profile.pgo else None  # new counts change every object
+        # For rustc, LTO is a flag of the link that changes the objects too.
+        tools = digest(self._tools, self.builder.settings(), profile.knobs.get("lto"), config.project.strip)
+        incremental = self._mode.incremental and not profile.pgo  # new counts change every object
+        scope_of = partial(find_scope, config, profile)
+        return CompileStage(self.journal(place), self.builder, request, tools, scope_of, copy, incremental)
+
+    def _configure(self, job: CompileStage) -> tuple[Build, bool]:
         try:
-            cached = tree.configure(request, self._inputs, partial(find_scope, self.config, profile), tools)
-            if guard:
-                _check_source_is_only_read(tree, source)
+            build, cached = job.configure()
+            if job.request.guard_source:
+                _check_source_is_only_read(build, job.request.source)
         except SourceWriteError as error:
             raise SourceWriteError(
                 error.message, "Set copy_source = true under [project].", error.log
             ) from None
-        return cached
-
-    def compile(self, tree: Tree, stage: str) -> Stage:
-        return tree.compile(targets_to_build(self.config, tree), stage)
+        return build, cached
 
     @contextmanager
     def watching_source(self, doer: str) -> Iterator[None]:
@@ -186,48 +231,40 @@ class Project:
             lead = "The baseline failed. " if self._mode.has_baseline else ""
             raise BuildError(lead + error.message, hint, error.log) from None
 
-    def _open_baseline(self) -> Tree:
+    def _open_baseline(self) -> None:
         """The baseline's few flags depend on the compiler, which only a configured build knows for sure."""
         named = None
         with suppress(ToolMissingError):  # its build will say what is wrong with it
             named = identify(self._compilers[0]) if self._compilers[0] else None
         self._cross: Platform | None = None if not named or named.platform.runs_here else named.platform
         key = digest(self._tools, self._compilers, self.config.project.configure)
-        guess: Style = "rust" if self.builder.system == "cargo" else named.style if named else "elf"
+        guess: Style = "rust" if self.builder.compiles_rust else named.style if named else "elf"
         self._style: Style = (self.workdir.stages.load("style", key, tuple[Style]) or (guess,))[0]
-        self.baseline = self._configure_baseline()
+        self._configure_baseline()
         if self.baseline.graph.compilers:
             if self.toolchain.compiler.style != self._style:
                 self._style = self.toolchain.compiler.style
                 self.workdir.stages.save("style", key, [self._style])
-                self.baseline = self._configure_baseline()
+                self._configure_baseline()
             self.device.use_libraries(self.toolchain.library_folders())
-        return self.baseline
 
-    def _configure_baseline(self) -> Tree:
-        tree, profile = self.tree(BASELINE), self.config.profiles[BASELINE]
-        flags, self.early_build = baseline_flags(self.config, self._style), None
+    def _configure_baseline(self) -> None:
+        self._early_build = None
         with self.baseline_errors():
             with self.progress.step(f"{BASELINE}: configure") as step:
                 try:
-                    step.outcome = "cached" if self.configure(tree, profile, flags) else ""
+                    self.baseline, cached = self._configure(self._baseline_stage())
                 except SourceWriteError:
                     if self._copy_source:
                         raise
                     self._copy_source = True
                     self.workdir.stages.save("writes-source", self._writes_key, True)
-                    self.configure(tree, profile, flags)
-                if self._copy_source:
-                    step.outcome = "in a copy of the source"
+                    self.baseline, cached = self._configure(self._baseline_stage())
+                step.outcome = "in a copy of the source" if self._copy_source else "cached" if cached else ""
             # Its targets and its compiler are known only once it is built.
             if not self.builder.has_graph_before_build and self._mode.builds:
-                with (
-                    self.progress.step(f"{BASELINE}: build") as step,
-                    self.watching_source("the build scripts"),
-                ):
-                    self.early_build = self.compile(tree, "build")
-                    step.outcome = "cached" if self.early_build.cached else ""
-        return tree
+                with self.watching_source("the build scripts"):
+                    self._early_build = self.compile_baseline()[1]
 
 
 @contextmanager
@@ -251,16 +288,16 @@ def open_project(
     ):
         if fresh:
             opened.forget_stages()
-        yield Project(config, opened, device, progress, mode)
+        yield Project(config, opened, device, progress, mode, fresh)
 
 
-def _check_source_is_only_read(tree: Tree, source: Path) -> None:
-    for path in tree.graph.generated:
-        if path.is_relative_to(source) and not path.is_relative_to(tree.folder) and not path.exists():
+def _check_source_is_only_read(build: Build, source: Path) -> None:
+    for path in build.graph.generated:
+        if path.is_relative_to(source) and not path.is_relative_to(build.folder) and not path.exists():
             raise SourceWriteError("Its build generates files in the source tree.")
     # A recursive glob finds the files of CMake's compiler checks, when the work folder is in the source tree.
     sources = (
-        file for each in tree.graph.targets.values() for group in each.compiles for file in group.sources
+        file for each in build.graph.targets.values() for group in each.compiles for file in group.sources
     )
     if any("/CompilerId" in file for file in sources):
         raise SourceWriteError("It takes the files in trimtab's work folder for its own sources.")

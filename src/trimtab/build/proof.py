@@ -1,16 +1,22 @@
 """Shows that a profile took effect, so that flags which were lost never pass for "no gain"."""
 
-from collections.abc import Callable
+import re
 from dataclasses import dataclass, field
 
 from trimtab.base.errors import BuildError, some_of
 from trimtab.base.model.profile import Flags, Profile
-from trimtab.build.tree import Tree
-from trimtab.toolchain.arguments import overridden, settings
+from trimtab.build.folder import Build
+from trimtab.toolchain.arguments import agrees, chosen_linker, overridden, settings
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.elf import is_elf, recorded_switches
+from trimtab.toolchain.knob import InRecord
+from trimtab.toolchain.knobs import KNOBS
+from trimtab.toolchain.probe import file_evidence
+from trimtab.toolchain.recipe import Recipe
 
 _GIVE_WAY = "Give the project an option that leaves its flag out, and set it in the profile's 'configure'."
+_LOOK_FOR_WRAPPER = "Look for a compiler wrapper or launcher that overrides flags."
+_RESPELLED = re.compile(r"=native|\+|std=|lto|profile|^-[DUWg]")  # GCC records these in words of its own
 
 
 @dataclass
@@ -20,19 +26,20 @@ class Proof:
     warnings: list[str] = field(default_factory=list)
 
 
-def prove(toolchain: Toolchain, profile: Profile, flags: Flags, tree: Tree) -> Proof:
+def prove(toolchain: Toolchain, profile: Profile, recipe: Recipe, build: Build) -> Proof:
     """Raises BuildError if most of the scope was built without one of the profile's flags."""
     proof = Proof()
-    _check_commands(flags, tree, proof)
-    _check_binaries(toolchain, profile, flags, tree, proof)
-    _note_cuda(profile, tree, proof)
+    _check_commands(recipe.proved, build, proof)
+    _check_record(toolchain, profile, recipe, build, proof)
+    _check_files(profile, recipe, build, proof)
+    _note_cuda(profile, build, proof)
     if profile.exclude:
         proof.evidence.append(f"It leaves out {some_of(profile.exclude, 10)}.")
     return proof
 
 
-def _note_cuda(profile: Profile, tree: Tree, proof: Proof) -> None:
-    files = sorted({file for name in tree.scope.inside for file in tree.graph.targets[name].cuda_sources})
+def _note_cuda(profile: Profile, build: Build, proof: Proof) -> None:
+    files = sorted({file for name in build.scope.inside for file in build.graph.targets[name].cuda_sources})
     if not files:
         return
     proof.evidence.append(f"CUDA files keep the baseline's flags, for host code too: {some_of(files)}.")
@@ -43,16 +50,20 @@ def _note_cuda(profile: Profile, tree: Tree, proof: Proof) -> None:
         )
 
 
-def _check_commands(flags: Flags, tree: Tree, proof: Proof) -> None:
-    targets = [tree.graph.targets[name] for name in tree.scope.inside]
-    compiles = [(group.sources, group.arguments) for group in tree.scoped_compiles]
-    links = [((target.name,), target.link_arguments) for target in targets if target.is_linked]
-    if not (compiles or tree.scope.excluded):
+def _check_commands(flags: Flags, build: Build, proof: Proof) -> None:
+    targets = [build.graph.targets[name] for name in build.scope.inside]
+    compiles = [(group.sources, flags.compile, group.arguments) for group in build.scoped_compiles]
+    links = [
+        ((each.name,), flags.link + flags.program_link * (each.kind == "executable"), each.link_arguments)
+        for each in targets
+        if each.is_linked
+    ]
+    if not (compiles or build.scope.excluded):
         raise BuildError("Its scope holds no C or C++ file.", "Check 'scope' and 'targets' under [project].")
-    for what, wanted, commands in (("compile", flags.compile, compiles), ("link", flags.link, links)):
-        total = sum(len(names) for names, _ in commands)
+    for what, commands in (("compile", compiles), ("link", links)):
+        total = sum(len(names) for names, _, _ in commands)
         lost: dict[str, dict[str, list[str]]] = {}
-        for names, arguments in commands:
+        for names, wanted, arguments in commands:
             for flag, winner in overridden(wanted, arguments).items():
                 lost.setdefault(flag, {}).setdefault(winner or "nothing", []).extend(names)
         for flag, by_winner in lost.items():
@@ -68,36 +79,59 @@ def _check_commands(flags: Flags, tree: Tree, proof: Proof) -> None:
             proof.evidence.append(f"Its flags hold in {total} of {total} {what} commands in scope.")
 
 
-def _check_binaries(toolchain: Toolchain, profile: Profile, flags: Flags, tree: Tree, proof: Proof) -> None:
+def _check_record(toolchain: Toolchain, profile: Profile, recipe: Recipe, build: Build, proof: Proof) -> None:
     """A wrapper or a launcher can change a command after the build system has printed it."""
-    if not toolchain.records_switches:
+    wanted, own = settings(recipe.proved.compile), settings(profile.cflags)
+    claims = {  # but for a knob that the profile's own flags overrule
+        how.setting: how.claims[value]
+        for name, value in recipe.knobs.items()
+        if isinstance(how := KNOBS[name].proof, InRecord) and value in how.claims
+        if how.setting in wanted and how.setting not in own
+    }
+    if toolchain.compiler.style != "elf" or not build.scoped_compiles:
         return
-    wanted = settings(flags.compile)
-    claims: dict[str, Callable[[str], bool]] = {}
-    if profile.uses_lto and wanted["lto"] != "-fno-lto":
-        claims["LTO"] = toolchain.shows_lto
-    if profile.small and wanted["optimisation"] in ("-Os", "-Oz"):
-        claims["size optimisation"] = lambda line: (
-            settings(line.split()).get("optimisation") in ("-Os", "-Oz")
-        )
-    if "profile-use" in wanted:
-        claims["the trained profile"] = lambda line: (
-            settings(line.split()).get("profile-use", "").startswith("-fprofile")
-        )
-    if not (claims and tree.scoped_compiles):
-        return
-    files = tree.linked_files(tree.scope.inside).values()
+    files = build.linked_files(build.scope.inside).values()
     recorded = {path.name: lines for path in filter(is_elf, files) if (lines := recorded_switches(path))}
-    if not recorded:
+    if claims and not recorded:
         proof.warnings.append(
             "No linked file in scope records its flags, so the proof rests on the commands."
         )
-        return
-    for claim, holds in claims.items():
-        showing = [name for name, lines in recorded.items() if any(map(holds, lines))]
-        if not showing:
+
+    def shows(line: str, setting: str) -> bool:
+        if setting == "lto":
+            return toolchain.shows_lto(line)
+        found = settings(line.split()).get(setting, "")
+        return found.startswith("-fprofile") if setting == "profile-use" else agrees(wanted[setting], found)
+
+    for setting, claim in claims.items() if recorded else ():
+        if not (
+            showing := [name for name, lines in recorded.items() if any(shows(e, setting) for e in lines)]
+        ):
             raise BuildError(
                 f"It did not take effect: the compiler's record in {some_of(recorded)} lacks {claim}.",
-                "Look for a compiler wrapper or launcher that overrides flags.",
+                _LOOK_FOR_WRAPPER,
             )
         proof.evidence.append(f"The compiler's record in {some_of(showing)} shows {claim}.")
+    records = [settings(line.split()) for each in recorded.values() for line in each] if own else []
+    for setting, flag in own.items():
+        found = sorted({line[setting] for line in records if setting in line})
+        if found and not _RESPELLED.search(flag) and not any(agrees(flag, each) for each in found):
+            raise BuildError(
+                f"It did not take effect: the compiler's record in {some_of(recorded)} "
+                f"has {found[0]} in place of {flag}.",
+                _LOOK_FOR_WRAPPER,
+            )
+
+
+def _check_files(profile: Profile, recipe: Recipe, build: Build, proof: Proof) -> None:
+    knobs = dict(recipe.knobs)
+    if chosen_linker(profile.ldflags):  # the profile's own flag has the last word
+        knobs.pop("linker", None)
+    for claim, shown in file_evidence(knobs, build.linked_files(build.scope.inside).values()):
+        having, lacking = (
+            [name for name, each in shown.items() if each is wanted] for wanted in (True, False)
+        )
+        if lacking and not having:
+            raise BuildError(f"It did not take effect: {some_of(lacking)} doesn't show {claim}.", _GIVE_WAY)
+        proof.shortfalls += [f"{some_of(lacking)} doesn't show {claim}."] if lacking else []
+        proof.evidence += [f"{some_of(having)} shows {claim}."] if having else []

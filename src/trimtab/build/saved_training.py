@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 
 from trimtab.base.errors import InputError
+from trimtab.base.model.profile import KnobValue
 from trimtab.base.store.files import empty_folder, replacing
 from trimtab.base.store.zips import check_zip
 
@@ -33,6 +34,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     family: str
     compiler_version: str
     small: bool  # counts fit only the optimisation level that they were made at
+    opt: KnobValue | None = None
     functions: int
     reached: int
     unmatched: list[str]  # code with no counts even when they were fresh, such as what was never linked

@@ -8,9 +8,8 @@ from pathlib import Path
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.builds import Artifact
 from trimtab.base.store.files import digest, empty_folder, file_digest
+from trimtab.build.folder import Build
 from trimtab.build.project import Project
-from trimtab.build.targets import named_targets
-from trimtab.build.tree import Tree
 from trimtab.toolchain.elf import is_elf, is_linked, read_facts
 from trimtab.toolchain.programs import stamp
 from trimtab.toolchain.strip import Stripper
@@ -23,29 +22,29 @@ class ShippedFile:
     place: Path  # the real file, where that path is a link
 
 
-def find_artifacts(project: Project, tree: Tree) -> list[ShippedFile]:
+def find_artifacts(project: Project, build: Build) -> list[ShippedFile]:
     """A library and its version links count once."""
-    if (packaged := tree.builder.packaged_files(tree.build)) is not None:
-        return [ShippedFile(path.name, os.path.relpath(path, tree.build), path) for path in packaged]
+    if (packaged := build.builder.packaged_files(build.path)) is not None:
+        return [ShippedFile(path.name, os.path.relpath(path, build.path), path) for path in packaged]
     outputs = {
-        target.name: os.path.relpath(target.output, tree.build)
-        for target in tree.graph.targets.values()
+        target.name: os.path.relpath(target.output, build.path)
+        for target in build.graph.targets.values()
         if target.output and target.output.exists()
     }
-    named = [outputs[name] for name in named_targets(project.config) if name in outputs]
-    linked = [outputs[name] for name in tree.linked_files(tree.scope.inside)]
+    named = [outputs[name] for name in project.config.named_targets if name in outputs]
+    linked = [outputs[name] for name in build.linked_files(build.scope.inside)]
     patterns = project.config.project.artifacts or named or linked or list(outputs.values())
     wrapped = {
-        each.wrapper: each.output for each in tree.graph.targets.values() if each.wrapper and each.output
+        each.wrapper: each.output for each in build.graph.targets.values() if each.wrapper and each.output
     }
     products: dict[Path, ShippedFile] = {}
     for pattern in patterns:
-        found = _matches(tree.build, pattern) or _matches(tree.build, f"{pattern}.exe")
+        found = _matches(build.path, pattern) or _matches(build.path, f"{pattern}.exe")
         files = {wrapped.get(place, place): file for place, file in found.items()}
         if not files:
             elsewhere = [path for name, path in outputs.items() if pattern in (name, os.path.basename(path))]
             hint = f"Did you mean '{elsewhere[0]}'?" if elsewhere else did_you_mean(pattern, outputs.values())
-            raise InputError(f"The build made no artifact '{pattern}' in {tree.build}.", hint)
+            raise InputError(f"The build made no artifact '{pattern}' in {build.path}.", hint)
         if pattern.startswith("../"):
             raise InputError(
                 f"The project builds {pattern} outside its build folder.", "Make it build there."
@@ -71,42 +70,42 @@ def _matches(build: Path, pattern: str) -> dict[Path, str]:
 
 
 def ship(
-    project: Project, tree: Tree, files: dict[ShippedFile, Path], stripper: Stripper
+    project: Project, build: Build, files: dict[ShippedFile, Path], stripper: Stripper
 ) -> tuple[list[Artifact], dict[Path, Path]]:
     """`files` gives each product's finished file, which BOLT may have rewritten.
 
     Returns the artifacts, and by its path in the build folder, each program and shared library as it ships.
     """
-    artifacts = _ship_files(project, tree, files, stripper)
+    artifacts = _ship_files(project, build, files, stripper)
     shipped = {
         product.place: Path(artifact.path)
         for product, artifact in zip(files, artifacts, strict=True)
-        if product.place.is_relative_to(tree.build) and is_linked(product.place)
+        if product.place.is_relative_to(build.path) and is_linked(product.place)
     }
-    if tree.builder.packaged_files(tree.build) is None:
+    if build.builder.packaged_files(build.path) is None:
         return artifacts, shipped
-    name, package = tree.builder.package(tree.build, shipped, tree.folder / "ship")
+    name, package = build.builder.package(build.path, shipped, build.folder / "ship")
     return [Artifact(name, str(package), package.stat().st_size)], shipped
 
 
 def _ship_files(
-    project: Project, tree: Tree, files: dict[ShippedFile, Path], stripper: Stripper
+    project: Project, build: Build, files: dict[ShippedFile, Path], stripper: Stripper
 ) -> list[Artifact]:
     strip = project.config.project.strip
-    folder = tree.folder / "ship"
+    folder = build.folder / "ship"
     key = digest(
         [(product, file_digest(path)) for product, path in files.items()],
         folder,
         strip,
         stamp(stripper.strip),
     )
-    kept = tree.stages.load("ship", key, list[tuple[Artifact, str]])
+    kept = build.stages.load("ship", key, list[tuple[Artifact, str]])
     if kept and all(_is_intact(artifact, content) for artifact, content in kept):
         return [artifact for artifact, _ in kept]
 
-    tree.stages.forget("ship")
+    build.stages.forget("ship")
     empty_folder(folder)
-    log, artifacts = tree.new_log("strip"), []
+    log, artifacts = build.new_log("strip"), []
     for product, linked in files.items():
         shipped, debug, build_id = folder / product.file, None, None
         stripper.ship(linked, shipped, log, strip=strip)
@@ -122,7 +121,7 @@ def _ship_files(
                 product.name, str(shipped), shipped.stat().st_size, str(debug) if debug else None, build_id
             )
         )
-    tree.stages.save("ship", key, [(artifact, file_digest(Path(artifact.path))) for artifact in artifacts])
+    build.stages.save("ship", key, [(artifact, file_digest(Path(artifact.path))) for artifact in artifacts])
     return artifacts
 
 

@@ -6,20 +6,23 @@ import msgspec
 
 from trimtab.base.errors import BuildError, some_of
 from trimtab.base.model.builds import ProfileBuild, Training
+from trimtab.build.compile import REUSED_LOG
+from trimtab.build.folder import Build
 from trimtab.build.pgo import TrainedCounts
 from trimtab.build.project import Project
 from trimtab.build.saved_training import save_training
-from trimtab.build.tree import Tree
 
 _NAMES_KEPT = 50
 
 
 def assess_training(
-    project: Project, tree: Tree, counts: TrainedCounts, samples: Path | None, result: ProfileBuild
+    project: Project, build: Build, counts: TrainedCounts, samples: Path | None, result: ProfileBuild
 ) -> None:
     """Adds its findings to `result`. Raises BuildError if the counts fit nothing."""
-    with tree.log("build").open(errors="replace") as log:
-        unmatched = project.toolchain.unmatched(log)
+    unmatched: dict[str, bool] = {}
+    for path in filter(Path.exists, map(build.log, (REUSED_LOG, "build"))):
+        with path.open(errors="replace") as log:
+            unmatched |= project.toolchain.unmatched(log)
     manifest = counts.manifest
     if not counts.reused:
         manifest = msgspec.structs.replace(manifest, unmatched=sorted(unmatched))
@@ -30,17 +33,17 @@ def assess_training(
                 f"or are compiled in two ways: {some_of(changed)}."
             )
     stale = sorted(unmatched.keys() - manifest.unmatched)
-    files = [file for group in tree.scoped_compiles for file in group.sources]
+    files = [file for group in build.scoped_compiles for file in group.sources]
     if all(f"{Path(file).name}:*" in unmatched for file in files) or len(stale) >= manifest.functions:
         raise BuildError(
-            "The trained profile is stale: it fits none of this code.", "Train again.", tree.log("build")
+            "The trained profile is stale: it fits none of this code.", "Train again.", build.log("build")
         )
 
     silenced = sum(
-        len(group.sources) for group in tree.scoped_compiles if counts.reused and "-w" in group.arguments
+        len(group.sources) for group in build.scoped_compiles if counts.reused and "-w" in group.arguments
     )
     training = result.training = Training(
-        path=str(tree.folder / "training.zip"),
+        path=str(build.folder / "training.zip"),
         reused=counts.reused,
         functions=manifest.functions,
         reached=manifest.reached,

@@ -3,30 +3,23 @@
 import os
 from dataclasses import replace
 
-from trimtab.base.config.load import Config
+from trimtab.base.config.load import EVERY_TARGET, Config
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.graph import BuildGraph, Scope, names_program
 from trimtab.base.model.profile import Profile
-from trimtab.build.tree import Tree
-
-_EVERYTHING = "all"
+from trimtab.build.folder import Build
 
 
-def named_targets(config: Config) -> tuple[str, ...]:
-    """None at all stands for the project's default targets."""
-    return () if _EVERYTHING in config.project.targets else config.project.targets
-
-
-def targets_to_build(config: Config, tree: Tree) -> tuple[str, ...]:
+def targets_to_build(config: Config, build: Build) -> tuple[str, ...]:
     """The named targets, and the programs that workloads run, which needn't be in scope."""
-    if not (named := named_targets(config)):
+    if not (named := config.named_targets):
         return ()
     workloads = [*config.training, *(benchmark.workload for benchmark in config.benchmarks)]
-    text = " ".join(each.bound(tree.build, config.source).text for each in workloads)
-    if tree.builder.has_graph_before_build:
-        run = tree.graph.named_in(text)
+    text = " ".join(each.bound(build.path, config.source).text for each in workloads)
+    if build.builder.has_graph_before_build:
+        run = build.graph.named_in(text)
     else:
-        run = [name for name, path in tree.builder.programs(tree.build).items() if names_program(text, path)]
+        run = [name for name, path in build.builder.programs(build.path).items() if names_program(text, path)]
     return tuple(dict.fromkeys([*named, *run]))
 
 
@@ -36,12 +29,12 @@ def find_scope(config: Config, profile: Profile, graph: BuildGraph) -> Scope:
     named = {"targets": table.targets, "scope": table.scope, "tests.targets": config.tests.targets}
     for key, names in named.items():
         for name in names:
-            if name not in graph.targets and name != _EVERYTHING:
+            if name not in graph.targets and name != EVERY_TARGET:
                 raise InputError(
                     f"The project has no target '{name}', which '{key}' names.", _hint(name, graph)
                 )
     roots = table.scope or table.targets
-    scope = graph.scope(roots if roots and _EVERYTHING not in roots else graph.targets)
+    scope = graph.scope(roots if roots and EVERY_TARGET not in roots else graph.targets)
     return _without_files(scope, profile, graph) if profile.exclude else scope
 
 

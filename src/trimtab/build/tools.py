@@ -14,12 +14,13 @@ _BUILD_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ASMFLAGS", "CUDAFLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"),
     *("AR", "LIBS", "INCLUDE", "LIB", "RUSTC", "RUSTFLAGS", "RUSTUP_TOOLCHAIN"),
+    *("CC_LD", "CXX_LD", "PKG_CONFIG_LIBDIR", "LDSHARED", "MAKEFILES"),
 )
 _BUILD_PREFIXES = ("CMAKE_", "CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_ENCODED_", "SKBUILD_")
 
 
 def tools_key(config: Config, builder: Builder) -> str:
-    """Changes with the tools, and with the variables that they read."""
+    """Changes with the tools, and with the variables that they take without asking the C library."""
     variables = {
         name: value
         for name, value in os.environ.items()
@@ -29,13 +30,13 @@ def tools_key(config: Config, builder: Builder) -> str:
     return digest(builder.versions(), variables, usual, config.device)
 
 
-def choose_compilers(config: Config, system: str) -> tuple[Path | None, Path | None]:
+def choose_compilers(config: Config, builder: Builder) -> tuple[Path | None, Path | None]:
     """With no compiler named, the project's build picks its own."""
     if config.project.compiler:
         found = find_compilers(config.project.compiler)
-        if (found[0].stem == "rustc") != (system == "cargo"):
+        if (found[0].stem == "rustc") != builder.compiles_rust:
             raise InputError(
-                f"A {system} project can't be built with {found[0].name}.", "Correct 'compiler'."
+                f"A {builder.system} project can't be built with {found[0].name}.", "Correct 'compiler'."
             )
         return found
     named = "CC" in os.environ or any(

@@ -1,50 +1,47 @@
-"""Runs the training workloads, and knows which files they read."""
+"""Runs the training workloads."""
 
-import glob
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, InputError
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.disk import check_disk
 from trimtab.base.process.run import run
 from trimtab.base.process.stopwatch import find_program
 from trimtab.base.store.files import digest
-from trimtab.base.store.sources import content_mark, walk_files
-from trimtab.base.store.workdir import Workdir
+from trimtab.base.store.named_files import named_files
+from trimtab.base.store.sources import content_mark
+from trimtab.build.folder import Build
 from trimtab.build.project import Project
-from trimtab.build.tree import Tree
 from trimtab.toolchain.probe import COUNT_REDIRECTS
 
 _BACKGROUND_SECONDS = 10.0  # a child that outlives its parent writes its counts when it ends
 
 
-def training_runs(project: Project, tree: Tree) -> list[Workload]:
-    return [project.bind(workload, tree) for workload in project.config.training]
+def training_runs(project: Project, build: Build) -> list[Workload]:
+    return [project.bind(workload, build) for workload in project.config.training]
 
 
-def on_device(project: Project, tree: Tree, workload: Workload, counts: Path | None = None) -> Workload:
+def on_device(project: Project, build: Build, workload: Workload, counts: Path | None = None) -> Workload:
     """The command that runs a bound workload where the project's programs run."""
     files: list[Path] = []
     if not project.device.shares_files:
         files += named_files(project.config, project.workdir, workload)
-        files += tree.linked_files(tree.scope.inside).values()
-    return project.device.prepare(workload, tree.build, files, counts)
+        files += build.linked_files(build.scope.inside).values()
+    return project.device.prepare(workload, build.path, files, counts)
 
 
 def run_training(
     project: Project,
-    tree: Tree,
+    build: Build,
     workload: Workload,
     log: Path,
     *,
     counts: Path | None = None,
     prefix: Sequence[str | Path] = (),
 ) -> None:
-    command = on_device(project, tree, workload, counts)
+    command = on_device(project, build, workload, counts)
     try:
         program = find_program(command)
     except InputError as error:
@@ -69,9 +66,9 @@ def run_training(
         raise BuildError(f"The training run `{workload.command}` {result.ending.rstrip('.')}.", hint, log)
 
 
-def training_key(project: Project, tree: Tree) -> str:
+def training_key(project: Project, build: Build) -> str:
     """Changes with the training commands, and with each file that they name."""
-    runs = training_runs(project, tree)
+    runs = training_runs(project, build)
     return digest(
         runs,
         [
@@ -97,27 +94,3 @@ def warn_of_training_on_benchmarks(project: Project) -> None:
                 f"The benchmark '{benchmark.name}' is also a training run, so PGO and BOLT will look better "
                 "than they are. Give it held-out input."
             )
-
-
-def named_files(config: Config, workdir: Workdir, workload: Workload) -> list[Path]:
-    words = [*workload.argv, *workload.env.values(), workload.stdin or ""]
-    # The pieces catch --input=FILE, and the files in a script given to `sh -c`.
-    names = {
-        piece
-        for word in words
-        for piece in (word, word.partition("=")[2], *re.split(r"[\s=,<>|;'\"]+", word))
-    }
-    declared = {
-        path for each in workload.inputs for path in glob.glob(each, root_dir=workload.cwd, recursive=True)
-    }
-    roots = (config.folder, config.source)
-    files: set[Path] = set()
-    for name in filter(None, names | declared):
-        path = Path(os.path.normpath(workload.cwd / name))
-        if os.path.isfile(path) and os.access(path, os.R_OK):
-            files.add(path)
-        elif os.path.isdir(path) and not path.is_relative_to(workdir.profiles):
-            within = path not in roots and any(path.is_relative_to(root) for root in roots)
-            if within or name in declared:
-                files.update(walk_files(path, skip=workdir.folders))
-    return sorted(files)

@@ -15,6 +15,7 @@ _COMMANDS = {
         "Build, test, weigh and time each profile, and decide which to use.", "--profiles lto,pgo"
     ),
     "build": CommandEntry("Build profiles, ready to ship.", "--profile pgo"),
+    "knobs": CommandEntry("List what a profile can set, with each value's cost and flags.", "--compiler gcc"),
     "triage": CommandEntry("Tell which test failures a profile caused, and why.", "--profile lto --bisect"),
     "adopt": CommandEntry(
         "Patch the project, so that it builds a profile without trimtab.", "--profile pgo --dry-run"

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from trimtab import api
+from trimtab.api.projects import inspectable_systems
 from trimtab.base.config.load import FILE_NAME
 from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
@@ -12,7 +13,7 @@ from trimtab.report.progress import TerminalProgress
 def init(
     *option: Annotated[str, Parameter(help="After --, the options that you configure your release with.")],
     system: Annotated[
-        Literal["cmake", "meson", "cargo", "wheel", "make"] | None,
+        Literal[*inspectable_systems()] | None,  # type: ignore[valid-type]
         Parameter(help="The build system, where the project has several."),
     ] = None,
     compiler: Annotated[str | None, Parameter(help="clang, gcc or a path. Default: the build's own.")] = None,

@@ -1,7 +1,9 @@
 """Each command's result as tables, which are plain when piped or under NO_COLOR."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 
+import msgspec
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -11,6 +13,7 @@ from trimtab.base.errors import some_of
 from trimtab.base.model.builds import BuildResult
 from trimtab.base.model.doctor import Checkup, ToolStatus
 from trimtab.base.model.evaluation import Evaluation
+from trimtab.base.model.knobs import KnobList
 from trimtab.base.model.survey import Survey
 from trimtab.base.model.timing import CompareResult
 from trimtab.report import shares, words
@@ -98,6 +101,23 @@ class Terminal:
             )
             if each.advice:
                 self._line("", f"  This run could have seen a change of {each.detectable:.1%}. {each.advice}")
+
+    def knobs(self, found: KnobList) -> None:
+        for knob in found.knobs:
+            self._line(f"{knob.name} ({knob.stage}): ", knob.about)
+            for each in knob.values:
+                steps = msgspec.structs.asdict(each.flags).items()
+                flags = "; ".join(f"{step} {shlex.join(words)}" for step, words in steps if words)
+                cost = f" [costs {each.cost}]" if each.cost else ""
+                said = f"not here. {each.problem}" if each.problem else flags or "no flag"
+                self._line("", f"  {msgspec.json.encode(each.value).decode():<13}{said}{cost}")
+            self._console.print()
+        for name, meaning in found.costs.items():
+            self._line(f"Costs {name}: ", f"the build {meaning}.")
+        self._line(
+            "",
+            f'The flags are for {found.compiler}. In a profile: knobs = {{ opt = "z", relr = true }}',
+        )
 
     def checkup(self, checkup: Checkup) -> None:
         self._tools(checkup.tools)

@@ -1,1 +1,1 @@
-"""Build systems. Each is a `base.Builder`."""
+"""Build systems. Each has a folder, and a row in `registry.py`."""

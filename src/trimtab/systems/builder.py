@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from trimtab.base.config.load import Config
-from trimtab.base.config.schema import BuildSystem
 from trimtab.base.device.base import Device
 from trimtab.base.errors import BuildError
 from trimtab.base.model.graph import BuildGraph, ObjectFile, Scope, Target
@@ -46,6 +45,25 @@ class BuildContext:
         return self.config.project.jobs or cores()
 
 
+class ReusableObject(NamedTuple):
+    """The compiler wrapper copies it, if the command and the build's own files that it reads are the same."""
+
+    file: str
+    stamp: str
+    words: list[str]
+    read: list[tuple[str, str]]  # each in the new build, and in the earlier one
+
+
+@dataclass(frozen=True)
+class EarlierObjects:
+    build: Path
+    objects: dict[str, ReusableObject]  # by their paths in the new build
+
+    @property
+    def plan(self) -> dict[str, object]:
+        return {"reuse": {path: tuple(each) for path, each in self.objects.items()}}
+
+
 @dataclass(frozen=True)
 class BuildRequest:
     source: Path
@@ -59,6 +77,7 @@ class BuildRequest:
     portable: bool = False  # programs find the build's libraries by relative paths
     cross: Platform | None = None  # set if the compilers are for another platform
     goals: tuple[str, ...] = ()  # for a builder that doesn't foresee: what `compile` will be asked for
+    earlier: EarlierObjects | None = None
 
 
 @dataclass(frozen=True)
@@ -68,10 +87,12 @@ class LinkCommand:
 
 
 class Builder(ABC):
-    system: ClassVar[BuildSystem]
+    system: ClassVar[str]
     default_runner: ClassVar[str] = "ctest"
     has_graph_before_build: ClassVar[bool] = False  # whether `graph` works before `compile` has run
     copies_source: ClassVar[bool] = False
+    compiles_rust: ClassVar[bool] = False
+    installs_for_python: ClassVar[bool] = False  # its build folder is an environment, which workloads run in
 
     def __init__(self, context: BuildContext) -> None:
         self.context = context
@@ -80,9 +101,17 @@ class Builder(ABC):
     def versions(self) -> dict[str, str]:
         """The programs that it runs. A change in one makes earlier builds stale."""
 
-    def inputs(self) -> str:
-        """A digest of the files whose change calls for a whole build."""
-        return self.context.sources.code_digest
+    def settings(self) -> object:
+        """What it takes from the config besides the request. A change makes earlier builds stale."""
+        return None
+
+    def project_name(self, build: Path) -> str | None:
+        """The name that the project gives itself, which is the same in every checkout."""
+        return None
+
+    def source_copy(self, build: Path) -> Path | None:
+        """Where it puts its own copy of the source, if it makes one."""
+        return None
 
     @abstractmethod
     def configure(self, request: BuildRequest, log: Path) -> float:
@@ -119,6 +148,10 @@ class Builder(ABC):
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
         """What each source file compiles to, built or not. None, if objects can't be swapped."""
         return []
+
+    def compile_commands(self, build: Path) -> dict[str, list[str]]:
+        """By the path at which each object was made, the end of its command."""
+        return {}
 
     @abstractmethod
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:

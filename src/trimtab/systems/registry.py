@@ -1,53 +1,49 @@
-"""Picks the builder for a project."""
+"""Every build system, and which one a project has. Nothing else outside their folders names one."""
 
-import re
 from pathlib import Path
 
+from trimtab.base.config.checks import check_patterns
 from trimtab.base.config.load import Config
-from trimtab.base.config.schema import BuildSystem, WheelTable
-from trimtab.base.errors import InputError
-from trimtab.systems.builder import BuildContext, Builder
-from trimtab.systems.cargo.builder import Cargo
-from trimtab.systems.cmake.builder import CMake
-from trimtab.systems.command.builder import CommandBuilder
-from trimtab.systems.make.builder import MAKE_FILES, Make
-from trimtab.systems.meson.builder import Meson
-from trimtab.systems.wheel.builder import Wheel, build_system_table
+from trimtab.base.errors import InputError, did_you_mean
+from trimtab.systems.cargo.system import CARGO
+from trimtab.systems.cmake.system import CMAKE
+from trimtab.systems.command.system import COMMAND
+from trimtab.systems.make.system import MAKE
+from trimtab.systems.meson.system import MESON
+from trimtab.systems.system import BuildSystem
+from trimtab.systems.wheel.system import WHEEL
 
 # In order of precedence: a Makefile beside another system's file is most often a list of shortcuts.
-_MARKS: dict[BuildSystem, tuple[str, ...]] = {
-    "cmake": ("CMakeLists.txt",),
-    "meson": ("meson.build",),
-    "cargo": ("Cargo.toml",),
-    "wheel": ("setup.py", "pyproject.toml"),
-    "make": MAKE_FILES,
-}
-_PYTHON = re.compile(r"(\{build\}/bin/)?(python3?|pytest)")
-_BUILDERS: dict[BuildSystem, type[CMake | Meson | Cargo | Wheel | Make | CommandBuilder]] = {
-    each.system: each for each in (CMake, Meson, Cargo, Wheel, Make, CommandBuilder)
-}
+SYSTEMS = {each.name: each for each in (COMMAND, CMAKE, MESON, CARGO, WHEEL, MAKE)}
+OWN_RUNNERS = {each.builder.default_runner: each.runner for each in SYSTEMS.values() if each.runner}
+RUNNERS = (*OWN_RUNNERS, "pytest", "command", "none")
 
 
-def builder_for(context: BuildContext) -> Builder:
-    return _BUILDERS[system_of(context.config)](context)
+def check_names(config: Config) -> None:
+    """The config layer knows no system, so it leaves these keys to be checked here."""
+    system, runner = config.project.system, config.tests.runner
+    for key, value, known in (("project.system", system, SYSTEMS), ("tests.runner", runner, RUNNERS)):
+        if value is not None and value not in known:
+            raise InputError(f"'{key}' can't be '{value}'.", did_you_mean(value, known))
+    if system == COMMAND.name and not config.project.build:
+        raise InputError("[project] names no command to build with.", 'Add one: build = "./build.sh"')
+    if config.project.build and system not in (None, COMMAND.name):
+        raise InputError(f"'build' under [project] is not for {system} projects.", 'Set system = "command".')
+    if runner and not (runner in OWN_RUNNERS and OWN_RUNNERS[runner].has_own_patterns):
+        check_patterns("pattern", filter(None, (config.tests.include, config.tests.exclude)))
 
 
 def system_of(config: Config) -> BuildSystem:
-    named, source = config.project.system, config.source
-    if config.project.build:
-        return "command"
+    named, source = SYSTEMS.get(config.project.system or ""), config.source
+    if claiming := [each for each in SYSTEMS.values() if each.claims(config)]:
+        return claiming[0]
     found = _marked(source)
-    moves = any(option.startswith(("-C", "-f")) for option in config.project.configure)
-    if named and (named in found or (named == "make" and moves)):
-        return named
-    if not named and _runs_through_python(config) and _is_package(source):
-        return "wheel"
-    if not named and (known := systems_in(source)):
-        return known[0]
-    marks = _MARKS[named][:2] if named else [each[0] for each in _MARKS.values()]
+    if fitting := [each for each in found if each == named] if named else systems_in(source):
+        return fitting[0]
+    marks = named.marks[:2] if named else [each.marks[0] for each in SYSTEMS.values() if each.marks]
     raise InputError(
         f"There is no {' or '.join(marks)} in {source}.",
-        f'It looks like a {found[0]} project: set system = "{found[0]}".'
+        f'It looks like a {found[0].name} project: set system = "{found[0].name}".'
         if found
         else "Set 'source' under [project] to the folder that holds it, or give a 'build' command.",
     )
@@ -55,24 +51,8 @@ def system_of(config: Config) -> BuildSystem:
 
 def systems_in(folder: Path) -> list[BuildSystem]:
     """The likeliest first."""
-    return [each for each in _marked(folder) if each != "wheel" or _is_package(folder)]
+    return [each for each in _marked(folder) if each.confirms(folder)]
 
 
 def _marked(folder: Path) -> list[BuildSystem]:
-    return [system for system, marks in _MARKS.items() if any((folder / each).is_file() for each in marks)]
-
-
-def _runs_through_python(config: Config) -> bool:
-    """Workloads that start Python, and name no file of the build, can only mean an installed package."""
-    runs = [*config.training, *(each.workload for each in config.benchmarks)]
-    return config.wheel != WheelTable() or (
-        bool(runs)
-        and all(
-            _PYTHON.fullmatch(each.argv[0]) and "{build}" not in each.text.partition(" ")[2] for each in runs
-        )
-    )
-
-
-def _is_package(source: Path) -> bool:
-    """A pyproject.toml may hold nothing but a linter's settings."""
-    return (source / "setup.py").is_file() or bool(build_system_table(source))
+    return [each for each in SYSTEMS.values() if any((folder / mark).is_file() for mark in each.marks)]

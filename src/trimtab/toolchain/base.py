@@ -1,8 +1,8 @@
 """What a compiler family must supply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,35 +10,20 @@ from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.profile import Flags, Profile, Sanitizer
 from trimtab.toolchain.compiler import Compiler, Style
 from trimtab.toolchain.programs import first_found
+from trimtab.toolchain.recipe import BaselineFacts, Recipe, resolve
 
-Linker = Literal["lld", "gold", "bfd"] | None  # None: the one that the project uses anyway
-
-
-@dataclass(frozen=True)
-class BaselineFacts:
-    """What the project's own build does that a profile's flags must allow for."""
-
-    linker: str | None = None
-    strips: bool = False
-    macros: frozenset[str] = frozenset()
-    needs_fat_objects: bool = False  # with machine code beside their LTO form
-    moves_sources: bool = False  # its commands name source files by paths that differ in each build
+PROFDATA = "merged.profdata"
 
 
 @dataclass(frozen=True)
-class Instrument:
+class PgoStep:
+    name: Literal["instrument", "use"]
     build: Path
-    raw: Path  # the folder that training runs write their counts to
-    flush_object: Path
+    counts: Path  # the folder that training runs write to, or one from `Toolchain.merge_counts`
 
-
-@dataclass(frozen=True)
-class UseCounts:
-    build: Path
-    counts: Path  # a folder from `Toolchain.merge_counts`
-
-
-PgoStage = Instrument | UseCounts | None
+    @property
+    def flush_object(self) -> Path:
+        return self.counts.with_name("flush.o")
 
 
 @dataclass(frozen=True)
@@ -56,7 +41,7 @@ class CompilerTool:
 
 
 @dataclass(frozen=True)
-class ProbeRecipe:
+class ProbeProgram:
     """A tiny program that exits 0, and how to build it in its folder."""
 
     sources: dict[str, str]
@@ -90,24 +75,25 @@ class Toolchain(ABC):
     def tools(self) -> dict[str, CompilerTool]:
         """The tools of this compiler's own version, by role: `ar`, `ranlib`, `counts`, `linker`."""
 
-    @abstractmethod
-    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
-        """The linkers to try for a profile, best first."""
+    def recipe(self, profile: Profile, facts: BaselineFacts, pgo: PgoStep | None = None) -> Recipe:
+        """For a build that trimtab runs. `profile` has its linker chosen."""
+        traits = ["judged", "two-folders", *([pgo.name] if pgo else [])]
+        recipe = resolve(profile, self.compiler.dialect, facts, traits, self.pgo_paths(pgo) if pgo else None)
+        return replace(recipe, flags=recipe.flags + self.tool_flags(profile))
+
+    def pgo_paths(self, pgo: PgoStep) -> dict[str, Path]:
+        paths = {"build": pgo.build, "raw": pgo.counts, "counts": pgo.counts, "flush": pgo.flush_object}
+        return paths | {"profdata": pgo.counts / PROFDATA}
+
+    def tool_flags(self, profile: Profile) -> Flags:
+        """What depends on the tools that are installed: the archiver for LTO, and a sanitizer's runtime."""
+        return Flags()
 
     @abstractmethod
-    def flags(
-        self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None
-    ) -> Flags: ...
-
-    @abstractmethod
-    def probe_recipe(self, flags: Flags, linker: str | None) -> ProbeRecipe: ...
+    def probe_program(self, flags: Flags, linker: str | None) -> ProbeProgram: ...
 
     def compile_flush_object(self, output: Path) -> None:  # noqa: B027
-        """Makes `Instrument.flush_object`, if the flags name it."""
-
-    def misses_folding(self, flags: Flags) -> bool:
-        """Whether a size build would be smaller with a linker that isn't installed."""
-        return False
+        """Makes `PgoStep.flush_object`, if the flags name it."""
 
     def library_folders(self) -> list[Path]:
         """Where its programs' runtime libraries are, if the system doesn't look there."""
@@ -125,17 +111,12 @@ class Toolchain(ABC):
 
     @abstractmethod
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
-        """Turns what training wrote into the empty folder `counts`, for `UseCounts`."""
+        """Turns what training wrote into the empty folder `counts`."""
 
     @abstractmethod
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
         """The code that got no counts, as `file:function` or `file:*`. True where it has changed since
         training, and False where training never knew it."""
-
-    @property
-    def records_switches(self) -> bool:
-        """Whether its flags have it write each command line into the binary."""
-        return False
 
     def shows_lto(self, recorded: str) -> bool:
         """Whether a command line recorded in a binary is one of link-time optimised code."""
@@ -157,14 +138,3 @@ class Toolchain(ABC):
                 f"Install it: apt install {tool.package}",
             )
         return tool.path
-
-
-def combine(*parts: Flags) -> Flags:
-    return Flags(
-        compile=tuple(flag for part in parts for flag in part.compile),
-        link=tuple(flag for part in parts for flag in part.link),
-        outside_link=tuple(flag for part in parts for flag in part.outside_link),
-        excluded_compile=tuple(flag for part in parts for flag in part.excluded_compile),
-        archiver=next((part.archiver for part in parts if part.archiver), None),
-        ranlib=next((part.ranlib for part in parts if part.ranlib), None),
-    )

@@ -12,14 +12,7 @@ from trimtab.base.process.run import run
 from trimtab.toolchain.compiler import Compiler
 from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, versions_on_path, which
 
-OPTIONS = (
-    "-reorder-blocks=ext-tsp",
-    "-reorder-functions=cdsort",
-    "-split-functions",
-    "-split-all-cold",
-    "-split-eh",
-    "-no-huge-pages",  # the default pads the file with megabytes of zeros
-)
+INSTRUMENT = ("-instrument", "-no-huge-pages")
 COUNTS = "counts"  # the file that a watched program writes, over any earlier one
 MARK_SECTION = ".note.bolt_info"
 INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
@@ -92,7 +85,7 @@ class Bolt:
         """Makes a file that writes its counts into the folder `samples`. Returns the functions skipped."""
         naming = _WATCHER if watched else ("-instrumentation-file-append-pid",)  # BOLT refuses both at once
         options = [f"-instrumentation-file={samples / COUNTS}", *naming]
-        return self._rewrite(linked, output, ["-instrument", "-no-huge-pages", *options], (), log)[1]
+        return self._rewrite(linked, output, [*INSTRUMENT, *options], (), log)[1]
 
     def branch_recorder(self, scratch: Path) -> tuple[str, ...] | None:
         """A command prefix, to be followed by `-o FILE --`, if this processor records branches."""
@@ -119,9 +112,15 @@ class Bolt:
         return True
 
     def optimise(
-        self, linked: Path, output: Path, samples: Path, log: Path, skip: Sequence[str] = ()
+        self,
+        linked: Path,
+        output: Path,
+        samples: Path,
+        options: Sequence[str],
+        log: Path,
+        skip: Sequence[str] = (),
     ) -> BoltResult:
-        options = [f"-data={samples}", *OPTIONS]
+        options = [f"-data={samples}", *options]
         kept_debug_info = True
         try:
             said, skipped = self._rewrite(linked, output, [*options, _DEBUG_INFO], skip, log)

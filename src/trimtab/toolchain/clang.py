@@ -2,23 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.base.model.profile import Flags, Profile, Sanitizer
+from trimtab.base.model.profile import Profile, Sanitizer
 from trimtab.base.process.run import run
 from trimtab.toolchain.arguments import settings
 from trimtab.toolchain.base import (
-    BaselineFacts,
     CompilerTool,
-    Instrument,
-    Linker,
     TrainingCoverage,
-    UseCounts,
 )
 from trimtab.toolchain.gnu import GnuStyle
-from trimtab.toolchain.llvm import PROFDATA, llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.llvm import llvm_tool, merge_raw_counts, unmatched_functions
 
 
 class Clang(GnuStyle):
@@ -48,31 +44,6 @@ class Clang(GnuStyle):
     def strip_tools(self) -> tuple[Path | None, Path | None]:
         strip, objcopy = self.llvm_tool("llvm-strip"), self.llvm_tool("llvm-objcopy")
         return (strip, objcopy) if strip and objcopy else super().strip_tools()
-
-    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
-        if profile.small:
-            return ("lld", "gold", None)
-        return ("lld", None) if profile.uses_lto else (None,)
-
-    def lto_flags(self, profile: Profile, facts: BaselineFacts, linker: Linker) -> Flags:
-        lto = (f"-flto={profile.lto}", *(["-ffat-lto-objects"] if facts.needs_fat_objects else []))
-        # lld reads bitcode unasked. Other linkers load LLVM's plugin only when they are told to.
-        return Flags(compile=lto, link=lto, outside_link=() if linker == "lld" else lto)
-
-    def pgo_flags(self, stage: Instrument | UseCounts, facts: BaselineFacts) -> Flags:
-        # Static functions are otherwise known by their file's full path, which differs between checkouts.
-        portable_names = ("-mllvm", "-static-func-full-module-prefix=false")
-        if isinstance(stage, Instrument):
-            generate = (f"-fprofile-generate={stage.raw}",)
-            compile = (*generate, "-fprofile-update=atomic", *portable_names)
-            return Flags(compile=compile, link=generate, outside_link=generate)
-        report_stale = (
-            "-mllvm",
-            "-pgo-warn-missing-function",
-            "-Wbackend-plugin",
-            "-Wno-error=backend-plugin",
-        )
-        return Flags(compile=(f"-fprofile-use={stage.counts / PROFDATA}", *portable_names, *report_stale))
 
     def sanitizer_link_flags(self, sanitizer: Sanitizer) -> tuple[str, ...]:
         runtime = self.sanitizer_runtime(sanitizer)

@@ -1,23 +1,17 @@
 """clang-cl, with lld-link. CMake runs the linker itself, so link flags are in the linker's own spelling."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from trimtab.base.model.profile import Flags, Profile
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
-    BaselineFacts,
     CompilerTool,
-    Instrument,
-    Linker,
-    PgoStage,
-    ProbeRecipe,
-    combine,
+    PgoStep,
+    ProbeProgram,
 )
 from trimtab.toolchain.clang import Clang
-from trimtab.toolchain.gnu import C_PROBE, own_flags
+from trimtab.toolchain.gnu import C_PROBE
 
 _LIBRARY_PATHS = ("/libpath:", "/winsysroot:", "/vctoolsdir:", "/winsdkdir:")
 
@@ -32,46 +26,28 @@ class ClangCl(Clang):
             "counts": CompilerTool("llvm-profdata", "PGO", self.llvm_tool("llvm-profdata"), llvm),
         }
 
-    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
-        return (None,)
+    def pgo_paths(self, pgo: PgoStep) -> dict[str, Path]:
+        """Instrumented objects ask for the runtime by name."""
+        return super().pgo_paths(pgo) | {"runtime": self._runtime_folder}
 
-    def flags(self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None) -> Flags:
-        parts = (
-            [Flags(compile=(f"-flto={profile.lto}" if profile.uses_lto else "-fno-lto",))]
-            if profile.lto
-            else []
-        )
-        if profile.small:
-            parts.append(Flags(compile=("/Os", "/Gw", "/Gy"), link=("/OPT:REF,ICF",)))
-        if stage:
-            parts.append(Flags(compile=tuple(map(_spelt, self.pgo_flags(stage, facts).compile))))
-        if isinstance(stage, Instrument):  # its objects ask for the runtime by name
-            runtime = (f"/libpath:{self._runtime_folder}",)
-            parts.append(Flags(link=runtime, outside_link=runtime))
-        if profile.asserts:
-            parts.append(Flags(compile=("-UNDEBUG",)))
-        flags = combine(*parts, own_flags(profile, facts))
-        return replace(flags, archiver=str(self.require("ar"))) if profile.uses_lto else flags
+    def tool_flags(self, profile: Profile) -> Flags:
+        return Flags(archiver=str(self.require("ar")) if profile.uses_lto else None)
 
     @cached_property
     def _runtime_folder(self) -> Path:
         said = run([*self.compiler.command, "/clang:-print-resource-dir"]).output
         return Path(said.strip()) / "lib" / "windows"
 
-    def probe_recipe(self, flags: Flags, linker: str | None) -> ProbeRecipe:
+    def probe_program(self, flags: Flags, linker: str | None) -> ProbeProgram:
         """With no C library, so that a cross build needs no Windows SDK for anything but PGO."""
         needs_library = any("-fprofile-generate" in flag for flag in flags.compile)
         paths = [word for word in self.compiler.link_arguments if word.lower().startswith(_LIBRARY_PATHS)]
         start = paths if needs_library else ["/nodefaultlib", "/entry:main", "/subsystem:console"]
         commands = [[*self.compiler.command, "/O2", *flags.compile, "/c", name] for name in C_PROBE]
         commands.append([str(self.require("linker")), *start, *flags.link, "main.obj", "part.obj"])
-        return ProbeRecipe(C_PROBE, commands, "main.exe")
+        return ProbeProgram(C_PROBE, commands, "main.exe")
 
     def install_hint(self, profile: Profile) -> str:
         if profile.pgo:
             return "PGO with clang-cl needs Microsoft's C library, and LLVM's clang_rt.profile for Windows."
         return super().install_hint(profile)
-
-
-def _spelt(flag: str) -> str:
-    return f"/clang:{flag}" if flag.startswith("-fprofile-update") else flag

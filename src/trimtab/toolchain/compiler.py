@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +11,7 @@ from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.platform import Platform
 from trimtab.base.process.run import run
 from trimtab.toolchain.programs import TOOL_TIMEOUT, stamp, versions_on_path, which
+from trimtab.toolchain.recipe import Dialect
 
 Family = Literal["clang", "clang-cl", "gcc", "rustc"]
 Style = Literal["elf", "mingw", "macho", "msvc", "rust"]  # how it spells flags, and what it links
@@ -42,6 +43,14 @@ class Compiler:
         by_family: dict[Family, Style] = {"rustc": "rust", "clang-cl": "msvc"}
         by_system: dict[str, Style] = {"windows": "mingw", "macos": "macho"}
         return by_family.get(self.family) or by_system.get(self.platform.system, "elf")
+
+    @property
+    def dialect(self) -> Dialect:
+        if self.family != "rustc":
+            return Dialect(self.family, self.style)
+        return Dialect(
+            "rustc", "msvc" if "msvc" in self.platform.triple else replace(self, family="gcc").style
+        )
 
     @property
     def major(self) -> int:

@@ -18,6 +18,7 @@ SWITCHES_SECTION = ".GCC.command.line"
 _CHUNK = 1 << 20
 _DF_BIND_NOW = 0x8
 _DF_1_NOW = 0x1
+_DF_1_PIE = 0x8000000
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,43 @@ def read_needs(path: Path) -> Needs:
         [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"],
         [folder for each in paths for folder in each.split(":") if folder],
     )
+
+
+def linked_by(path: Path, linker: str) -> bool:
+    """GNU ld is the one that leaves no mark."""
+    with _opened(path) as elf:
+        comment = section.data() if (section := elf.get_section_by_name(".comment")) else b""
+        is_gold = elf.get_section_by_name(".note.gnu.gold-version")
+    marks = {
+        "gold": is_gold,
+        "lld": b"Linker: " in comment and b"LLD" in comment,
+        "mold": b"mold " in comment,
+    }
+    return linker == next((name for name, mark in marks.items() if mark), "bfd")
+
+
+def packs_relocations(path: Path) -> bool | None:
+    """None if it has no relative relocation."""
+    with _opened(path) as elf:
+        tags = {tag["d_tag"] for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()}
+    return "DT_RELR" in tags or (False if tags & {"DT_RELACOUNT", "DT_RELCOUNT"} else None)
+
+
+def needs_library(path: Path, name: str) -> bool | None:
+    """None for a shared library, which is no program."""
+    with _opened(path) as elf:
+        tags = {
+            tag["d_tag"]: tag for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()
+        }
+        is_pie = "DT_FLAGS_1" in tags and tags["DT_FLAGS_1"]["d_val"] & _DF_1_PIE
+        is_program = elf["e_type"] == "ET_EXEC" or is_pie
+    return any(each.startswith(f"lib{name}.") for each in read_needs(path).libraries) if is_program else None
+
+
+def calls_shared_libc(path: Path) -> bool:
+    """False for a static program, and for Go's, which make their own system calls."""
+    with _opened(path) as elf:
+        return any(elf.iter_segments("PT_INTERP")) and not elf.get_section_by_name(".go.buildinfo")
 
 
 def recorded_switches(path: Path) -> list[str]:

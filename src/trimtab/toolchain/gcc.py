@@ -2,20 +2,16 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from trimtab.base.errors import BuildError
-from trimtab.base.model.profile import Flags, Profile, Sanitizer
+from trimtab.base.model.profile import Profile, Sanitizer
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
-    BaselineFacts,
     CompilerTool,
-    Instrument,
-    Linker,
     TrainingCoverage,
-    UseCounts,
 )
 from trimtab.toolchain.gnu import GnuStyle
 from trimtab.toolchain.programs import first_found, version_of, which
@@ -79,45 +75,12 @@ class Gcc(GnuStyle):
     def tools(self) -> dict[str, CompilerTool]:
         return self._tools
 
-    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
-        # lld can't load GCC's LTO plugin.
-        usual: Linker = "bfd" if profile.uses_lto and facts.linker == "lld" else None
-        return ("gold", usual) if profile.small and self.compiler.style == "elf" else (usual,)
-
-    def lto_flags(self, profile: Profile, facts: BaselineFacts, linker: Linker) -> Flags:
-        # Asked for thinlto, GCC refuses this flag, and the probe reports that.
-        lto = "-flto=auto" if profile.lto == "full" else "-flto=thin"
-        fat = ("-ffat-lto-objects",) if facts.needs_fat_objects else ()
-        return Flags(compile=(lto, *fat), link=(lto, *self._recording))
-
-    def pgo_flags(self, stage: Instrument | UseCounts, facts: BaselineFacts) -> Flags:
-        # GCC finds counts by the object's path, so the build folder's own part is cut from it.
-        naming = [f"-fprofile-prefix-path={stage.build}"]
-        if facts.moves_sources:  # it knows a static function by its source's path, unless told to count
-            naming.append("--param=profile-func-internal-id=1")
-        if isinstance(stage, Instrument):
-            generate = (f"-fprofile-generate={stage.raw}",)
-            compile = (*generate, *naming, "-fprofile-update=prefer-atomic")
-            # A DLL that exports all its symbols would export the runtime's too, and clash with its users'.
-            link = (*generate, *(["-Wl,--exclude-libs,libgcov.a"] if self.compiler.style == "mingw" else []))
-            return Flags(compile=compile, link=link, outside_link=link)
-        use = f"-fprofile-use={stage.counts}"
-        report_stale = [
-            f"-W{how}{name}" for name in ("coverage-mismatch", "missing-profile") for how in ("", "no-error=")
-        ]
-        return Flags(compile=(use, *naming, "-fprofile-correction", *report_stale), link=(use,))
-
-    def bolt_compile_flags(self) -> tuple[str, ...]:
-        return ("-fno-reorder-blocks-and-partition",)  # BOLT can't follow functions that GCC has split
-
     def sanitizer_runtime(self, sanitizer: Sanitizer) -> Path | None:
         name = "libasan.so" if sanitizer == "address" else "libubsan.so"
         path = Path(run([self.compiler.path, f"-print-file-name={name}"]).output.strip())
         return path.resolve() if path.is_absolute() and path.is_file() else None
 
     def install_hint(self, profile: Profile) -> str:
-        if profile.lto == "thin":
-            return 'ThinLTO is Clang\'s: set compiler = "clang", or use the lto profile.'
         if profile.pgo and self.compiler.major < 11:
             return "PGO needs GCC 11 or later."
         return f"apt install gcc-{self.compiler.major} binutils"

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from trimtab.base.errors import BuildError
 from trimtab.base.process.run import run
-from trimtab.toolchain.base import TrainingCoverage
+from trimtab.toolchain.base import PROFDATA, TrainingCoverage
 from trimtab.toolchain.programs import first_found, version_of, which
-
-PROFDATA = "merged.profdata"
 
 _UNMATCHED = re.compile(
     r"warning: (?P<file>.+?): (?:function control flow change detected \(hash mismatch\)"

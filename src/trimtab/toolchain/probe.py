@@ -1,16 +1,25 @@
 """Learns what a toolchain can do by building and running a tiny program with it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from trimtab.base.device.base import Device
 from trimtab.base.errors import BuildError, ToolMissingError
-from trimtab.base.model.profile import Flags, Profile
+from trimtab.base.model.profile import Flags, KnobValue, Profile
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.run import Environment, run
-from trimtab.toolchain.base import BaselineFacts, Instrument, Linker, Toolchain
+from trimtab.base.store.files import digest, empty_folder
+from trimtab.toolchain.base import PgoStep, Toolchain
 from trimtab.toolchain.bolt import Bolt
-from trimtab.toolchain.programs import TOOL_TIMEOUT
+from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.elf import is_elf
+from trimtab.toolchain.knob import InFile
+from trimtab.toolchain.knobs import KNOBS
+from trimtab.toolchain.probe_cache import ProbeCache
+from trimtab.toolchain.programs import TOOL_TIMEOUT, stamp, which
+from trimtab.toolchain.recipe import BaselineFacts, with_linkers
 
 # Removed from an instrumented program's environment, since they would send its counts somewhere else.
 COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])
@@ -18,41 +27,79 @@ COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX"
 
 def bare(profile: Profile) -> Profile:
     """The part of a profile that rests on the toolchain: a bad flag of the user's is no missing tool."""
-    return Profile("probe", lto=profile.lto, small=profile.small, pgo=profile.pgo)
+    return Profile("probe", profile.knobs, best_effort=profile.best_effort)
 
 
-def working_linker(
+class Prober:
+    """Its methods raise ToolMissingError. `context` is a key for all else that could change their answers."""
+
+    def __init__(
+        self, toolchain: Toolchain, device: Device, scratch: Path, cache: ProbeCache, context: str = ""
+    ) -> None:
+        self.toolchain, self._device, self._scratch, self._cache = toolchain, device, scratch, cache
+        paths = [tool.path for tool in toolchain.tools().values()]
+        paths += [which("ld"), *(which(f"ld.{name}") for name in KNOBS["linker"].values)]
+        self._key = digest(
+            context, toolchain.compiler, compiler_stamp(toolchain.compiler.path), [*map(stamp, paths)]
+        )
+
+    def working_knobs(self, profile: Profile, facts: BaselineFacts) -> dict[str, KnobValue]:
+        """The profile's knobs, with the best linker under which they give a program that runs."""
+        facts = replace(facts, macros=frozenset())
+        find = partial(_working_knobs, self.toolchain, profile, facts, self._scratch, self._device)
+        key = digest(self._key, profile.knobs, profile.best_effort, facts)
+        return self._cache.remembered(key, dict[str, KnobValue], find) or {}
+
+    def working_bolt(self) -> Bolt:
+        bolt = Bolt.find(self.toolchain.compiler)
+        check = partial(_check_bolt, self.toolchain, bolt, self._scratch / "bolt", self._device)
+        self._cache.remembered(digest(self._key, stamp(bolt.tool), stamp(bolt.strip)), bool, check)
+        return bolt
+
+
+def _working_knobs(
     toolchain: Toolchain, profile: Profile, facts: BaselineFacts, scratch: Path, device: Device
-) -> Linker:
-    """The best linker with which the profile's flags give a program that runs."""
+) -> dict[str, KnobValue]:
+    def problem_with(variant: Profile) -> str | None:
+        try:
+            _try_profile(toolchain, variant, facts, empty_folder(scratch / "try"), device)
+        except BuildError as error:
+            return error.message
+        return None
+
     if profile.pgo:
         toolchain.require("counts")
-    problems = []
-    for linker in toolchain.linkers(profile, facts):
-        try:
-            _try_profile(toolchain, bare(profile), facts, linker, scratch / str(linker), device)
-        except BuildError as error:
-            problems.append(error.message)
-        else:
-            return linker
+    cannot = f"{toolchain.compiler.title} can't build it here"
+    try:
+        variants = with_linkers(bare(profile), toolchain.compiler.dialect, facts)
+    except ToolMissingError as error:
+        raise ToolMissingError(f"{cannot}: {error.message}", error.hint) from None
+    for variant in variants:
+        if not (problem := problem_with(variant)):
+            return variant.knobs
+    hints = (
+        hint
+        for name, value in profile.knobs.items()
+        if (hint := KNOBS[name].installs.get(value)) and problem_with(Profile("probe", {name: value}))
+    )
     raise ToolMissingError(
-        f"{toolchain.compiler.title} can't build it here: {problems[-1].rstrip('.')}.",
-        toolchain.install_hint(profile),
+        f"{cannot}: {str(problem).rstrip('.')}.",
+        next(hints, None) or toolchain.install_hint(profile),
     )
 
 
-def check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path, device: Device) -> None:
+def _check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path, device: Device) -> bool:
     """Takes a program through BOLT from instrumenting to stripping, and runs what comes out."""
     log, instrumented, optimised = scratch / "log", scratch / "instrumented", scratch / "optimised"
-    samples = scratch / "samples"
+    samples = empty_folder(scratch) / "samples"
     try:
-        flags = toolchain.flags(Profile("probe", bolt=True), BaselineFacts(), None)
-        program = _build(toolchain, flags, None, scratch)
+        recipe = toolchain.recipe(Profile("probe", {"bolt": True}), BaselineFacts())
+        program = _build(toolchain, recipe.flags, None, scratch)
         bolt.instrument(program, instrumented, device.make_folder(samples), log)
         _start(instrumented, device, samples)
         if not bolt.merge_samples(samples, scratch / "merged", log):
             raise BuildError("its instrumented program wrote no profile")
-        bolt.optimise(program, optimised, scratch / "merged", log)
+        bolt.optimise(program, optimised, scratch / "merged", recipe.bolt, log)
         _step([bolt.strip, optimised], scratch)
         _start(optimised, device)
     except BuildError as error:
@@ -61,36 +108,48 @@ def check_bolt(toolchain: Toolchain, bolt: Bolt, scratch: Path, device: Device) 
             bolt.install_hint if platform.runs_here else f"It needs BOLT's runtime for {platform.processor}."
         )
         raise ToolMissingError(f"BOLT does not work here: {error.message.rstrip('.')}.", hint) from None
+    return True
 
 
 def _try_profile(
-    toolchain: Toolchain, profile: Profile, facts: BaselineFacts, linker: Linker, folder: Path, device: Device
+    toolchain: Toolchain, profile: Profile, facts: BaselineFacts, folder: Path, device: Device
 ) -> None:
-    stage = Instrument(folder, folder / "raw", folder / "flush.o") if profile.pgo else None
-    flags = toolchain.flags(profile, facts, linker, stage)
-    (folder / "counts").mkdir(parents=True)
-    if stage:
-        toolchain.compile_flush_object(stage.flush_object)
-        device.make_folder(stage.raw)
-    program = _build(toolchain, flags, None if linker else facts.linker, folder)
-    if not device.can_run(toolchain.compiler.platform):  # a cross build can still be weighed
+    raw = folder / "raw" if profile.pgo else None
+    step = PgoStep("instrument", folder, raw) if raw else None
+    recipe = toolchain.recipe(profile, facts, step)
+    if step:
+        toolchain.compile_flush_object(step.flush_object)
+        device.make_folder(step.counts)
+    program = _build(toolchain, recipe.flags, None if "linker" in recipe.knobs else facts.linker, folder)
+    for claim, shown in file_evidence(recipe.knobs, [program]):  # a linker only warns of a -z that it lacks
+        if False in shown.values():
+            raise BuildError(f"its program doesn't show {claim}")
+    if not device.can_run(toolchain.compiler.platform):  # a cross build's size can still be measured
         return
-    _start(program, device, stage.raw if stage else None)
-    if stage and not (
-        any(stage.raw.iterdir())
-        and toolchain.merge_counts(stage.raw, folder / "counts", folder / "log").reached
-    ):
+    _start(program, device, raw)
+    counts = empty_folder(folder / "counts")
+    if raw and not (any(raw.iterdir()) and toolchain.merge_counts(raw, counts, folder / "log").reached):
         raise BuildError("its instrumented program wrote no profile")
 
 
+def file_evidence(
+    knobs: Mapping[str, KnobValue], files: Collection[Path]
+) -> Iterator[tuple[str, dict[str, bool | None]]]:
+    """Each claim that linked files can bear out, and by file name whether they do."""
+    for name, value in knobs.items():
+        if isinstance(proof := KNOBS[name].proof, InFile) and value in proof.values:
+            shown = {path.name: proof.check(path, str(value)) for path in filter(is_elf, files)}
+            yield proof.claim.format(value=value), shown
+
+
 def _build(toolchain: Toolchain, flags: Flags, linker: str | None, folder: Path) -> Path:
-    recipe = toolchain.probe_recipe(flags, linker)
+    probe = toolchain.probe_program(flags, linker)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in recipe.sources.items():
+    for name, text in probe.sources.items():
         (folder / name).write_text(text)
-    for command in recipe.commands:
+    for command in probe.commands:
         _step(command, folder)
-    return folder / recipe.program
+    return folder / probe.program
 
 
 def _start(program: Path, device: Device, counts: Path | None = None) -> None:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from trimtab.base.model.doctor import ToolStatus
 from trimtab.base.process.run import run
 
 TOOL_TIMEOUT = 120.0
@@ -48,3 +49,9 @@ def stamp(tool: Path | None) -> str:
         return "absent"
     info = tool.stat()
     return f"{tool.resolve()}:{info.st_size}:{info.st_mtime_ns}"
+
+
+def tool_status(name: str, enables: str, path: Path | None, package: str) -> ToolStatus:
+    if path:
+        return ToolStatus(name, enables, str(path), version_of(path))
+    return ToolStatus(name, enables, None, install=f"apt install {package}")

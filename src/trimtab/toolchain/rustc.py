@@ -1,7 +1,7 @@
 """rustc, with the profile tools of its own LLVM."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -9,20 +9,14 @@ from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.profile import Flags, Profile
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
-    BaselineFacts,
     CompilerTool,
-    Instrument,
-    Linker,
-    PgoStage,
-    ProbeRecipe,
+    ProbeProgram,
     Toolchain,
     TrainingCoverage,
-    combine,
 )
-from trimtab.toolchain.llvm import PROFDATA, llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.llvm import llvm_tool, merge_raw_counts, unmatched_functions
 from trimtab.toolchain.programs import first_found
 
-_LTO = {"full": "fat", "thin": "thin", "off": "off"}
 _PROBE = {"main.rs": "fn main() { std::process::exit(std::env::args().count() as i32 - 1) }\n"}
 
 
@@ -63,30 +57,10 @@ class Rustc(Toolchain):
         )
         return strip, objcopy
 
-    def linkers(self, profile: Profile, facts: BaselineFacts) -> Sequence[Linker]:
-        return (None,)
-
-    def flags(self, profile: Profile, facts: BaselineFacts, linker: Linker, stage: PgoStage = None) -> Flags:
-        parts = [Flags(link=(f"-Clto={_LTO[profile.lto]}",))] if profile.lto else []
-        if profile.lto == "full" or profile.small:
-            parts.append(Flags(compile=("-Ccodegen-units=1",)))
-        if profile.small:
-            parts.append(Flags(compile=("-Copt-level=s",)))
-        if isinstance(stage, Instrument):
-            parts.append(Flags(compile=(f"-Cprofile-generate={stage.raw}",)))
-        elif stage:
-            use = f"-Cprofile-use={stage.counts / PROFDATA}"
-            parts.append(Flags(compile=(use, "-Cllvm-args=-pgo-warn-missing-function")))
-        if profile.bolt:
-            parts.append(Flags(link=("-Clink-arg=-Wl,--emit-relocs",)))
-        if profile.asserts:
-            parts.append(Flags(compile=("-Cdebug-assertions=true", "-Coverflow-checks=true")))
-        return combine(*parts, own_flags(profile))
-
-    def probe_recipe(self, flags: Flags, linker: str | None) -> ProbeRecipe:
+    def probe_program(self, flags: Flags, linker: str | None) -> ProbeProgram:
         program = f"program{self.compiler.platform.program_suffix}"
-        command = [*self.compiler.command, "-Copt-level=1", *flags.compile, *flags.link]
-        return ProbeRecipe(_PROBE, [[*command, "main.rs", "-o", program]], program)
+        command = [*self.compiler.command, "-Copt-level=1", *flags.compile, *flags.link, *flags.program_link]
+        return ProbeProgram(_PROBE, [[*command, "main.rs", "-o", program]], program)
 
     def install_hint(self, profile: Profile) -> str:
         if profile.sanitizer:
@@ -98,14 +72,3 @@ class Rustc(Toolchain):
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
         return unmatched_functions(build_log)
-
-
-def own_flags(profile: Profile) -> Flags:
-    """What the user's profile adds: a define is a cfg, and `cflags` are rustc's."""
-    pairs = (define.partition("=") for define in profile.defines)
-    cfgs = [
-        f'--cfg={name}="{value.strip(chr(34))}"' if value else f"--cfg={name}" for name, _, value in pairs
-    ]
-    return Flags(
-        compile=(*cfgs, *profile.cflags), link=tuple(f"-Clink-arg={each}" for each in profile.ldflags)
-    )

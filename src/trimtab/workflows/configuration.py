@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from trimtab.base.config.load import FILE_NAME, Config, default_config, load_config, locate_compiler
+from trimtab.base.errors import InputError
 from trimtab.base.model.progress import Progress
 
 DEMO = Path(__file__).parents[1] / "demo"
@@ -34,7 +35,9 @@ def read_or_infer_config(
 
 def read_or_default_config(path: _Named) -> Config:
     """For commands that build nothing, and so can do without a file."""
-    return read_config(path) if path or os.path.exists(FILE_NAME) else _finished(default_config())
+    return (
+        load_config(Path(path) if path else None) if path or os.path.exists(FILE_NAME) else default_config()
+    )
 
 
 def demo_config(compiler: str | None) -> Config:
@@ -47,5 +50,14 @@ def demo_config(compiler: str | None) -> Config:
 
 
 def _finished(config: Config, use_training: _Named = None) -> Config:
-    """Every config passes through here, whatever its source."""
+    """Checks the names that only the upper layers know."""
+    from trimtab.systems.registry import check_names
+    from trimtab.toolchain.recipe import check_knobs
+
+    try:
+        check_names(config)
+        for name in config.own_profiles:
+            check_knobs(config.profiles[name])
+    except InputError as error:
+        raise InputError(f"{config.path}: {error.message}", error.hint) from None
     return config.with_training(Path(use_training).absolute()) if use_training else config

@@ -9,29 +9,25 @@ from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.doctor import Checkup, CompilerStatus, ProfileSupport, ToolStatus
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.progress import Progress
-from trimtab.base.store.files import cache_scratch, empty_folder
-from trimtab.systems.cmake.builder import find_cmake
-from trimtab.toolchain.base import BaselineFacts, Toolchain
+from trimtab.base.store.files import cache_scratch
+from trimtab.systems.registry import SYSTEMS
+from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import FAMILIES, find_compilers
 from trimtab.toolchain.debugger import find_debugger
 from trimtab.toolchain.families import toolchain_for
-from trimtab.toolchain.probe import check_bolt, working_linker
-from trimtab.toolchain.programs import beside_python, version_of, versions_on_path, which
+from trimtab.toolchain.probe import Prober
+from trimtab.toolchain.probe_cache import ProbeCache
+from trimtab.toolchain.programs import tool_status, version_of, versions_on_path, which
+from trimtab.toolchain.recipe import BaselineFacts
 
 
 def check_machine(progress: Progress, compiler: str | None = None) -> Checkup:
-    cmake = _cmake()
-    ninja = _tool("ninja", "fast builds", which("ninja"), "ninja-build")
-    make = _tool("make", "Make projects, and CMake's where ninja is missing", which("make"), "make")
     tools = [
-        cmake,
-        ninja,
-        make,
-        _tool("meson", "Meson projects", beside_python("meson"), "meson"),
-        _tool("cargo", "Cargo projects", which("cargo"), "cargo"),
-        *_rust_counts(),
-        _tool("perf", "BOLT from branch records, on processors that keep them", which("perf"), "linux-perf"),
+        *(tool for system in SYSTEMS.values() for tool in system.tools()),
+        tool_status(
+            "perf", "BOLT from branch records, on processors that keep them", which("perf"), "linux-perf"
+        ),
         _debugger(),
     ]
     toolchains = [toolchain_for(find_compilers(compiler)[0])] if compiler else find_toolchains()
@@ -47,14 +43,15 @@ def check_machine(progress: Progress, compiler: str | None = None) -> Checkup:
             "gcc": ("every profile but thinlto", "g++"),
         }
         tools += [
-            _tool(name, enables, None, package)
+            tool_status(name, enables, None, package)
             for name, (enables, package) in wanted.items()
             if name not in families
         ]
     builds = any(
         profile.name == BASELINE and profile.works for each in compilers for profile in each.profiles
     )
-    ready = builds and not cmake.install and bool(ninja.path or make.path)
+    found = {each.name for each in tools if not each.install}
+    ready = builds and "cmake" in found and bool(found & {"ninja", "make"})  # for the demo, at least
     return Checkup(ready=ready, tools=tools, compilers=compilers)
 
 
@@ -85,9 +82,11 @@ def ablest_compiler(profiles: list[Profile]) -> str | None:
 def check_toolchain(toolchain: Toolchain, scratch: Path) -> CompilerStatus:
     compiler = toolchain.compiler
     cxx_package = f"{'g++' if compiler.family == 'gcc' else 'clang'}-{compiler.major}"
-    tools = [_tool("C++ driver", "C++ projects", find_compilers(str(compiler.path))[1], cxx_package)]
-    tools += [_tool(each.name, each.enables, each.path, each.package) for each in toolchain.tools().values()]
-    tools.append(_tool("strip", "the files that ship", toolchain.strip_tools()[0], "binutils"))
+    tools = [tool_status("C++ driver", "C++ projects", find_compilers(str(compiler.path))[1], cxx_package)]
+    tools += [
+        tool_status(each.name, each.enables, each.path, each.package) for each in toolchain.tools().values()
+    ]
+    tools.append(tool_status("strip", "the files that ship", toolchain.strip_tools()[0], "binutils"))
     try:
         bolt = Bolt.find(compiler).tool
         tools.append(ToolStatus("llvm-bolt", "BOLT", str(bolt), version_of(bolt)))
@@ -98,40 +97,18 @@ def check_toolchain(toolchain: Toolchain, scratch: Path) -> CompilerStatus:
 
 
 def _support(toolchain: Toolchain, profile: Profile, scratch: Path) -> ProfileSupport:
+    prober = Prober(toolchain, Device(), scratch, ProbeCache(fresh=True))
     try:
-        working_linker(toolchain, profile, BaselineFacts(), empty_folder(scratch / "probe"), Device())
+        prober.working_knobs(profile, BaselineFacts())
         if profile.bolt:
-            check_bolt(toolchain, Bolt.find(toolchain.compiler), empty_folder(scratch / "probe"), Device())
+            prober.working_bolt()
     except ToolMissingError as error:
         return ProfileSupport(profile.name, False, error.message, error.hint)
     return ProfileSupport(profile.name, True)
-
-
-def _cmake() -> ToolStatus:
-    enables = "CMake projects and their tests"
-    try:
-        path, version = find_cmake()
-    except ToolMissingError as error:
-        return ToolStatus("cmake", enables, None, install=str(error))
-    return ToolStatus("cmake", enables, str(path), version)
-
-
-def _rust_counts() -> list[ToolStatus]:
-    with suppress(ToolMissingError):
-        if rustc := which("rustc"):
-            tool = toolchain_for(rustc).tools()["counts"]
-            return [_tool("llvm-profdata for rustc", "PGO of Cargo projects", tool.path, tool.package)]
-    return []
 
 
 def _debugger() -> ToolStatus:
     found = None
     with suppress(ToolMissingError):
         found = find_debugger().tool
-    return _tool(found.name if found else "gdb", "triage's backtraces", found, "gdb")
-
-
-def _tool(name: str, enables: str, path: Path | None, package: str) -> ToolStatus:
-    if path:
-        return ToolStatus(name, enables, str(path), version_of(path))
-    return ToolStatus(name, enables, None, install=f"apt install {package}")
+    return tool_status(found.name if found else "gdb", "triage's backtraces", found, "gdb")

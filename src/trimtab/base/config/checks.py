@@ -15,12 +15,6 @@ def check_project(table: ProjectTable) -> None:
             raise InputError(
                 f"The artifact '{artifact}' is not in the build folder.", "Give a path within it."
             )
-    if table.system == "command" and not table.build:
-        raise InputError("[project] names no command to build with.", 'Add one: build = "./build.sh"')
-    if table.build and table.system not in (None, "command"):
-        raise InputError(
-            f"'build' under [project] is not for {table.system} projects.", 'Set system = "command".'
-        )
     if table.build:
         check_placeholders(split_command(table.build), ("jobs",))
 
@@ -37,8 +31,6 @@ def check_tests(table: SuiteTable) -> None:
     words = [word for command in (table.run, table.rerun) if command for word in split_command(command)]
     check_placeholders((*words, *table.env.values(), table.junit or ""), ("jobs", "junit", "skip", "test"))
     check_variables(table.env)
-    if runner not in (None, "ctest"):  # CTest reads patterns in its own way
-        check_patterns("pattern", filter(None, (table.include, table.exclude)))
 
 
 def check_variables(names: Iterable[str]) -> None:

@@ -33,6 +33,7 @@ from trimtab.base.model.timing import TimingLimits
 from trimtab.base.model.workload import Benchmark, Script, Workload
 
 FILE_NAME = "trimtab.toml"
+EVERY_TARGET = "all"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class Config:
     footprint: dict[str, Any]
     inferred: bool = False  # there is no file: it is what `init` would write
 
+    @property
+    def named_targets(self) -> tuple[str, ...]:
+        """None at all stands for the project's default targets."""
+        return () if EVERY_TARGET in self.project.targets else self.project.targets
+
     def select(self, names: Iterable[str]) -> list[Profile]:
         chosen = list(dict.fromkeys(names))
         for name in chosen:
@@ -70,7 +76,7 @@ class Config:
         """The profile that BOLT starts from, and is judged against."""
         if not profile.bolt:
             return profile
-        plain = replace(profile, name=f"{profile.name}.nobolt", bolt=False, bolt_exclude=())
+        plain = replace(profile, name=f"{profile.name}.nobolt").with_knobs({"bolt": False})
         return next((known for known in self.profiles.values() if known.builds_like(plain)), plain)
 
     def expectations_for(self, profile: Profile) -> Path | None:

@@ -5,23 +5,24 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from trimtab.base.config import limits
 from trimtab.base.config.schema import ProfileTable
 from trimtab.base.errors import InputError, did_you_mean
-from trimtab.base.model.profile import BASELINE, Profile
+from trimtab.base.model.profile import BASELINE, KnobValue, Profile
 
-# name: (the profile that it extends, what it adds). The user's additions to one reach those that extend it.
-_BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+SMALL: dict[str, KnobValue] = {"opt": "s", "sections": True, "gc_sections": True, "icf": "safe"}
+
+# name: (the profile that it extends, its knobs). The user's additions to one reach those that extend it.
+_BUILT_IN: dict[str, tuple[str, dict[str, KnobValue]]] = {
     "lto": (BASELINE, {"lto": "full"}),
     "thinlto": (BASELINE, {"lto": "thin"}),
-    "size": (BASELINE, {"lto": "full", "small": True}),
+    "size": (BASELINE, {"lto": "full", **SMALL}),
     "size-nolto": ("size", {"lto": "off"}),
     "pgo": (BASELINE, {"lto": "full", "pgo": True}),
-    "lean": (BASELINE, {"lto": "full", "pgo": True, "small": True}),
+    "lean": (BASELINE, {"lto": "full", "pgo": True, **SMALL}),
     "bolt": ("pgo", {"bolt": True}),
-    "asserts": (BASELINE, {"asserts": True}),
+    "asserts": (BASELINE, {}),
 }
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_+-]{0,63}")
 
@@ -50,7 +51,9 @@ def resolve_profiles(tables: dict[str, ProfileTable], folder: Path) -> dict[str,
         parent, adds = _BUILT_IN.get(name, (table.extends or BASELINE, {}))
         if parent != BASELINE and parent not in names:
             raise InputError(f"'{name}' extends the unknown profile '{parent}'.", did_you_mean(parent, names))
-        base = replace(resolve(parent, (*chain, name)), name=name, **adds)
+        base = replace(resolve(parent, (*chain, name)), name=name).with_knobs(adds)
+        base = replace(base, best_effort=("icf",)) if "icf" in adds else base
+        base = replace(base, asserts=True) if name == "asserts" else base
         profiles[name] = extend_profile(base, table, folder)
         return profiles[name]
 
@@ -64,6 +67,8 @@ def built_in_profiles() -> dict[str, Profile]:
 
 
 def extend_profile(base: Profile, table: ProfileTable, folder: Path) -> Profile:
+    knobs = {name: value if isinstance(value, bool) else str(value) for name, value in table.knobs.items()}
+    base = replace(base, own_knobs=(*base.own_knobs, *knobs)).with_knobs(knobs)
     if table.training and not base.pgo:
         raise InputError(f"'{base.name}' has 'training', but uses no PGO.", 'Add: extends = "pgo"')
     if (table.bolt or table.bolt_exclude) and not base.bolt:
@@ -72,7 +77,7 @@ def extend_profile(base: Profile, table: ProfileTable, folder: Path) -> Profile:
     for define in defines:
         if not re.fullmatch(r"[A-Za-z_]\w*(\(.*\))?(=.*)?", define):
             raise InputError(f"'{define}' in '{base.name}' is not a define.", "Write NAME or NAME=VALUE.")
-    return replace(
+    extended = replace(
         base,
         defines=base.defines + defines,
         cflags=base.cflags + _words(table.cflags),
@@ -80,10 +85,10 @@ def extend_profile(base: Profile, table: ProfileTable, folder: Path) -> Profile:
         configure=base.configure + table.configure,
         training=folder / table.training if table.training else base.training,
         exclude=base.exclude + table.exclude,
-        bolt=base.bolt and table.bolt is not False,
-        bolt_exclude=() if table.bolt is False else base.bolt_exclude + table.bolt_exclude,
+        bolt_exclude=base.bolt_exclude + table.bolt_exclude,
         expectations=folder / table.expectations if table.expectations else base.expectations,
     )
+    return extended.with_knobs({"bolt": False}) if table.bolt is False else extended
 
 
 def _words(flags: Iterable[str]) -> tuple[str, ...]:

@@ -12,7 +12,6 @@ Seconds = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=1)]
 Percent = str | None
 Command = str | tuple[str, ...]
-BuildSystem = Literal["cmake", "meson", "make", "cargo", "wheel", "command"]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,7 +20,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 class ProjectTable(Table, frozen=True):
     name: str | None = None
-    system: BuildSystem | None = None
+    system: str | None = None  # systems/registry.py checks it, and the tests' runner
     source: str = "."
     compiler: str | None = None
     configure: tuple[str, ...] = ()
@@ -68,7 +67,7 @@ class BenchmarkTable(RunTable, frozen=True):
 
 
 class SuiteTable(Table, frozen=True):
-    runner: Literal["ctest", "meson", "make", "pytest", "cargo", "command", "none"] | None = None
+    runner: str | None = None
     jobs: Count | None = None
     timeout: Seconds = DEFAULT_TIMEOUT
     targets: tuple[str, ...] = ()
@@ -85,6 +84,7 @@ class SuiteTable(Table, frozen=True):
 
 class ProfileTable(Table, frozen=True):
     extends: str | None = None
+    knobs: dict[str, str | bool | int] = {}
     defines: tuple[str, ...] = ()
     cflags: tuple[str, ...] = ()
     ldflags: tuple[str, ...] = ()

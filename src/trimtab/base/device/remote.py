@@ -94,7 +94,7 @@ class Remote(Device):
 
     def test_prefix(self, build: Path) -> tuple[str, ...]:
         launch = Launch(
-            self._plan, str(self._cwd), tuple(map(str, self._roots)), str(build), tuple(os.environ)
+            self._plan, str(self._cwd), tuple(map(str, self._roots)), str(build), (*os.environ, "LD_PRELOAD")
         )
         write_atomically(path := build.with_name("launch.json"), msgspec.json.encode(launch))
         return sys.executable, "-m", "trimtab.cli.launch", str(path)

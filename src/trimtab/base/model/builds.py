@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trimtab.base.model import FORMAT
+from trimtab.base.model.profile import KnobValue
 
 Status = Literal["built", "failed", "skipped"]
 Sampling = Literal["instrumentation", "branch-records", "saved"]
@@ -67,7 +68,10 @@ class ProfileBuild(Struct, kw_only=True):
     build: str | None = None
     build_seconds: float = 0.0
     artifacts: list[Artifact] = []
+    knobs: dict[str, KnobValue] = {}  # those that took part, with the linker that was chosen for them
+    costs: list[str] = []  # what they take from the user besides bytes and time
     flags: AddedFlags = AddedFlags()
+    identity: str | None = None  # the same only for the same recipe, and the same code and data
     proof: list[str] = []  # evidence that the profile took effect
     shortfalls: list[str] = []  # where it took effect only in part
     training: Training | None = None

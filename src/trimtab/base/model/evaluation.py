@@ -83,6 +83,7 @@ class Evaluation(Struct, kw_only=True):
     profiles: list[ProfileVerdict]
     time_shares: list[TimeShare] = field(default_factory=list)  # one for each benchmark
     thresholds: Thresholds
+    criteria: str | None = None  # the same only for the same tests, benchmarks and thresholds
     warnings: list[str]
     machine: Machine
     tools: dict[str, str]

@@ -108,6 +108,9 @@ class Scope:
     partial: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each target with such a file, and its other files
     files: tuple[str, ...] = ()  # the source files of `inside`, where the graph is by file
 
+    def is_within(self, other: "Scope") -> bool:
+        return set(self.files) <= set(other.files) and set(self.inside) <= set(other.inside)
+
 
 @dataclass(frozen=True)
 class ObjectFile:

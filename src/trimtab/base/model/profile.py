@@ -1,4 +1,4 @@
-"""A profile says what a build wants. A toolchain turns it into flags."""
+"""A profile says what a build wants. `toolchain/recipe.py` turns it into flags."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,17 +7,16 @@ from typing import Literal
 BASELINE = "release"
 DEFAULT_PROFILES = ("lto", "size", "pgo", "bolt")
 
-Lto = Literal["full", "thin", "off"]
+KnobValue = str | bool
 Sanitizer = Literal["address", "undefined"]
 
 
 @dataclass(frozen=True)
 class Profile:
     name: str
-    lto: Lto | None = None  # None leaves the project's own choice
-    small: bool = False  # optimise for size, collect unused sections, fold identical code
-    pgo: bool = False
-    bolt: bool = False
+    knobs: dict[str, KnobValue] = field(default_factory=dict)  # one that is left out is the project's choice
+    own_knobs: tuple[str, ...] = field(default=(), compare=False)  # those that the user set
+    best_effort: tuple[str, ...] = ()  # knobs of a built-in profile that give way where the tools lack them
     asserts: bool = False
     defines: tuple[str, ...] = ()
     cflags: tuple[str, ...] = ()
@@ -31,7 +30,40 @@ class Profile:
 
     @property
     def uses_lto(self) -> bool:
-        return self.lto in ("full", "thin")
+        return self.knobs.get("lto") in ("full", "thin")
+
+    @property
+    def pgo(self) -> bool:
+        return bool(self.knobs.get("pgo"))
+
+    @property
+    def bolt(self) -> bool:
+        return bool(self.knobs.get("bolt"))
+
+    @property
+    def trains(self) -> bool:
+        return self.pgo or self.bolt
+
+    @property
+    def small(self) -> bool:
+        return self.knobs.get("opt") in ("s", "z")
+
+    def with_knobs(self, knobs: dict[str, KnobValue]) -> "Profile":
+        """No project trains by itself, so to turn PGO or BOLT off is to leave it out, with its settings."""
+        profile = replace(self.without(*knobs), knobs=self.knobs | knobs)
+        off = [stage for stage in ("pgo", "bolt") if knobs.get(stage) is False]
+        profile = profile.without(*(name for name in profile.knobs if name.split("_")[0] in off))
+        return replace(
+            profile,
+            training=None if "pgo" in off else self.training,
+            bolt_exclude=() if "bolt" in off else self.bolt_exclude,
+        )
+
+    def without(self, *names: str) -> "Profile":
+        knobs = {name: value for name, value in self.knobs.items() if name not in names}
+        return replace(
+            self, knobs=knobs, best_effort=tuple(each for each in self.best_effort if each in knobs)
+        )
 
     def builds_like(self, other: "Profile") -> bool:
         return replace(self, name=other.name) == other
@@ -43,8 +75,20 @@ class Flags:
 
     compile: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
+    program_link: tuple[str, ...] = ()  # further flags for a program in scope, and not for a library
     # For a target outside the scope that links scoped objects: only what that link can't do without.
     outside_link: tuple[str, ...] = ()
     excluded_compile: tuple[str, ...] = ()  # for a file that the profile leaves out
     archiver: str | None = None
     ranlib: str | None = None
+
+    def __add__(self, other: "Flags") -> "Flags":
+        return Flags(
+            self.compile + other.compile,
+            self.link + other.link,
+            self.program_link + other.program_link,
+            self.outside_link + other.outside_link,
+            self.excluded_compile + other.excluded_compile,
+            self.archiver or other.archiver,
+            self.ranlib or other.ranlib,
+        )

@@ -1,4 +1,4 @@
-"""Stands in for a compiler or archiver: adds a profile's flags, records the command, runs the real one.
+"""Wraps a compiler or archiver: adds a profile's flags, records the command, runs the real one.
 
 A build starts this file once for each command, so it imports only what Python has loaded already.
 """
@@ -62,6 +62,11 @@ class CompilerCommand:
         self.links = self.makes_code and "-c" not in self.words and not only_headers
         if self.links and not self.output:
             self.output = absolute("a.out", cwd)
+        self.is_shared = not {"-shared", "--shared", "-dynamiclib", "-bundle"}.isdisjoint(self.words)
+        self.object: str | None = None  # if it compiles one file, and does no more
+        if self.makes_code and "-c" in self.words and (self.output or len(self.sources) == 1):
+            stem = os.path.splitext(os.path.basename(self.inputs[-1]))[0]
+            self.object = self.output or absolute(f"{stem}.o", cwd)
 
 
 def absolute(path: str, cwd: str) -> str:
@@ -87,6 +92,11 @@ def is_host_crate(arguments: list[str]) -> bool:
     return is_tool or not any(each.startswith("opt-level=") for each in arguments)
 
 
+def is_program_crate(arguments: list[str]) -> bool:
+    kinds = [word for place, word in enumerate(arguments[1:]) if arguments[place] == "--crate-type"]
+    return kinds == ["bin"] or "--test" in arguments
+
+
 def _added(plan: "dict[str, Any]", command: CompilerCommand) -> list[str]:
     """With no list of files, all are in scope."""
     if not command.makes_code:
@@ -100,10 +110,60 @@ def _added(plan: "dict[str, Any]", command: CompilerCommand) -> list[str]:
     if command.links:
         added += ["-x", "none"] if "-x" in command.words else []
         if files is None or os.path.basename(command.output or "") in plan["linked"]:
-            added += plan["link"]
+            added += plan["link"] + (
+                [] if command.is_shared or "-r" in command.words else plan["program_link"]
+            )
         elif any(in_scope) or command.folders or len(command.inputs) > len(command.sources):
             added += plan["outside_link"]
     return added
+
+
+def object_stamp(path: str) -> str:
+    info = os.stat(path)
+    return f"{info.st_ino}:{info.st_size}:{info.st_ctime_ns}"
+
+
+def _without_dependency_options(words: list[str]) -> list[str]:
+    operands = {place + 1 for place, word in enumerate(words) if word in ("-MF", "-MT", "-MQ")}
+    options = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
+    return [word for place, word in enumerate(words) if word not in options and place not in operands]
+
+
+def _content(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _reuse(objects: "dict[str, Any]", arguments: list[str], cwd: str) -> bool:
+    """Copies an earlier build's object, if this command would make the same."""
+    command = CompilerCommand(arguments, cwd)
+    if not (command.object and command.object in objects):
+        return False
+    earlier, stamp, words, read = objects[command.object]
+    words = _without_dependency_options(expanded(words, cwd))
+    try:
+        if (
+            _without_dependency_options(command.words)[-len(words) :] != words
+            or object_stamp(earlier) != stamp
+        ):
+            return False
+        if any(_content(ours) != _content(theirs) for ours, theirs in read if not os.path.isdir(ours)):
+            return False
+        files = {command.object: _content(earlier)}
+    except OSError:
+        return False
+    # The build system expects its list of headers. An empty one will do, since trimtab keeps its own.
+    named = [word for place, word in enumerate(command.words[1:]) if command.words[place] == "-MF"]
+    named += [word.partition("D,")[2] for word in command.words if word.startswith(("-Wp,-MD,", "-Wp,-MMD,"))]
+    if named or not {"-MD", "-MMD"}.isdisjoint(command.words):
+        target = os.path.relpath(command.object, cwd).replace(" ", "\\ ")
+        files[named[-1] if named else f"{os.path.splitext(command.object)[0]}.d"] = os.fsencode(
+            f"{target}:\n"
+        )
+    for path, content in files.items():
+        with open(path, "wb") as file:
+            file.write(content)
+    return True
 
 
 def _main(plan_file: str, name: str, arguments: list[str]) -> int:
@@ -120,9 +180,12 @@ def _main(plan_file: str, name: str, arguments: list[str]) -> int:
         and not any(each.startswith(("-o", "--only", "--v")) for each in arguments)
     ):
         return 0  # trimtab strips what ships, once it has read the symbols
-    if role == "rustc":
+    if role in ("rustc", "launcher"):
         real, *arguments = arguments
-        arguments += [] if is_host_crate(arguments) else plan["compile"] + plan["link"]
+    if role == "rustc" and not is_host_crate(arguments):
+        arguments += (
+            plan["compile"] + plan["link"] + (plan["program_link"] if is_program_crate(arguments) else [])
+        )
     elif role == "compiler" and plan["active"]:
         arguments += _added(plan, CompilerCommand(arguments, cwd))
     if plan["records"] and role != "other":
@@ -132,6 +195,8 @@ def _main(plan_file: str, name: str, arguments: list[str]) -> int:
             told = {key: value for key, value in os.environ.items() if key.startswith(_FROM_CARGO)}
             marshal.dump((role, real, cwd, expanded(arguments, cwd), told), file)
         os.replace(f"{record}.partial", f"{record}.command")
+    if plan["active"] and "reuse" in plan and _reuse(plan["reuse"], arguments, cwd):
+        return 0
     if sys.platform != "win32":
         os.execvp(real, [real, *arguments])
     import subprocess

@@ -7,8 +7,9 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from trimtab.base.process.disk import check_disk
 from trimtab.base.process.supervise import Family
 
 Environment = Mapping[str, str | None]  # changes to this process's own; None removes a variable
+Adjust = Callable[[dict[str, str]], dict[str, str]]
 
 # trimtab reads what tools print, so their messages must be untranslated.
 UNTRANSLATED: Environment = {"LANGUAGE": "C"}
 # What a Make that started trimtab would pass to one that trimtab starts.
 NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 
+_ADJUST: ContextVar[Adjust] = ContextVar("adjust", default=dict)
 _KEPT_BYTES = 64 * 1024
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
@@ -123,7 +126,18 @@ def run(
 
 
 def environment(changes: Environment) -> dict[str, str]:
-    return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+    env = {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+    return _ADJUST.get()(env)
+
+
+@contextmanager
+def adjusting_environment(adjust: Adjust = dict) -> Iterator[None]:
+    """For every program that is started meanwhile. With no argument, it suspends an outer adjustment."""
+    token = _ADJUST.set(adjust)
+    try:
+        yield
+    finally:
+        _ADJUST.reset(token)
 
 
 def plain_text(data: bytes) -> str:

@@ -25,7 +25,6 @@ _CODE_NAMES = {
     *("Makefile", "makefile", "GNUmakefile", "configure"),
     *("meson.build", "meson.options", "meson_options.txt", "Cargo.toml", "Cargo.lock", "rust-toolchain.toml"),
 }
-_NEVER_BUILT = ("trimtab.toml", ".md", ".html", ".patch", ".log")
 _LARGEST_HASHED = 32 * 1024 * 1024  # a model or a data set is known by its size and time
 
 
@@ -36,15 +35,8 @@ class SourceTree:
 
     @cached_property
     def code_digest(self) -> str:
-        """Changes with the code and the build scripts, but not with reports, docs or data."""
+        """A guess by names. No result rests on it: `build/inputs.py` learns what is really read."""
         return digest({name: value for name, value in self.printable_files.items() if is_code(name)})
-
-    @cached_property
-    def unknown_build_digest(self) -> str:
-        """For a build that could read anything, and can't be trusted to notice a change."""
-        return digest(
-            {name: value for name, value in self.printable_files.items() if not name.endswith(_NEVER_BUILT)}
-        )
 
     @cached_property
     def full_digest(self) -> str:
@@ -66,12 +58,16 @@ def scan_sources(root: Path, workdir: Workdir) -> SourceTree:
     prefix = len(os.path.join(root, ""))
     for path in walk_files(root, skip=workdir.folders):
         with suppress(OSError):  # unreadable, or gone since it was listed
-            info = path.stat()
-            stamp = f"{info.st_dev}:{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
+            stamp = inode_stamp(path.stat())
             seen[stamp] = files[str(path)[prefix:]] = known.get(stamp) or content_mark(path)
     if seen != known:
         workdir.stages.save("sources", str(root), seen)
     return SourceTree(root, files)
+
+
+def inode_stamp(info: os.stat_result) -> str:
+    """No edit can keep it, since no program can set a file's ctime."""
+    return f"{info.st_dev}:{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
 
 
 def content_mark(path: Path) -> str:

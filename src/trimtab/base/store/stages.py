@@ -11,7 +11,7 @@ from trimtab.base.store.files import write_atomically
 
 T = TypeVar("T")
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 class _Record(msgspec.Struct):

@@ -4,42 +4,27 @@ import glob
 import os
 import re
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from trimtab.base.config.commands import split_command
-from trimtab.base.config.load import Config
-from trimtab.base.device.base import Device, with_prefix
+from trimtab.base.device.base import with_prefix
 from trimtab.base.errors import InputError
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.stopwatch import find_program
-from trimtab.systems.cargo.tests import CargoTests
-from trimtab.systems.cmake.tests import CTest
-from trimtab.systems.make.tests import MakeCheck
-from trimtab.systems.meson.tests import MesonTests
+from trimtab.systems.builder import Builder
+from trimtab.systems.registry import OWN_RUNNERS
 from trimtab.systems.testing.command import CommandRunner, Commands
 from trimtab.systems.testing.pytest import Pytest
 from trimtab.systems.testing.runner import Runner, Settings
 from trimtab.toolchain.programs import which
 
 
-@dataclass(frozen=True)
-class TestedBuild:
-    """A build folder, with what its builder and its device know of running tests there."""
-
-    build: Path
-    system: str
-    default_runner: str
-    env: dict[str, str]
-    device: Device
-    make: tuple[str, ...]  # with the project's own variables
-
-
-def runner_for(config: Config, place: TestedBuild, log: Path, env: dict[str, str]) -> Runner:
-    table, build = config.tests, place.build
-    runner = table.runner if table.runner not in (None, "none") else place.default_runner
-    prefix = place.device.test_prefix(build)
-    given = _untranslated() | place.env | place.device.test_environment(build)
+def runner_for(builder: Builder, build: Path, log: Path, env: dict[str, str]) -> Runner:
+    config, device = builder.context.config, builder.context.device
+    table, prefix = config.tests, device.test_prefix(build)
+    runner = table.runner if table.runner and table.runner != "none" else builder.default_runner
+    given = _untranslated() | builder.test_environment(build) | device.test_environment(build)
     settings = Settings(build, log, table.timeout, table.include, table.exclude, env, prefix)
 
     def bound(command: str | tuple[str, ...]) -> Workload:
@@ -48,14 +33,14 @@ def runner_for(config: Config, place: TestedBuild, log: Path, env: dict[str, str
         filled = replace(filled, env={"TRIMTAB_BUILD": str(build), **given, **filled.env})
         found = (
             filled
-            if "{build}" in plain.text or place.system == "wheel"
+            if "{build}" in plain.text or builder.installs_for_python
             else _finding_the_build(filled, build)
         )
         return _located(found, build)
 
     if runner == "pytest":
         pytest = ("pytest",) if which("pytest") else (sys.executable, "-m", "pytest")
-        pytest = ("python", "-m", "pytest") if place.system == "wheel" else pytest
+        pytest = ("python", "-m", "pytest") if builder.installs_for_python else pytest
         default = pytest if config.source == config.folder else (*pytest, "{source}")
         return Pytest(settings, bound(table.run or default), config.source, sets_jobs=bool(table.jobs))
     if runner == "command" and table.run:
@@ -68,15 +53,11 @@ def runner_for(config: Config, place: TestedBuild, log: Path, env: dict[str, str
 
     own = Workload((), config.folder, table.env).bound(build, config.source).env
     settings = replace(settings, env=given | own | env)
-    if runner in ("meson", "cargo") and runner != place.system:
+    if runner != builder.default_runner and not OWN_RUNNERS[runner].serves_any_build:
         raise InputError(
-            f"A {place.system} project has no {runner} tests.", "Correct 'runner' under [tests]."
+            f"A {builder.system} project has no {runner} tests.", "Correct 'runner' under [tests]."
         )
-    if runner == "make":
-        return MakeCheck(settings, place.make)
-    if runner == "meson":
-        return MesonTests(settings)
-    return CargoTests(settings) if runner == "cargo" else CTest(settings)
+    return OWN_RUNNERS[runner].start(settings, builder)
 
 
 def _untranslated() -> dict[str, str]:

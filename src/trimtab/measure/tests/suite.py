@@ -15,9 +15,8 @@ from trimtab.base.process.addresses import fixed_addresses
 from trimtab.base.process.machine import cores
 from trimtab.build.build import Built
 from trimtab.build.project import Project
-from trimtab.build.targets import named_targets
 from trimtab.measure.tests.expectations import FAILS_BUILD, SKIP_BUILD, SKIP_RUN, Expectations
-from trimtab.measure.tests.runners import TestedBuild, runner_for
+from trimtab.measure.tests.runners import runner_for
 from trimtab.systems.testing.runner import Runner
 
 # What Ninja and Make say that they could not make.
@@ -38,7 +37,7 @@ class Suite:
         self.project, self.built, self.meter = project, built, meter
         self.name = built.profile.name
         self.jobs = project.config.tests.jobs or cores()
-        self.log = built.tree.log("test") if keep_log else built.tree.new_log("test")
+        self.log = built.build.log("test") if keep_log else built.build.new_log("test")
         self.outcomes: Outcomes = {}  # of the suite's own pass
         self.selection: Collection[str] | None = None  # the tests asked for, if not all
         self.history: dict[str, list[Outcome]] = {}  # of the runs alone
@@ -57,42 +56,29 @@ class Suite:
             each.result != "skipped" and each.started and not each.unbuilt for each in self.outcomes.values()
         )
 
-    @property
-    def _place(self) -> TestedBuild:
-        builder, build = self.project.builder, self.built.tree.build
-        make = builder.build_command(build, ()) if builder.system == "make" else ["make"]
-        return TestedBuild(
-            build,
-            builder.system,
-            builder.default_runner,
-            builder.test_environment(build),
-            self.project.device,
-            tuple(make),
-        )
-
     def start_runner(self, env: dict[str, str]) -> None:
         """A runner remembers the list of tests, which building can change."""
-        self.runner: Runner = runner_for(self.project.config, self._place, self.log, env)
+        self.runner: Runner = runner_for(self.project.builder, self.built.build.path, self.log, env)
 
     def build_tests(self) -> None:
         """No runner builds anything, and they expect the project's default targets to be there."""
-        config, tree = self.project.config, self.built.tree
+        config, build = self.project.config, self.built.build
         self.project.progress.update("building the tests")
-        log = tree.new_log("test-build")
-        with tree.writing():
-            result = tree.builder.compile_tests(
-                tree.build, config.tests.targets, log, has_default=not named_targets(config)
+        log = build.new_log("test-build")
+        with self.project.journal(build).writing(build.copy):
+            result = build.builder.compile_tests(
+                build.path, config.tests.targets, log, has_default=not config.named_targets
             )
         self.project.progress.update("")
         if not result:
             return
-        tree.substitute(self.built.shipped)  # in case that linked an artifact again
+        build.hold(self.built.shipped)  # in case that linked an artifact again
         if not result.ok:
             self.build_error = f"{result.complaint} (see {log})"
             said = _UNMADE.findall(log.read_text(errors="replace"))
-            paths = (tree.build / path for ninja, make in said for path in (*ninja.split(), make))
+            paths = (build.path / path for ninja, make in said for path in (*ninja.split(), make))
             self._unmade = [
-                str(path) for path in paths if path.is_relative_to(tree.build) and not path.exists()
+                str(path) for path in paths if path.is_relative_to(build.path) and not path.exists()
             ]
 
     def run_all(self, expectations: Expectations, only: Collection[str] | None = None) -> Outcomes:
@@ -114,8 +100,10 @@ class Suite:
             return self._noted(self.runner.run_alone(names, timeout) if names else {}, before)
 
     def _writing(self) -> AbstractContextManager[None]:
-        """`make check` builds as it goes."""
-        return self.built.tree.writing() if self.project.builder.system == "make" else nullcontext()
+        """In a copy of the source, a runner such as `make check` may build as it goes."""
+        build = self.built.build
+        is_copy = self.project.builder.copies_source
+        return self.project.journal(build).writing(build.copy, watched=False) if is_copy else nullcontext()
 
     def addresses(self) -> AbstractContextManager[bool]:
         """What a wild pointer hits depends on the layout, so a random one makes a steady fault flaky."""
@@ -132,7 +120,7 @@ class Suite:
         return Tally(sum(ran), len(ran))
 
     def missing_targets(self, name: str, outcome: Outcome) -> list[str]:
-        graph = self.built.tree.graph
+        graph = self.built.build.graph
         named = graph.named_in(f"{self.runner.needs(name)} {_said_missing(outcome)}")
         if (target := name.partition(_PLACEHOLDER)[0]) in graph.targets and is_stand_in(name):
             named.append(target)

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from trimtab.base.errors import DiskFullError, InputError, TrimtabError
 from trimtab.base.model.evaluation import OutputCheck
@@ -45,7 +46,7 @@ def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
     seconds = {}
     for benchmark in project.config.benchmarks:
         project.require_device("A benchmark")
-        finds_build = project.builder.workload_environment(baseline.tree.build)
+        finds_build = project.builder.workload_environment(baseline.build.path)
         if "{build}" not in benchmark.workload.text and not finds_build:
             project.warn(
                 f"The benchmark '{benchmark.name}' doesn't mention {{build}}, so every profile runs the same."
@@ -129,9 +130,6 @@ def confirm_gains(project: Project, candidate: Built, reference: Built, gains: S
         project.warn(f"{candidate.profile.name}: its small gain could not be confirmed. {error.message}")
         for gain in gains:
             gain.confirmation = Confirmation(False, 0, problem=error.message)
-    finally:
-        candidate.put_shipped_in_place()
-        reference.put_shipped_in_place()
 
 
 def _time_layouts(
@@ -145,40 +143,50 @@ def _time_layouts(
     ratios: dict[str, list[float]] = {}
     for seed in range(LAYOUTS):
         project.progress.update(f"layout {seed + 1} of {LAYOUTS}")
-        for built in pair:
-            targets = {
-                name
-                for each in benchmarks
-                for name in programs_of(built, project.bind(each.workload, built.tree))
-            }
-            built.tree.substitute(make_layout(project, built, targets, seed))
-        for benchmark in benchmarks:
-            candidates = [candidate_for(project, built, benchmark) for built in pair]
-            with Stopwatch(project.workdir.scratch("timing")) as stopwatch:
-                rounds = Rounds(stopwatch, benchmark.format)
-                for _ in range(count):
-                    rounds.run_round(candidates)
-                    for candidate in candidates:
-                        candidate.raise_failure()
-            for series in rounds.series:
-                times = (candidate.times(series, benchmark.metric) for candidate in candidates)
-                ratios.setdefault(series_name(benchmark.name, series), []).append(
-                    statistics.median(log_ratios(*times))
-                )
+        first, second = (_layout(project, built, benchmarks, seed) for built in pair)
+        with pair[0].running(first), pair[1].running(second):
+            for benchmark in benchmarks:
+                for series, ratio in _time_layout(project, pair, benchmark, count).items():
+                    ratios.setdefault(series, []).append(ratio)
     return ratios
 
 
+def _layout(project: Project, built: Built, benchmarks: Sequence[Benchmark], seed: int) -> dict[Path, Path]:
+    workloads = (project.bind(each.workload, built.build) for each in benchmarks)
+    return make_layout(
+        project, built, {name for each in workloads for name in programs_of(built, each)}, seed
+    )
+
+
+def _time_layout(
+    project: Project, pair: Sequence[Built], benchmark: Benchmark, count: int
+) -> dict[str, float]:
+    candidates = [candidate_for(project, built, benchmark) for built in pair]
+    with Stopwatch(project.workdir.scratch("timing")) as stopwatch:
+        rounds = Rounds(stopwatch, benchmark.format)
+        for _ in range(count):
+            rounds.run_round(candidates)
+            for candidate in candidates:
+                candidate.raise_failure()
+    return {
+        series_name(benchmark.name, series): statistics.median(
+            log_ratios(*(candidate.times(series, benchmark.metric) for candidate in candidates))
+        )
+        for series in rounds.series
+    }
+
+
 def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candidate:
-    workload = project.bind(benchmark.workload, built.tree)
+    workload = project.bind(benchmark.workload, built.build)
     programs = programs_of(built, workload).values()
 
     def renew() -> None:
         for path in programs:  # in place, so that library search paths and scripts still find them
             fresh_copy(path, path)
 
-    command = on_device(project, built.tree, workload)
+    command = on_device(project, built.build, workload)
     return Candidate(
-        built.profile.name, command, built.tree.build, renew if project.device.shares_files else None
+        built.profile.name, command, built.build.path, renew if project.device.shares_files else None
     )
 
 

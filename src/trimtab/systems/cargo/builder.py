@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,11 +21,12 @@ from trimtab.systems.builder import (
     LinkCommand,
     SourceWriteError,
 )
-from trimtab.systems.cargo.artifacts import TEST_LISTING
+from trimtab.systems.cargo.artifacts import TEST_LISTING, read_artifacts
 from trimtab.systems.cargo.flags import joined, option_value, output_folder, split_flags
 from trimtab.systems.cargo.graph import LISTING, crate_records, read_graph
 from trimtab.systems.cargo.metadata import find_cargo, read_metadata
 from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool
+from trimtab.toolchain.elf import is_linked
 from trimtab.toolchain.programs import version_of
 
 _KEEPS_GOING = (1, 74)
@@ -40,6 +42,7 @@ class _Setup(msgspec.Struct):
 class Cargo(Builder):
     system = "cargo"
     default_runner = "cargo"
+    compiles_rust = True
 
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)
@@ -70,9 +73,14 @@ class Cargo(Builder):
         options = [*request.options, *([] if profile or "--release" in request.options else ["--release"])]
         options += ["--locked"] if request.guard_source and "--locked" not in options else []
         shims = CompilerWrappers(request.build)
-        shims.install({"rustc-wrapper": Tool("rustc", "")}, {"compile": compile, "link": link})
+        shims.install(
+            {"rustc-wrapper": Tool("rustc", "")},
+            {"compile": compile, "link": link, "program_link": list(request.flags.program_link)},
+        )
         setup = _Setup(str(request.source), tuple(options), variables, dict(metadata.selectors()))
         write_atomically(shims.home / "setup.json", msgspec.json.encode(setup))
+        if request.earlier:
+            _copy_unlinked(request.earlier.build, request.build)
         request.build.mkdir(parents=True, exist_ok=True)
         return 0.0
 
@@ -160,6 +168,24 @@ class Cargo(Builder):
             place for place, word in enumerate(words) if not re.match(r"\w+=|env$|-u$|[A-Z_]+$", word)
         )
         return LinkCommand(tuple(words[first:]), Path(record.cwd))
+
+
+def _copy_unlinked(earlier: Path, build: Path) -> None:
+    """Cargo then runs rustc only for the crates that are linked. It can't link one without compiling it."""
+    listings = (CompilerWrappers(earlier).home / LISTING, earlier / TEST_LISTING)
+    crates = (each for listing in listings for each in read_artifacts(listing))
+    macros = {
+        Path(file).name for each in crates if each.target.kind == ["proc-macro"] for file in each.filenames
+    }
+
+    def linked(folder: str, names: list[str]) -> list[str]:
+        paths = (
+            Path(folder, name) for name in names if name not in macros and not re.match("build.script.", name)
+        )
+        return [path.name for path in paths if path.is_file() and path.suffix != ".o" and is_linked(path)]
+
+    shutil.copytree(earlier, build, symlinks=True, ignore=linked)
+    CompilerWrappers(build).take_records(CompilerWrappers(earlier))
 
 
 def _setup(build: Path) -> _Setup:

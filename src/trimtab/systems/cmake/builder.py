@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +23,9 @@ from trimtab.systems.builder import (
     SourceWriteError,
 )
 from trimtab.systems.cmake import file_api
+from trimtab.systems.cmake.cache import project_name
 from trimtab.systems.cmake.inject import injection
+from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool
 from trimtab.toolchain.programs import version_of, which
 
 OLDEST = (3, 24)  # the first with CMAKE_PROJECT_TOP_LEVEL_INCLUDES
@@ -79,7 +81,12 @@ class CMake(Builder):
             raise SourceWriteError("Its CMakeLists.txt changes files in the source tree.")
         file_api.ask(request.build)
         include = request.build / "trimtab-profile.cmake"
-        include.write_bytes(os.fsencode(injection(request.flags, request.scope)))
+        launcher = None
+        if request.earlier:
+            wrappers = CompilerWrappers(request.build)
+            wrappers.install({"launcher": Tool("launcher", "")}, request.earlier.plan)
+            launcher = wrappers.folder / "launcher"
+        include.write_bytes(os.fsencode(injection(request.flags, request.scope, launcher)))
         compilers = {"CC": request.c_compiler, "CXX": request.cxx_compiler}
         env = {
             **self._environment(request.build),
@@ -133,6 +140,9 @@ class CMake(Builder):
             *(f"-D{name}={str(value).replace(os.sep, '/')}" for name, value in settings.items() if value),
         ]
 
+    def project_name(self, build: Path) -> str | None:
+        return project_name(build)
+
     def forget_configuration(self, build: Path) -> None:
         (build / "CMakeCache.txt").unlink(missing_ok=True)
 
@@ -151,17 +161,14 @@ class CMake(Builder):
         return [str(self._cmake), "--build", str(build), *(["--target", *targets] if targets else [])]
 
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
-        entries = msgspec.json.decode(
-            (build / "compile_commands.json").read_bytes(), type=list[dict[str, str]]
-        )
-        found = []
-        for entry in entries:
-            words = file_api.split_generated(entry["command"])
-            output = next((after for word, after in pairwise(words) if word == "-o"), "")
-            if target := re.search(r"CMakeFiles/([^/]+)\.dir/.*\.o(bj)?$", output):
-                path = Path(entry["directory"], output)
-                found.append(ObjectFile(target[1], graph.file_name(entry["file"]), path))
-        return found
+        return [
+            ObjectFile(target[1], graph.file_name(source), Path(output))
+            for source, output, _ in _compiles(build)
+            if (target := re.search(r".*CMakeFiles/([^/]+)\.dir/.*\.o(bj)?$", Path(output).as_posix()))
+        ]
+
+    def compile_commands(self, build: Path) -> dict[str, list[str]]:
+        return {output: words[1:] for _, output, words in _compiles(build)}
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
         assert target.output is not None
@@ -184,6 +191,15 @@ class CMake(Builder):
             else:
                 words = []
         raise BuildError(f"The link command of '{target.name}' was not found.")
+
+
+def _compiles(build: Path) -> Iterator[tuple[str, str, list[str]]]:
+    """Each source file, with its object and its command."""
+    listing = (build / "compile_commands.json").read_bytes()
+    for entry in msgspec.json.decode(listing, type=list[dict[str, str]]):
+        words = file_api.split_generated(entry["command"])
+        output = next((after for word, after in pairwise(words) if word == "-o"), "")
+        yield entry["file"], os.path.normpath(os.path.join(entry["directory"], output)), words
 
 
 def _quoted(compiler: Path) -> str:

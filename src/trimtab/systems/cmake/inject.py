@@ -10,12 +10,14 @@ from trimtab.base.model.profile import Flags
 _LOGIC = Path(__file__).with_name("inject.cmake")
 
 
-def injection(flags: Flags, scope: Scope) -> str:
+def injection(flags: Flags, scope: Scope, launcher: Path | None) -> str:
     variables = {
         "INSIDE": ";".join(scope.inside),
         "OUTSIDE": ";".join(scope.outside_linkers),
         "COMPILE": _option_group(flags.compile),
         "LINK": _option_group(flags.link),
+        "PROGRAM_LINK": _option_group([*flags.link, *flags.program_link]),
+        "LAUNCHER": str(launcher or ""),
         "OUTSIDE_LINK": _option_group(flags.outside_link),
         "EXCLUDED": ";".join(scope.excluded),
         "PARTIAL": ";".join(target for target, _ in scope.partial),

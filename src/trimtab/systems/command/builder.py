@@ -16,8 +16,8 @@ class CommandBuilder(WrappedCompilerBuilder):
     def versions(self) -> dict[str, str]:
         return {}
 
-    def inputs(self) -> str:
-        return self.context.sources.unknown_build_digest + repr(self.context.config.project.build)
+    def settings(self) -> object:
+        return self.context.config.project.build
 
     def prepare(self, request: BuildRequest, setup: Setup, log: Path) -> float:
         return 0.0

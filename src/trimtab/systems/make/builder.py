@@ -27,6 +27,7 @@ class Make(WrappedCompilerBuilder):
     system = "make"
     default_runner = "make"
     copies_source = True
+    has_goals = True
 
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)

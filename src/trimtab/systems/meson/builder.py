@@ -49,6 +49,7 @@ def meson_string(text: str) -> str:
 class Meson(WrappedCompilerBuilder):
     system = "meson"
     default_runner = "meson"
+    has_goals = True
 
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)

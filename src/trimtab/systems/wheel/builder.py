@@ -46,6 +46,7 @@ class Wheel(WrappedCompilerBuilder):
     system = "wheel"
     default_runner = "pytest"
     copies_source = True
+    installs_for_python = True
 
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)
@@ -54,8 +55,8 @@ class Wheel(WrappedCompilerBuilder):
     def versions(self) -> dict[str, str]:
         return {"python": self._environments.version}
 
-    def inputs(self) -> str:
-        return self.context.sources.unknown_build_digest + self._environments.key
+    def settings(self) -> object:
+        return self._environments.key
 
     def source_folder(self, build: Path) -> Path:
         return build / "source"
@@ -83,7 +84,9 @@ class Wheel(WrappedCompilerBuilder):
     def compile(
         self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
     ) -> Finished:
-        if (CompilerWrappers(build).home / "done").exists():  # `inputs` covers all that could change it
+        if (
+            CompilerWrappers(build).home / "done"
+        ).exists():  # a change in what it read would have emptied the folder
             return Finished(0, 0.0, "")
         return super().compile(build, targets, log)
 

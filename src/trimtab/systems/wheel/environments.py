@@ -11,7 +11,7 @@ import msgspec
 
 from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.process.query import query
-from trimtab.base.process.run import Environment, run
+from trimtab.base.process.run import Environment, adjusting_environment, run
 from trimtab.base.store.files import digest, remove_folder
 from trimtab.systems.builder import BUILD_ENVIRONMENT, BuildContext
 from trimtab.systems.wheel.archive import installed_files
@@ -163,7 +163,8 @@ def _offer_pytest(environment: Path) -> None:
 
 
 def _step(title: str, command: Sequence[str | Path], cwd: Path, env: Environment, log: Path) -> None:
-    result = run(command, cwd=cwd, env=env, log=log)
+    with adjusting_environment():  # pip's cache is no input of the build
+        result = run(command, cwd=cwd, env=env, log=log)
     if not result.ok:
         hint = (
             "With no package index at hand, set isolated = false under [wheel]."

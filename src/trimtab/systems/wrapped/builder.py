@@ -7,11 +7,13 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
 
 from trimtab.base.errors import BuildError, InputError
 from trimtab.base.model.graph import BuildGraph, ObjectFile, Target
+from trimtab.base.process.compiler_wrapper import CompilerCommand
 from trimtab.base.process.run import NO_OUTER_MAKE, Environment, Finished, run
 from trimtab.base.store.files import write_atomically
 from trimtab.systems.builder import BUILD_ENVIRONMENT, Builder, BuildRequest, LinkCommand
@@ -29,11 +31,13 @@ class Setup(msgspec.Struct):
     source: str
     options: tuple[str, ...]
     goals: tuple[str, ...]
-    variables: dict[str, str]  # the compilers, by the names of their stand-ins
+    variables: dict[str, str]  # the compilers, by the names of their wrappers
     is_cross: bool
 
 
 class WrappedCompilerBuilder(Builder):
+    has_goals: ClassVar[bool] = False  # it can be asked for some files, and links again what lacks its output
+
     @abstractmethod
     def prepare(self, request: BuildRequest, setup: Setup, log: Path) -> float:
         """The project's own configuring, if it has any."""
@@ -44,6 +48,9 @@ class WrappedCompilerBuilder(Builder):
     def source_folder(self, build: Path) -> Path:
         """Where a builder that copies the source puts it."""
         return build
+
+    def source_copy(self, build: Path) -> Path | None:
+        return self.source_folder(build) if self.copies_source else None
 
     def own_names(self, build: Path, graph: BuildGraph) -> dict[str, set[str]]:
         """The build system's names for the files, which are named by their paths."""
@@ -99,7 +106,7 @@ class WrappedCompilerBuilder(Builder):
         files = {name: replace(each, wrapper=_libtool_wrapper(each)) for name, each in graph.targets.items()}
         names = _short_names(files.values()) | self.own_names(build, graph)
         # A goal that is no file, such as `linux`, stands for all that it built.
-        phony = {goal: set(files) for goal in self.setup(build).goals if self.system in ("make", "meson")}
+        phony = {goal: set(files) for goal in self.setup(build).goals if self.has_goals}
         others = {
             name: Target(name, "other", None, frozenset(each), (), ())
             for name, each in (phony | names).items()
@@ -115,7 +122,12 @@ class WrappedCompilerBuilder(Builder):
         return LinkCommand((step.record.tool, *step.record.arguments), Path(step.record.cwd))
 
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
-        return self._command_log(build).object_files() if self.system in ("make", "meson") else []
+        return self._command_log(build).object_files() if self.has_goals else []
+
+    def compile_commands(self, build: Path) -> dict[str, list[str]]:
+        records = (each for each in CompilerWrappers(build).records() if each.role == "compiler")
+        found = ((CompilerCommand(each.arguments, each.cwd).object, each.arguments) for each in records)
+        return {path: arguments for path, arguments in found if path}
 
     def test_environment(self, build: Path) -> dict[str, str]:
         """A test target may compile and link its own programs."""
@@ -173,13 +185,15 @@ def _plan(request: BuildRequest, source: Path) -> dict[str, object]:
         "linked": {os.path.basename(name) for name in scope.inside},
         "compile": list(flags.compile),
         "link": list(flags.link),
+        "program_link": list(flags.program_link),
         "outside_link": list(flags.outside_link),
         "excluded_compile": list(flags.excluded_compile),
+        **(request.earlier.plan if request.earlier else {}),
     }
 
 
 def _by_name(option: str, named: list[Path]) -> str:
-    """CC=/some/gcc would pass the stand-ins by, so it becomes CC=gcc, and that stand-in runs it."""
+    """CC=/some/gcc would pass the wrappers by, so it becomes CC=gcc, and that wrapper runs it."""
     name, _, value = option.partition("=")
     words = [value] if os.path.isfile(value) else shlex.split(value) if name in _VARIABLES else []
     if name not in _VARIABLES or not words or not os.path.isabs(words[0]):

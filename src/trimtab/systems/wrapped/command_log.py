@@ -73,7 +73,7 @@ class CommandLog:
         command = CompilerCommand(record.arguments, record.cwd)
         if command.links and command.output:
             kind: TargetKind = "executable"
-            if {"-shared", "--shared", "-dynamiclib", "-bundle"}.intersection(command.words):
+            if command.is_shared:
                 kind = "shared"
             elif "-r" in command.words:
                 kind = "objects"

@@ -1,9 +1,10 @@
-"""Puts stand-ins for the compilers first on PATH, so that a makefile that ignores CFLAGS gets the flags."""
+"""Puts wrappers for the compilers first on PATH, so that a makefile that ignores CFLAGS gets the flags."""
 
 import marshal
 import os
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,7 +26,7 @@ _TOOL = re.compile(
 
 
 class Tool(NamedTuple):
-    role: str  # compiler, archiver, strip, rustc or other
+    role: str  # compiler, archiver, strip, rustc, launcher or other
     path: str
 
 
@@ -47,13 +48,13 @@ class CompilerWrappers:
 
     @property
     def path(self) -> str:
-        return os.pathsep.join([str(self.folder), os.environ.get("PATH", os.defpath)])
-
-    def install(self, tools: dict[str, Tool], plan: dict[str, Any]) -> None:
         if os.pathsep in str(self.folder):
             raise InputError(
                 f"PATH can't name {self.folder}.", f"Use a --workdir with no '{os.pathsep}' in it."
             )
+        return os.pathsep.join([str(self.folder), os.environ.get("PATH", os.defpath)])
+
+    def install(self, tools: dict[str, Tool], plan: dict[str, Any]) -> None:
         empty_folder(self.home)
         self.folder.mkdir()
         self._records.mkdir()
@@ -84,6 +85,9 @@ class CompilerWrappers:
             for path in sorted(self._records.glob("*.command"))
         ]
 
+    def take_records(self, other: "CompilerWrappers") -> None:
+        shutil.copytree(other._records, self._records, dirs_exist_ok=True)
+
     @contextmanager
     def _changed(self, **changes: object) -> Iterator[None]:
         plan = marshal.loads(self._plan.read_bytes()) | {"active": True, "records": None}
@@ -95,7 +99,7 @@ class CompilerWrappers:
 
 
 def c_tools(request: BuildRequest, named: list[Path], *, strips: bool) -> dict[str, Tool]:
-    """By name, what each stand-in runs. `named` are compilers that the project knows by their paths."""
+    """By name, what each wrapper runs. `named` are compilers that the project knows by their paths."""
     tools, flags = dict[str, Tool](), request.flags
     for name, match in _tools_on_path().items():
         real = which(name)

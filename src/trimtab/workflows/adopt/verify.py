@@ -14,13 +14,12 @@ from trimtab.build.build import Built
 from trimtab.build.project import Project
 from trimtab.build.shipping import find_artifacts
 from trimtab.measure.timing.benchmarks import time_benchmarks
+from trimtab.systems.adoption.patch import Patch
+from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.builder import BUILD_ENVIRONMENT
 from trimtab.systems.wrapped.copy import copy_sources
 from trimtab.toolchain.compiler import find_compilers
 from trimtab.toolchain.elf import code_digest, is_linked
-from trimtab.toolchain.programs import which
-from trimtab.workflows.adopt.forms.base import BuildFileWriter
-from trimtab.workflows.adopt.patch import Patch
 
 SIZE_TOLERANCE = 0.01
 
@@ -29,40 +28,40 @@ _ADOPTED = "adopted"
 
 
 def verify(
-    project: Project, form: BuildFileWriter, patch: Patch, evaluated: Built, baseline: Built
+    project: Project, writer: BuildFileWriter, patch: Patch, evaluated: Built, baseline: Built
 ) -> Verification:
     """In a copy, so that a patch that fails leaves the project untouched."""
-    profile, folder = evaluated.profile, empty_folder(evaluated.tree.folder / _ADOPTED)
+    profile, folder = evaluated.profile, empty_folder(evaluated.build.folder / _ADOPTED)
     source, log = folder / project.config.source.name, folder / "build.log"
     found = Verification(log=str(log))
     copy_sources(project.sources, source, folder)
     patch.apply(source)
     with project.progress.step(f"{profile.name}: build the adopted project"):
-        for command in form.commands(profile):
-            result = run(command, cwd=source, env=_users_environment(project, form, source), log=log)
+        for command in writer.commands(profile):
+            result = run(command, cwd=source, env=_users_environment(project, writer, source), log=log)
             if not result.ok:
                 found.problems.append(f"`{shlex.join(command)}` fails: {result.complaint}")
                 return found
     shipped = {}
-    for product in find_artifacts(project, evaluated.tree):
-        file = os.path.relpath(product.place, evaluated.tree.build)
-        if not (linked := form.product(profile, source, file)).is_file():
+    for product in find_artifacts(project, evaluated.build):
+        file = os.path.relpath(product.place, evaluated.build.path)
+        if not (linked := writer.product(profile, source, file)).is_file():
             found.problems.append(f"It makes no {product.name}.")
             continue
-        ours, theirs = folder / "ship" / product.file, evaluated.tree.folder / "ship" / product.file
+        ours, theirs = folder / "ship" / product.file, evaluated.build.folder / "ship" / product.file
         evaluated.stripper(project).ship(linked, ours, log, strip=project.config.project.strip)
         found.artifacts.append(_match(product.name, ours, theirs))
-        found.problems += _problems(found.artifacts[-1], ours, baseline.tree.folder / "ship" / product.file)
+        found.problems += _problems(found.artifacts[-1], ours, baseline.build.folder / "ship" / product.file)
         if is_linked(ours):
-            shipped[baseline.tree.build / file] = ours
+            shipped[baseline.build.path / file] = ours
     if not found.problems and not all(each.same_code for each in found.artifacts):
-        _race(project, evaluated, baseline, shipped, found)
+        _time_both(project, evaluated, baseline, shipped, found)
     return found
 
 
-def _users_environment(project: Project, form: BuildFileWriter, source: Path) -> Environment:
+def _users_environment(project: Project, writer: BuildFileWriter, source: Path) -> Environment:
     """The same compiler and Python, and nothing else of trimtab's."""
-    config, slug = project.config, form.recipe.slug.upper()
+    config, slug = project.config, writer.project.slug.upper()
     env = {
         **BUILD_ENVIRONMENT,
         **NO_OUTER_MAKE,
@@ -70,19 +69,15 @@ def _users_environment(project: Project, form: BuildFileWriter, source: Path) ->
         "CARGO_TARGET_DIR": None,
     }
     env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(project.builder.context.jobs)
-    env |= {} if which("make") else {"CMAKE_GENERATOR": "Ninja"}
-    env["MAKEFLAGS"] = f"-j{project.builder.context.jobs}" if project.builder.system == "make" else None
-    env["PYTHON"] = (
-        str(config.folder / name) if "/" in (name := config.wheel.python or sys.executable) else name
-    )
+    env |= writer.environment(project.builder.context.jobs)
     folders = [os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)]
     if config.project.compiler:
-        names = ("RUSTC", "") if project.builder.system == "cargo" else ("CC", "CXX")
+        names = ("RUSTC", "") if project.builder.compiles_rust else ("CC", "CXX")
         compilers = find_compilers(config.project.compiler)
         env |= {name: path.name for name, path in zip(names, compilers, strict=True) if path}
         if os.path.dirname(config.project.compiler):
             folders.insert(0, str(compilers[0].parent))
-    if form.recipe.trains_outside:
+    if writer.project.trains_outside:
         env |= dict.fromkeys(["TRAINING_DIR", f"{slug}_TRAINING_DIR"], str(config.folder))
     return env | {"PATH": os.pathsep.join(folders)}
 
@@ -104,19 +99,16 @@ def _problems(match: SizeMatch, adopted: Path, baseline: Path) -> list[str]:
     return []
 
 
-def _race(
+def _time_both(
     project: Project, evaluated: Built, baseline: Built, shipped: dict[Path, Path], found: Verification
 ) -> None:
     """The adopted files run from the baseline's folder, where the benchmarks expect files to be."""
     shipped = {place: file for place, file in shipped.items() if place.exists()}
     result = ProfileBuild(name=_ADOPTED, status="built")
-    adopted = Built(Profile(_ADOPTED), baseline.tree, result, shipped=shipped)
+    adopted = Built(Profile(_ADOPTED), baseline.build, result, shipped=shipped)
     pair = (_ADOPTED, evaluated.profile.name)
-    try:
-        adopted.put_shipped_in_place()
+    with baseline.running(shipped):
         timings = time_benchmarks(project, [evaluated, adopted], [pair])
-    finally:
-        baseline.put_shipped_in_place()
     found.comparisons = timings.comparisons.get(pair, [])
     limits = project.config.thresholds
     for each in found.comparisons:  # another link order alone may cost `confirm_under`

@@ -8,21 +8,26 @@ from pathlib import Path
 import msgspec
 
 from trimtab.base.config.load import Config
+from trimtab.base.config.profiles import SMALL
 from trimtab.base.errors import InputError
 from trimtab.base.model.adoption import Adoption, Guide, Outcome
+from trimtab.base.model.builds import BoltedFile, ProfileBuild
 from trimtab.base.model.evaluation import Evaluation
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.workload import Workload
 from trimtab.base.store.files import write_atomically
-from trimtab.build.build import Built, build_or_raise
+from trimtab.build.build import build_or_raise, build_profile
 from trimtab.build.project import Project
-from trimtab.workflows.adopt.forms.base import BuildFileWriter
-from trimtab.workflows.adopt.forms.choose import FORMS
-from trimtab.workflows.adopt.patch import Patch, read_text
-from trimtab.workflows.adopt.recipe import describe, recipe_for
-from trimtab.workflows.adopt.stamps import read_stamp
-from trimtab.workflows.adopt.verify import SIZE_TOLERANCE, verify
-from trimtab.workflows.evaluate.workflow import evaluate
+from trimtab.systems.adoption.patch import Patch, read_text
+from trimtab.systems.adoption.project import AdoptedProject
+from trimtab.systems.adoption.stamps import read_stamp
+from trimtab.systems.adoption.writer import BuildFileWriter
+from trimtab.systems.registry import SYSTEMS
+from trimtab.toolchain.knob import spelled
+from trimtab.workflows.adopt.verify import verify
+from trimtab.workflows.evaluate.workflow import criteria_of, evaluate
+
+_NEED_NO_TRAINING = ("lto", "thinlto", "size", "size-nolto")
 
 
 @dataclass(frozen=True)
@@ -49,20 +54,21 @@ def check_profile(profile: Profile) -> None:
 def adopt(project: Project, profile: Profile, asked: AdoptOptions, reports: Reports) -> Adoption:
     config, system = project.config, project.builder.system
     adopted = config.select([*_adopted_before(project), profile.name])
-    recipe_for(project, adopted, [])  # it refuses what can't be adopted, before the long builds
+    _adopted_project(project, adopted, [])  # it refuses what can't be adopted, before the long builds
     baseline, built = (build_or_raise(project, each) for each in (config.profiles[BASELINE], profile))
-    evaluation = _saved_evidence(project, adopted, [baseline, built])
+    others = (build_profile(project, each).result for each in adopted if each != profile)
+    evaluation = _saved_evidence(project, [baseline.result, built.result, *others])
     if not evaluation:
         reports.save(evaluation := evaluate(project, adopted))
     verdicts = {each.name: each for each in evaluation.profiles}
     _check_verdict(project, evaluation, profile, asked)
 
     bolted = next((verdicts[each.name].bolt for each in adopted if each.bolt), [])
-    form = FORMS[system](recipe_for(project, adopted, bolted))
+    writer = SYSTEMS[system].writer(_adopted_project(project, adopted, bolted))
     patch = Patch(config.source, [each.name for each in adopted])
-    form.write(patch)
-    patch.own(form.recipe.page, reports.page(_guide(config, form), evaluation), is_page=True)
-    _warn(project, form, patch)
+    writer.write(patch)
+    patch.own(writer.project.page, reports.page(_guide(config, writer), evaluation), is_page=True)
+    _warn(project, writer, patch)
 
     adoption = Adoption(
         project=config.name,
@@ -72,7 +78,7 @@ def adopt(project: Project, profile: Profile, asked: AdoptOptions, reports: Repo
         outcome="dry-run",
         reasons=patch.hazards,
         files=patch.files,
-        commands=[shlex.join(each) for each in form.commands(profile)],
+        commands=[shlex.join(each) for each in writer.commands(profile)],
         diff=patch.diff().encode(errors="surrogateescape").decode(errors="replace"),
         warnings=project.warnings,
     )
@@ -81,7 +87,7 @@ def adopt(project: Project, profile: Profile, asked: AdoptOptions, reports: Repo
     if asked.dry_run:
         return adoption
     if asked.verify:
-        adoption.verification = verify(project, form, patch, built, baseline)
+        adoption.verification = verify(project, writer, patch, built, baseline)
         if problems := adoption.verification.problems:
             adoption.reasons = problems
             return _hand_over(project, patch, adoption, "mismatch")
@@ -93,41 +99,69 @@ def adopt(project: Project, profile: Profile, asked: AdoptOptions, reports: Repo
     return adoption
 
 
+def _adopted_project(
+    project: Project, adopted: Sequence[Profile], bolted: list[BoltedFile]
+) -> AdoptedProject:
+    config = project.config
+    if any(each.trains for each in adopted):
+        if not config.training:
+            raise InputError(
+                "The project must be able to train itself, and trimtab.toml has no training run.",
+                "Add a [[train]] table.",
+            )
+        if not project.device.shares_files:
+            raise InputError(
+                "Training runs on another machine, which the project's own build couldn't reach.",
+                "Ship from 'trimtab build', or adopt a profile that needs no training.",
+            )
+    names = {*_NEED_NO_TRAINING, *(each.name for each in adopted)}
+    names |= {"pgo"} if any(each.pgo for each in adopted) else set()
+    offered = [profile for name, profile in config.profiles.items() if name in names]
+    compiler, graph = project.toolchain.compiler, project.baseline.graph
+    name = config.project.name or project.builder.project_name(graph.build) or config.name
+    resolver = project.resolver
+    return AdoptedProject(
+        config, [*adopted], offered, graph, compiler, resolver.facts, bolted, name, resolver.working_knobs
+    )
+
+
+def _describe(profile: Profile) -> str:
+    is_small = SMALL.items() <= profile.knobs.items()
+    others = profile.without("lto", "pgo", "bolt", *(SMALL if is_small else ())).knobs
+    lto = {"full": "link-time optimisation (LTO)", "thin": "ThinLTO", "off": "no LTO"}
+    parts = [
+        "optimisation for size" * is_small,
+        lto.get(str(profile.knobs.get("lto"))),
+        "profile-guided optimisation (PGO)" * profile.pgo,
+        "then BOLT" * profile.bolt,
+        *(f"{name} = {spelled(value)}" for name, value in others.items()),
+        " ".join([*profile.defines, *profile.cflags, *profile.ldflags]),
+    ]
+    return ", ".join(filter(None, parts)) or "the project's own options"
+
+
 def _adopted_before(project: Project) -> list[str]:
-    """The page is the only stamped file of some forms."""
+    """The page is the only stamped file of some writers."""
     source = project.config.source
-    paths = [source / FORMS[project.builder.system].main_file, *source.glob("doc*/optimization-profiles.md")]
+    paths = [
+        source / SYSTEMS[project.builder.system].writer.main_file,
+        *source.glob("doc*/optimization-profiles.md"),
+    ]
     stamps = filter(None, (read_stamp(read_text(path) or "") for path in paths))
     return [name for stamp in stamps for name in stamp.profiles if name in project.config.profiles]
 
 
-def _saved_evidence(
-    project: Project, adopted: Sequence[Profile], builds: Sequence[Built]
-) -> Evaluation | None:
-    """The last evaluation, if it judged these profiles, and today's builds are what it weighed."""
+def _saved_evidence(project: Project, builds: Sequence[ProfileBuild]) -> Evaluation | None:
+    """The last evaluation, if it judged these very builds, as they would be judged today."""
     try:
         saved = msgspec.json.decode(
             project.workdir.report.with_name("report.json").read_bytes(), type=Evaluation
         )
     except (FileNotFoundError, msgspec.DecodeError):
         return None
-    verdicts = {each.name: each for each in saved.profiles if each.status == "built"}
-    if saved.tools.get("compiler") != project.toolchain.compiler.title or any(
-        each.name not in verdicts for each in adopted
-    ):
-        return None
-    for built in builds:
-        then, now = verdicts[built.profile.name], built.result
-        if _plain_flags(then.flags.compile) != _plain_flags(now.flags.compile):
-            return None
-        if abs(then.total_bytes - now.total_bytes) > SIZE_TOLERANCE * now.total_bytes:
-            return None
-    return saved
-
-
-def _plain_flags(flags: Sequence[str]) -> list[str]:
-    """The counts are in a folder named by their content, which may differ from one training to the next."""
-    return [flag for flag in flags if "profile-use" not in flag]
+    judged = {each.identity for each in saved.profiles if each.status == "built"}
+    is_same = all(each.identity and each.identity in judged for each in builds)
+    return saved if is_same and saved.criteria == criteria_of(project.config) else None
 
 
 def _check_verdict(project: Project, evaluation: Evaluation, profile: Profile, asked: AdoptOptions) -> None:
@@ -141,19 +175,21 @@ def _check_verdict(project: Project, evaluation: Evaluation, profile: Profile, a
         project.warn(f"The decision on {profile.name} was to defer it. {verdict.why}")
 
 
-def _guide(config: Config, form: BuildFileWriter) -> Guide:
-    recipe = form.recipe
-    trained = next((each for each in recipe.adopted if each.pgo), None)
-    offered = recipe.adopted if form.offers_only_adopted else recipe.offered
+def _guide(config: Config, writer: BuildFileWriter) -> Guide:
+    project = writer.project
+    trained = next((each for each in project.adopted if each.trains), None)
+    offered = project.adopted if writer.offers_only_adopted else project.offered
     return Guide(
-        project=recipe.name,
-        adopted=[each.name for each in recipe.adopted],
-        offered={each.name: describe(each) for each in offered},
-        commands={each.name: [shlex.join(words) for words in form.commands(each)] for each in recipe.adopted},
-        notes=form.notes(),
-        own_training=form.own_training(trained) if trained else None,
+        project=project.name,
+        adopted=[each.name for each in project.adopted],
+        offered={each.name: _describe(each) for each in offered},
+        commands={
+            each.name: [shlex.join(words) for words in writer.commands(each)] for each in project.adopted
+        },
+        notes=writer.notes(),
+        own_training=writer.own_training(trained) if trained else None,
         training=[_shown(each.bound(Path("BUILD"), Path("SOURCE"))) for each in config.training],
-        uses_bolt=recipe.bolts,
+        uses_bolt=project.bolts,
     )
 
 
@@ -161,11 +197,11 @@ def _shown(workload: Workload) -> str:
     return workload.command + (f" < {shlex.quote(workload.stdin)}" if workload.stdin else "")
 
 
-def _warn(project: Project, form: BuildFileWriter, patch: Patch) -> None:
-    if form.recipe.trains_outside:
+def _warn(project: Project, writer: BuildFileWriter, patch: Patch) -> None:
+    if writer.project.trains_outside:
         project.warn(
-            f"Training runs in {form.recipe.training_folder}, outside the source tree, where the project's "
-            "users won't have it. Move trimtab.toml and the training inputs into the project."
+            f"Training runs in {writer.project.training_folder}, outside the source tree, where the "
+            "project's users won't have it. Move trimtab.toml and the training inputs into the project."
         )
     for file in patch.files:
         if file.action == "kept":

@@ -27,10 +27,10 @@ def is_unchanged(built: Built, baseline: Built) -> bool:
 
 def unweighed_libraries(built: Built) -> str | None:
     """A warning, if code that the artifacts load is left out of their size."""
-    tree = built.tree
-    loaded = tree.linked_files(tree.graph.closure(built.shipped_targets))
+    build = built.build
+    loaded = build.linked_files(build.graph.closure(built.shipped_targets))
     missing = [
-        str(tree.graph.targets[name].output).removeprefix(f"{tree.build}/")
+        str(build.graph.targets[name].output).removeprefix(f"{build.path}/")
         for name, path in loaded.items()
         if path not in built.shipped
     ]
@@ -43,5 +43,5 @@ def unweighed_libraries(built: Built) -> str | None:
 
 
 def _elf_files(built: Built) -> dict[str, Path]:
-    build = built.tree.build
+    build = built.build.path
     return {str(place.relative_to(build)): path for place, path in built.shipped.items() if is_elf(path)}

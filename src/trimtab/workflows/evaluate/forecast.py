@@ -35,7 +35,7 @@ class Forecast:
         self._costs = {
             name: sum(map(costs.__getitem__, tasks))
             for name, tasks in self._plan.tasks.items()
-            if name != BASELINE and not (build.cached and self._project.tree(name).build.is_dir())
+            if name != BASELINE and not (build.cached and self._project.folder(name).path.is_dir())
         }
         self._tell()
 

@@ -98,22 +98,29 @@ class Gate:
         return read_expectations(self._project.config.expectations_for(suite.built.profile))
 
     def _run(self, suite: Suite, expectations: Expectations) -> None:
-        """Only a run with no failure is remembered, and only where all of the tests lie in the source."""
-        project, tree, table = self._project, suite.built.tree, self._project.config.tests
+        """Only a run with no failure is remembered, and only where trimtab saw all that it read."""
+        project, build, table = self._project, suite.built.build, self._project.config.tests
         with project.progress.step(f"{suite.name}: test") as step:
             suite.build_tests()
-            binaries = tree.digest_outputs(tree.graph.targets)
+            binaries = build.digest_outputs(build.graph.targets)
             key = digest(
-                binaries, tree.build, project.sources.full_digest, table, sorted(expectations.skipped)
+                binaries, build.path, project.sources.full_digest, table, sorted(expectations.skipped)
             )
-            run = None if suite.build_error else tree.stages.load("test", key, _Run)
+            is_repeatable = suite.runner.is_repeatable and project.device.is_native and not suite.build_error
+            run = (
+                project.inputs.load(build.stages, "test", key, _Run, every_variable=True)
+                if is_repeatable
+                else None
+            )
             cached = run is not None
             if run is None:
                 started = child_seconds()
-                run = _Run(suite.run_all(expectations), child_seconds() - started)
+                build.stages.forget("test")
+                with project.tracer.tracing(enabled=is_repeatable) as trace:
+                    run = _Run(suite.run_all(expectations), child_seconds() - started)
                 is_green = run.outcomes and not any(each.failed for each in run.outcomes.values())
-                if is_green and suite.runner.is_repeatable and not suite.build_error:
-                    tree.stages.save("test", key, run)
+                if is_green and trace.is_complete:
+                    project.inputs.save(build.stages, "test", key, run, trace, build.path)
             suite.outcomes = run.outcomes
             suite.built.result.stages.append(Stage("test", run.seconds, cached, str(suite.log)))
             step.outcome = "cached" if cached else suite.score

@@ -6,6 +6,7 @@ from trimtab.base.config.load import Config
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.progress import Plan, Task
 from trimtab.build.build import lacks_training
+from trimtab.build.pgo import shared_training
 
 
 def in_order(config: Config, profiles: Sequence[Profile]) -> list[Profile]:
@@ -15,15 +16,17 @@ def in_order(config: Config, profiles: Sequence[Profile]) -> list[Profile]:
 
 
 def plan_of(config: Config, profiles: Sequence[Profile]) -> Plan:
-    tasks = {each.name: _tasks(config, each) for each in in_order(config, profiles)}
+    ordered = in_order(config, profiles)
+    trained = (each for each in reversed(ordered) if each.pgo and not each.training)
+    first_to_train = {shared_training(config, each).name: each.name for each in trained}.values()
+    tasks = {each.name: _tasks(config, each, each.name in first_to_train) for each in ordered}
     benchmarks = tuple(each.name for each in config.benchmarks)
     return Plan(config.name, tasks, benchmarks, config.limits.max_rounds)
 
 
-def _tasks(config: Config, profile: Profile) -> tuple[Task, ...]:
+def _tasks(config: Config, profile: Profile, trains: bool) -> tuple[Task, ...]:
     if lacks_training(config, profile):
         return ()
-    trains = profile.pgo and not (profile.training or profile.bolt)
     wanted: dict[Task, bool] = {
         "instrument": trains,
         "train": trains,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trimtab.base.model.graph import Target
 from trimtab.base.model.share import PartKind
-from trimtab.build.tree import Tree
+from trimtab.build.folder import Build
 from trimtab.toolchain.elf import is_elf, read_facts
 
 Place = tuple[PartKind, str | None]  # with the name of the program or library
@@ -15,9 +15,9 @@ Place = tuple[PartKind, str | None]  # with the name of the program or library
 class ScopedCode:
     """One file may hold both kinds of code, through static libraries. Its debug information parts them."""
 
-    def __init__(self, tree: Tree, *, debug_info: bool) -> None:
+    def __init__(self, build: Build, *, debug_info: bool) -> None:
         """`debug_info` says that all the scope was compiled with it, so that code with none is outside."""
-        graph, scope = tree.graph, tree.scope
+        graph, scope = build.graph, build.scope
         self._inside, self._debug_info = set(scope.inside), debug_info
         scoped = [graph.targets[name] for name in scope.inside]
         self._sources = {os.path.realpath(graph.source / file) for each in scoped for file in each.sources}
@@ -26,7 +26,7 @@ class ScopedCode:
         for target in (*scoped, *(graph.targets[name] for name in scope.outside_linkers)):
             if target.is_linked and target.output and target.output.exists():
                 path = target.output.resolve()
-                self._known[path] = self._known[_build_id(path) or path] = target, tree.as_linked(path)
+                self._known[path] = self._known[_build_id(path) or path] = target, build.as_linked(path)
 
     def places(self, hits: dict[str, Counter[int]]) -> Counter[Place]:
         counts: Counter[Place] = Counter()

@@ -26,7 +26,7 @@ _TOO_SHORT = "It is too short to sample. Give it more work."
 
 def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare]:
     """Call once all timing is over. A failure of any kind costs the share, and not the evaluation."""
-    benchmarks, tree = project.config.benchmarks, project.baseline
+    benchmarks, build = project.config.benchmarks, project.baseline
     if not benchmarks:
         return []
     if not (project.device.is_native and HOST.system == "linux"):
@@ -35,7 +35,7 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
         ]
     try:
         sampler = _sampler(project)
-        code = ScopedCode(tree, debug_info="-g" in baseline.flags.compile)
+        code = ScopedCode(build, debug_info="-g" in baseline.flags.compile)
     except Exception as error:
         return [unmeasured(benchmark, _in_words(error)) for benchmark in benchmarks]
     most_runs = max((len(each.wall.samples) for each in baseline.measurements), default=MIN_ROUNDS)
@@ -43,7 +43,7 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
     for benchmark in benchmarks:
         with project.progress.step(f"{baseline.name}: sample {benchmark.name}"):
             try:
-                sampled = sampler.sample(project.bind(benchmark.workload, tree), most_runs, _ENOUGH_SECONDS)
+                sampled = sampler.sample(project.bind(benchmark.workload, build), most_runs, _ENOUGH_SECONDS)
                 shares.append(share_of(benchmark, sampled, code.places(sampled.hits)))
             except Exception as error:
                 shares.append(unmeasured(benchmark, _in_words(error)))
@@ -51,14 +51,14 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
 
 
 def _sampler(project: Project) -> Sampler:
-    tree, theirs = project.baseline, project.toolchain.compiler
+    build, theirs = project.baseline, project.toolchain.compiler
     if not (compiler := theirs.path if theirs.family in ("gcc", "clang") else which("cc")):
         raise ToolMissingError("The sampler needs a C compiler.", "Install one: apt install gcc")
-    library, key = tree.folder / "sample_time.so", digest(compiler_stamp(compiler), file_digest(SOURCE))
-    if not (library.exists() and tree.stages.load("sampler", key, bool)):
-        tree.stages.forget("sampler")
+    library, key = build.folder / "sample_time.so", digest(compiler_stamp(compiler), file_digest(SOURCE))
+    if not (library.exists() and build.stages.load("sampler", key, bool)):
+        build.stages.forget("sampler")
         build_sampler(compiler, library)
-        tree.stages.save("sampler", key, True)
+        build.stages.save("sampler", key, True)
     return Sampler(library, project.workdir.scratch("sampling"))
 
 

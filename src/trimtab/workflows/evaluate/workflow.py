@@ -8,17 +8,20 @@ from datetime import UTC, datetime
 import msgspec
 
 from trimtab import __version__
+from trimtab.base.config.load import Config
 from trimtab.base.errors import TrimtabError
 from trimtab.base.model.evaluation import Cost, Evaluation, ProfileVerdict, SuiteSummary
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.process.machine import describe_machine
 from trimtab.base.process.supervise import child_seconds
-from trimtab.build.build import Built, build_profile, check_saved_training
+from trimtab.base.store.files import digest
+from trimtab.build.build import Built, build_profile, check_saved_training, give_up
 from trimtab.build.pgo import Trainer
 from trimtab.build.project import Project
 from trimtab.build.workloads import warn_of_training_on_benchmarks
 from trimtab.measure.tests.expectations import read_expectations
 from trimtab.measure.timing.benchmarks import Timings, confirm_gains, time_benchmarks, try_benchmarks
+from trimtab.toolchain.knob import COSTS
 from trimtab.toolchain.programs import version_of, which
 from trimtab.workflows.evaluate.binaries import is_unchanged, lost_hardening, unweighed_libraries
 from trimtab.workflows.evaluate.decide import decide, evidence_for, fault, recommend
@@ -59,12 +62,18 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
         profiles=list(verdicts.values()),
         time_shares=time_shares,
         thresholds=project.config.thresholds,
+        criteria=criteria_of(project.config),
         warnings=project.warnings,
         machine=describe_machine(),
         tools=_tool_versions(project, [entry.built for entry in entries.values()]),
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         cost=Cost(total, total - (child_seconds() - project.child_seconds_before)),
     )
+
+
+def criteria_of(config: Config) -> str:
+    """What a verdict rests on besides the builds."""
+    return digest(config.tests, config.benchmarks, config.thresholds, config.device)[:16]
 
 
 def _build_and_test(project: Project, profiles: Sequence[Profile]) -> tuple[dict[str, _Entry], Forecast]:
@@ -94,14 +103,14 @@ def _test(gate: Gate, built: Built) -> _Entry:
     try:
         return _Entry(built, gate.check(built) if built.ok else None)
     except TrimtabError as error:
-        built.give_up(error)
+        give_up(built.result, error)
         return _Entry(built, None)
 
 
 def _time(project: Project, entries: dict[str, _Entry], forecast: Forecast) -> Timings:
     builds = [entry.built for entry in entries.values() if entry.built.ok]
     for built in builds:  # a test that runs Make may have linked them again
-        built.put_shipped_in_place()
+        built.build.hold(built.shipped)
     pairs = [(built.profile.name, BASELINE) for built in builds[1:]]
     pairs += [(name, entry.reference) for name, entry in entries.items() if entry.reference]
     return time_benchmarks(project, builds, pairs, forecast.timed) if pairs else Timings()
@@ -130,6 +139,7 @@ def _judge(
         verdict.shortfalls.append("Its artifacts' code and data are the baseline's, byte for byte.")
     caveats = lost_hardening(built, baseline)
     verdict.warnings += caveats
+    caveats += [f"with {name}, it {COSTS[cost]}." for name, cost in built.recipe.costs.items()]
     if verdict.tests and verdict.tests.total == 0:
         caveats.append("it ran none of the baseline's tests.")
     verdict.warnings += [

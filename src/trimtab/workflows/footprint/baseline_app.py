@@ -26,12 +26,12 @@ _WITH_APPS_OPERAND = ("-o", "-include", "-imacros", "-x", "-u")
 
 def build_baseline(project: Project, built: Built, app: Target, language: str) -> Path:
     """Gives the file as it would ship, with its debug symbols beside it."""
-    tree = built.tree
-    folder, log = empty_folder(tree.folder / "baseline-app"), tree.new_log("baseline-app")
+    build = built.build
+    folder, log = empty_folder(build.folder / "baseline-app"), build.new_log("baseline-app")
     source, linked, shipped = SOURCES[language], folder / "linked", folder / "baseline"
     shutil.copyfile(Path(__file__).with_name("baselines") / source, folder / source)
-    driver, link = _driver(tree.graph.compilers, language), tree.builder.link_command(tree.build, app)
-    group = next(iter([*app.compiles, *tree.scoped_compiles]), None)
+    driver, link = _driver(build.graph.compilers, language), build.builder.link_command(build.path, app)
+    group = next(iter([*app.compiles, *build.scoped_compiles]), None)
     same_language = group and group.sources[0].endswith(".c") == (language == "c")
     flags = [each for each in (group.arguments if group else ()) if same_language or each[:5] != "-std="]
     first = next(number for number, word in enumerate(link.arguments) if word.startswith("-"))

@@ -38,9 +38,9 @@ def cell_folder(plan: CellPlan) -> str:
 
 
 def cell_config(config: Config, plan: CellPlan) -> Config:
-    if (system := system_of(config)) != "cmake":
+    if not (system := system_of(config)).has_footprints:
         raise InputError(
-            f"Footprints are of CMake projects, and this is a {system} project.",
+            f"Footprints are of CMake projects, and this is a {system.name} project.",
             "'trimtab size APP -- BASELINE_APP' weighs one against the other.",
         )
     table = footprint_table(config)
@@ -67,7 +67,7 @@ def measure_size(project: Project, built: Built, plan: CellPlan) -> MeasuredCell
         baseline = built.shipped[linked_baseline]
     libraries = _libraries(project, built, table, app, linked_baseline)
     counted = [each for each in libraries if each.counted]
-    foreign = [each for each in counted if not Path(each.path).is_relative_to(built.tree.folder)]
+    foreign = [each for each in counted if not Path(each.path).is_relative_to(built.build.folder)]
     own = [built.shipped[_output(app)], *(Path(each.path) for each in counted if each not in foreign)]
 
     app_bytes, baseline_bytes = own[0].stat().st_size + sum(e.bytes for e in counted), baseline.stat().st_size
@@ -91,7 +91,7 @@ def empty_cell(plan: CellPlan) -> Cell:
 
 
 def _program(built: Built, name: str, key: str) -> Target:
-    target = built.tree.graph.targets.get(name)
+    target = built.build.graph.targets.get(name)
     if not (target and target.is_linked):
         raise InputError(
             f"'footprint.{key}' is '{name}', which is not a program.", "Name a target that links the runtime."
@@ -109,11 +109,11 @@ def _output(target: Target) -> Path:
 def _libraries(
     project: Project, built: Built, table: FootprintTable, app: Target, baseline: Path
 ) -> list[Library]:
-    tree = built.tree
+    build = built.build
     links = tuple(
-        word for name in tree.graph.closure([app.name]) for word in tree.graph.targets[name].link_arguments
+        word for name in build.graph.closure([app.name]) for word in build.graph.targets[name].link_arguments
     )
-    ours, theirs = (loaded_libraries(each, tree, links) for each in (_output(app), baseline))
+    ours, theirs = (loaded_libraries(each, build, links) for each in (_output(app), baseline))
     found = []
     for name, path in sorted(ours.items()):
         counted = not any(matches(name, pattern) for pattern in table.provided)
@@ -122,15 +122,15 @@ def _libraries(
         if not path:
             project.warn(f"{app.name} needs {name}, which was not found, and so is not counted.")
             continue
-        if path.is_relative_to(tree.build):
+        if path.is_relative_to(build.path):
             path = built.shipped.get(path) or _stripped(project, built, path)
         found.append(Library(name, path.stat().st_size, str(path), counted))
     return found
 
 
 def _stripped(project: Project, built: Built, linked: Path) -> Path:
-    shipped, stripper = built.tree.folder / "libraries" / linked.name, built.stripper(project)
-    log = built.tree.new_log("libraries")
+    shipped, stripper = built.build.folder / "libraries" / linked.name, built.stripper(project)
+    log = built.build.new_log("libraries")
     stripper.ship(linked, shipped, log, strip=project.config.project.strip)
     stripper.keep_symbols(linked, shipped.with_name(f"{shipped.name}.debug"), log)
     return shipped

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trimtab.base.process.run import run
-from trimtab.build.tree import Tree
+from trimtab.build.folder import Build
 from trimtab.toolchain.elf import is_elf, read_needs
 from trimtab.toolchain.programs import TOOL_TIMEOUT
 
 
-def loaded_libraries(program: Path, tree: Tree, link_arguments: tuple[str, ...]) -> dict[str, Path | None]:
+def loaded_libraries(program: Path, build: Build, link_arguments: tuple[str, ...]) -> dict[str, Path | None]:
     """Each one's real file by the name that is asked for, directly or not. None where it wasn't found."""
     linked = [Path(word[2:]) if word[:2] == "-L" else Path(word).parent for word in link_arguments]
-    folders = [path.parent for path in tree.linked_files(tree.graph.targets).values()]
-    folders += [tree.build / each for each in linked if each != Path()]
+    folders = [path.parent for path in build.linked_files(build.graph.targets).values()]
+    folders += [build.path / each for each in linked if each != Path()]
     found: dict[str, Path | None] = {}
     pending = [program]
     while pending:
@@ -24,7 +24,7 @@ def loaded_libraries(program: Path, tree: Tree, link_arguments: tuple[str, ...])
             for each in needs.folders
         ]
         for name in (each for each in needs.libraries if each not in found):
-            places = _places(name, [*own, *folders], tree.graph.compilers[0])
+            places = _places(name, [*own, *folders], build.graph.compilers[0])
             found[name] = next((each.resolve() for each in places if each.is_file() and is_elf(each)), None)
             pending += filter(None, [found[name]])
     return found

@@ -7,15 +7,9 @@ from collections.abc import Iterator, Sequence
 from trimtab.base.config.documents import toml_text
 from trimtab.base.errors import some_of
 from trimtab.base.model.survey import LikelyBenchmark, Survey
+from trimtab.systems.registry import SYSTEMS
 
 _CANDIDATES_SHOWN = 3
-_CONFIGURE_EXAMPLES = {
-    "cmake": "-DFAST=ON",
-    "meson": "-Dfast=true",
-    "cargo": "--features=fast",
-    "wheel": "--config-settings=fast=1",
-    "make": "FAST=1",
-}
 
 
 def draft(survey: Survey) -> str:
@@ -30,10 +24,10 @@ def _project(survey: Survey) -> Iterator[str]:
         yield toml_text({"source": survey.source})
     if survey.compiler:
         yield toml_text({"compiler": survey.compiler})
-    elif survey.system != "cargo":
+    elif not SYSTEMS[survey.system].builder.compiles_rust:
         yield '# compiler = "clang"  # by default, the one that the build picks'
     yield "# The options of your own release. They define the baseline."
-    example = _example("configure", [_CONFIGURE_EXAMPLES[survey.system]])
+    example = _example("configure", [SYSTEMS[survey.system].option_example])
     yield toml_text({"configure": survey.configure}) if survey.configure else example
     if survey.targets or survey.scope:
         yield "# Profiles touch these, and what they link."
@@ -62,9 +56,7 @@ def _tests(survey: Survey) -> Iterator[str]:
 
 def _workloads(survey: Survey) -> Iterator[str]:
     program = survey.programs[0] if survey.programs else "{build}/your-program"
-    typical, other = (
-        ("train.py", "bench.py") if survey.system == "wheel" else ("TYPICAL-INPUT", "OTHER-INPUT")
-    )
+    typical, other = SYSTEMS[survey.system].input_examples
     yield from (
         "# PGO and BOLT learn from typical runs. {build} is each profile's build folder.",
         "# [[train]]",

@@ -1,22 +1,24 @@
-"""What each build system's inspection is given."""
+"""Configures or builds a project for its system's inspector."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, cast
 
 from trimtab.base.config.load import config_of
-from trimtab.base.config.schema import BuildSystem, ConfigFile, ProjectTable
+from trimtab.base.config.schema import ConfigFile, ProjectTable
 from trimtab.base.errors import BuildError
 from trimtab.base.model.profile import BASELINE
 from trimtab.base.model.progress import Prefixed, Progress
-from trimtab.base.model.survey import LikelyBenchmark, Survey
+from trimtab.base.model.survey import Survey
+from trimtab.base.model.workload import DEFAULT_TIMEOUT
 from trimtab.base.store.files import fresh_copy
 from trimtab.base.store.workdir import open_workdir
-from trimtab.build.project import AS_RELEASED, CONFIGURE_ONLY, BuildMode, Project, open_project
-from trimtab.workflows.init.products import Product, note_products
+from trimtab.build.project import AS_RELEASED, CONFIGURE_ONLY, BuildMode, open_project
+from trimtab.systems.inspection import Baseline, Seen
+from trimtab.systems.products import note_products
+from trimtab.systems.testing.runner import Settings
 
 _TURNS_TESTS_ON = re.compile(
     r"(?:^|[_-])(?:BUILD_?|UNIT_?)?TEST(?:S|ING|[_-]?SUITE)?$|BUILD_?TEST", re.IGNORECASE
@@ -28,18 +30,8 @@ _UNUSUAL = re.compile(
 )
 
 
-class Seen(NamedTuple):
-    """One configuration of a project."""
-
-    name: str
-    products: list[Product]
-    tests: int
-    switches: dict[str, str]  # for each option that is off, the words that turn it on
-    benchmarks: tuple[LikelyBenchmark, ...] = ()  # those that it declares
-
-
 @dataclass(frozen=True)
-class Inspection:
+class ProjectInspection:
     survey: Survey  # filled in as the inspection goes
     path: Path  # where the config would stand
     workdir: Path
@@ -49,12 +41,12 @@ class Inspection:
     def source(self) -> Path:
         return (self.path.parent / self.survey.source).resolve()
 
-    def built(self) -> AbstractContextManager[Project]:
+    def built(self) -> AbstractContextManager[Baseline]:
         """In the work folder itself, so that an evaluation finds its baseline there."""
         return self._open((), self.workdir, self.progress, AS_RELEASED)
 
     @contextmanager
-    def _configured(self, more: Sequence[str] = ()) -> Iterator[Project]:
+    def _configured(self, more: Sequence[str] = ()) -> Iterator[Baseline]:
         """In a scratch folder, since trying other options would cost the baseline its objects."""
         progress = Prefixed(self.progress, " ".join(["inspect", *more]))
         with open_workdir(self.workdir) as outer:
@@ -67,15 +59,14 @@ class Inspection:
                     error.log = kept
                 raise
 
-    def inspect(self, see: Callable[[Project], Seen], runner: str) -> None:
-        """For a build system that describes a project once it is configured."""
+    def inspect(self, see: Callable[[Baseline], Seen], runner: str) -> None:
         survey, seen = self.survey, self._with_tests(see)
         survey.project, survey.benchmarks = seen.name, list(seen.benchmarks)
         survey.targets = sorted({each.target for each in note_products(survey, seen.products)})
         if seen.tests:
             survey.runner, survey.tests = runner, seen.tests
 
-    def _with_tests(self, see: Callable[[Project], Seen]) -> Seen:
+    def _with_tests(self, see: Callable[[Baseline], Seen]) -> Seen:
         """If the project has no tests by default, tries the options that seem to turn them on."""
         with self._configured() as project:
             seen = see(project)
@@ -99,14 +90,19 @@ class Inspection:
             if _TURNS_TESTS_ON.search(name) and not _UNUSUAL.search(name) and name not in chosen
         ]
 
+    @contextmanager
     def _open(
         self, more: Sequence[str], workdir: Path, progress: Progress, mode: BuildMode
-    ) -> AbstractContextManager[Project]:
+    ) -> Iterator[Baseline]:
         survey = self.survey
         table = ProjectTable(
-            system=cast(BuildSystem, survey.system),
+            system=survey.system,
             source=survey.source,
             compiler=survey.compiler,
             configure=(*survey.configure, *more),
         )
-        return open_project(config_of(ConfigFile(table), self.path), workdir, progress, mode=mode)
+        with open_project(config_of(ConfigFile(table), self.path), workdir, progress, mode=mode) as project:
+            build = project.baseline
+            yield Baseline(
+                build.builder, build.graph, Settings(build.path, build.log("test"), DEFAULT_TIMEOUT)
+            )

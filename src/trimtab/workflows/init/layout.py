@@ -4,12 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from trimtab.base.config.schema import BuildSystem
 from trimtab.base.errors import InputError, some_of
-from trimtab.systems.make.builder import configures
+from trimtab.systems.products import is_aside
 from trimtab.systems.registry import systems_in
-from trimtab.systems.wheel.builder import drives_another_system
-from trimtab.workflows.init.products import is_aside
+from trimtab.systems.system import BuildSystem
 
 # Where a project keeps its own build files, if not at the top.
 _USUAL_PLACES = ("src", "source", "build", "cmake", "unix", "build/cmake", "build/meson", "c", "cpp")
@@ -21,12 +19,11 @@ class Layout(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-def find_layout(folder: Path, wanted: BuildSystem | None) -> Layout:
+def find_layout(folder: Path, wanted: str | None) -> Layout:
     for place in (".", *_USUAL_PLACES):
         if system := _system_in(folder / place, wanted):
-            if system == "make" and place != "." and not configures(folder / place):
-                return Layout(system, options=("-C", place))  # it may read files from above its folder
-            return Layout(system, place)
+            options = system.from_above(folder, place) if place != "." else ()
+            return Layout(system, "." if options else place, options)
     names = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name[0] != ".")
     inner = [name for name in names if not is_aside(name) and _system_in(folder / name, wanted)]
     raise InputError(
@@ -38,12 +35,9 @@ def find_layout(folder: Path, wanted: BuildSystem | None) -> Layout:
     )
 
 
-def _system_in(folder: Path, wanted: BuildSystem | None) -> BuildSystem | None:
+def _system_in(folder: Path, wanted: str | None) -> BuildSystem | None:
     found = systems_in(folder)
     if wanted:
-        return wanted if wanted in found else None
-    if (folder / "CMakeCache.txt").exists() and found == ["make"]:  # the user's own build folder
-        return None
-    if "wheel" in found and (drives_another_system(folder) or (folder / "PKG-INFO").is_file()):  # an sdist's
-        return "wheel"
-    return next(iter(found), None)
+        return next((each for each in found if each.name == wanted), None)
+    found = [each for each in found if not each.is_generated(folder)]
+    return max(found, key=lambda each: each.drives_others(folder), default=None)

@@ -2,13 +2,13 @@
 
 import os
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.base.config.load import Config, config_of
 from trimtab.base.config.parse import parse_table
-from trimtab.base.config.schema import BuildSystem, ConfigFile
+from trimtab.base.config.schema import ConfigFile
 from trimtab.base.errors import BuildError, InputError
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.survey import Survey
@@ -16,27 +16,14 @@ from trimtab.base.store.files import write_atomically
 from trimtab.base.store.names import relative_name
 from trimtab.base.store.places import default_workdir
 from trimtab.systems.registry import systems_in
-from trimtab.workflows.init.cargo import inspect_cargo
-from trimtab.workflows.init.cmake import inspect_cmake
 from trimtab.workflows.init.draft import draft
-from trimtab.workflows.init.inspection import Inspection
+from trimtab.workflows.init.inspection import ProjectInspection
 from trimtab.workflows.init.layout import find_layout
-from trimtab.workflows.init.make import inspect_make
-from trimtab.workflows.init.meson import inspect_meson
-from trimtab.workflows.init.wheel import inspect_wheel
-
-_INSPECTORS: dict[BuildSystem, Callable[[Inspection], None]] = {
-    "cmake": inspect_cmake,
-    "meson": inspect_meson,
-    "cargo": inspect_cargo,
-    "wheel": inspect_wheel,
-    "make": inspect_make,
-}
 
 
 @dataclass(frozen=True)
 class InitOptions:
-    system: BuildSystem | None = None
+    system: str | None = None
     compiler: str | None = None
     options: Sequence[str] = ()
     workdir: Path | None = None
@@ -72,20 +59,23 @@ def survey(folder: Path, path: Path, asked: InitOptions, progress: Progress) -> 
     layout = find_layout(folder, asked.system)
     found = Survey(
         project=folder.name,
-        system=layout.system,
+        system=layout.system.name,
         source=relative_name(folder / layout.source, home),
         compiler=asked.compiler,
         configure=[*layout.options, *asked.options],
         config=str(path),
     )
     try:
-        _INSPECTORS[layout.system](Inspection(found, path, asked.workdir or default_workdir(home), progress))
+        assert layout.system.inspector  # every system that has marks has one
+        layout.system.inspector(
+            ProjectInspection(found, path, asked.workdir or default_workdir(home), progress)
+        )
     except BuildError as error:
         hint = "Install what it lacks, or give the options that you build it with: trimtab init -- OPTION..."
         if others := [each for each in systems_in(folder / layout.source) if each != layout.system]:
-            hint += f" Or use its other build: trimtab init --system {others[0]}"
+            hint += f" Or use its other build: trimtab init --system {others[0].name}"
         raise BuildError(error.message, hint, error.log) from None
-    if not found.artifacts and layout.system != "wheel":
+    if not found.artifacts and not layout.system.builder.installs_for_python:
         found.warnings.append(
             "It builds no program or library with these options, so there is nothing to weigh."
         )

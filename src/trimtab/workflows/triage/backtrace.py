@@ -55,7 +55,7 @@ def _stacks(watch: CrashWatch, suite: Suite, finding: Finding) -> list[Stack]:
     hangs = [each.seconds for each in runs if each and each.hung]
     # Before the runner's own timeout, where the command is CTest.
     seconds = max(_HANG_SECONDS, 0.8 * min(hangs)) if hangs else command.timeout + _ATTACHING_SECONDS
-    command, symbols = replace(command, timeout=seconds), suite.built.tree.folder / "ship"
+    command, symbols = replace(command, timeout=seconds), suite.built.build.folder / "ship"
     with suite.addresses():
         suite.meter.runs += 1
         stacks = watch.stacks(command, symbols, finding.signal)
@@ -70,12 +70,12 @@ def _stacks(watch: CrashWatch, suite: Suite, finding: Finding) -> list[Stack]:
 def _emptied_functions(suite: Suite, baseline: Suite, programs: set[Path]) -> list[str]:
     """Clang leaves no code for a function that it proves undefined. A call to one runs on into the next
     function, so no backtrace can show it."""
-    tree, notes = suite.built.tree, []
-    linked = tree.linked_files(tree.graph.targets)
-    loaded = tree.graph.closure(name for name, path in linked.items() if path in programs)
-    theirs = baseline.built.tree.linked_files(loaded & baseline.built.tree.graph.targets.keys())
+    build, notes = suite.built.build, []
+    linked = build.linked_files(build.graph.targets)
+    loaded = build.graph.closure(name for name, path in linked.items() if path in programs)
+    theirs = baseline.built.build.linked_files(loaded & baseline.built.build.graph.targets.keys())
     for name in sorted(loaded & linked.keys() & theirs.keys()):
-        ours, other = tree.as_linked(linked[name]), baseline.built.tree.as_linked(theirs[name])
+        ours, other = build.as_linked(linked[name]), baseline.built.build.as_linked(theirs[name])
         if not (is_elf(ours) and is_elf(other)):
             continue
         empty = [each.split(".")[0] for each, (_, size) in function_extents(ours).items() if not size]

@@ -46,18 +46,17 @@ def find_culprits(
     culprits, built = Culprits(), suite.built
     by_bolt: list[Finding] = []
     if built.bolt:
-        built.tree.restore()
-        cured = passing(suite, findings, limits)
-        built.put_shipped_in_place()
+        with built.running({}):
+            cured = passing(suite, findings, limits)
         by_bolt = [each for each in findings if each.name in cured]
         culprits.needs_bolt = bool(by_bolt)
     if by_bolt:
         culprits.functions = _Search(suite, FunctionSwapper(suite), limits, culprits).run(by_bolt)
     others = [each for each in findings if each not in by_bolt]
     if others and (plain := _without_flags(suite, baseline)):
-        swapper = ObjectSwapper(suite, plain.built.tree, _programs(suite, others))
+        swapper = ObjectSwapper(suite, plain.built.build, _programs(suite, others))
         for finding in others:  # a file that doesn't compile needs no search
-            needed = built.tree.graph.closure(
+            needed = built.build.graph.closure(
                 suite.missing_targets(finding.name, suite.outcomes[finding.name])
             )
             finding.culprits = sorted({each.source for each in swapper.uncompiled if each.target in needed})
@@ -83,7 +82,7 @@ def _without_flags(suite: Suite, baseline: Suite) -> Suite | None:
 
 def _programs(suite: Suite, findings: Sequence[Finding]) -> set[str]:
     """The targets to link again; none if some test doesn't name its own."""
-    graph = suite.built.tree.graph
+    graph = suite.built.build.graph
     named = [
         graph.named_in(suite.runner.needs(each.name))
         or suite.missing_targets(each.name, suite.outcomes[each.name])

@@ -35,7 +35,12 @@ def run_checks(suite: Suite, findings: Sequence[Finding], limits: dict[str, floa
             continue
         try:
             checker = _prepare(suite, plan)
-            with project.progress.step(f"{plan.name}: run {len(findings)} test(s)"):
+            # A sanitizer reads its symbols from the program itself.
+            files = {} if plan.sanitizer else checker.built.shipped
+            with (
+                checker.built.running(files),
+                project.progress.step(f"{plan.name}: run {len(findings)} test(s)"),
+            ):
                 for finding in findings:
                     finding.checks.append(_check(checker, name, finding.name, limits.get(finding.name)))
         except DiskFullError:
@@ -48,7 +53,7 @@ def run_checks(suite: Suite, findings: Sequence[Finding], limits: dict[str, floa
 def _sanitized(profile: Profile, suffix: str, sanitizer: Sanitizer) -> Profile:
     """Counts would not fit instrumented code, and BOLT comes after it."""
     name = f"{profile.name}.{suffix}"
-    return replace(profile, name=name, sanitizer=sanitizer, pgo=False, training=None, bolt=False)
+    return replace(profile, name=name, sanitizer=sanitizer).with_knobs({"pgo": False, "bolt": False})
 
 
 def _prepare(suite: Suite, plan: Profile) -> Suite:
@@ -61,8 +66,6 @@ def _prepare(suite: Suite, plan: Profile) -> Suite:
     checker = Suite(project, built, suite.meter)
     with project.progress.step(f"{plan.name}: build the tests"):
         checker.build_tests()
-    if plan.sanitizer:
-        built.tree.restore()  # a sanitizer reads its symbols from the program itself
     return checker
 
 

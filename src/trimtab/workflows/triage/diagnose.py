@@ -49,12 +49,12 @@ def diagnose(
 
 
 def _explain_build(suite: Suite, finding: Finding) -> None:
-    tree, first = suite.built.tree, suite.outcomes[finding.name]
+    build, first = suite.built.build, suite.outcomes[finding.name]
     if not (first.unbuilt and suite.build_error):
         return
     finding.output = suite.build_error
     if targets := suite.missing_targets(finding.name, first):  # its own error, among those of other tests
-        finding.output = ends_of(tree.builder.compile(tree.build, targets, tree.log("test-build")).output)
+        finding.output = ends_of(build.builder.compile(build.path, targets, build.log("test-build")).output)
 
 
 def _trace(suite: Suite, baseline: Suite, findings: Sequence[Finding], spare_runs: int) -> None:
@@ -67,7 +67,7 @@ def _trace(suite: Suite, baseline: Suite, findings: Sequence[Finding], spare_run
             finding.backtrace = f"No backtrace: {error}"
         return
     watch = CrashWatch(
-        debugger, suite.project.workdir.scratch("crashes"), suite.built.tree.new_log("debugger")
+        debugger, suite.project.workdir.scratch("crashes"), suite.built.build.new_log("debugger")
     )
     with suite.project.progress.step(f"{suite.name}: run {len(findings)} test(s) under {debugger.tool.name}"):
         compiler = suite.project.toolchain.compiler

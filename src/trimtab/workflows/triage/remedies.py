@@ -59,7 +59,7 @@ def bisect(
 
 
 def _ideas(suite: Suite, culprits: Culprits) -> list[_Idea]:
-    tree, ideas = suite.built.tree, []
+    build, ideas = suite.built.build, []
     if files := sorted(culprits.files):
         ideas.append(_Idea("files", f"without {some_of(files)}", {"exclude": files}))
     if functions := sorted(culprits.functions):
@@ -68,7 +68,7 @@ def _ideas(suite: Suite, culprits: Culprits) -> list[_Idea]:
         ideas.append(_Idea("unbolted", "without BOLT", {"bolt": False}))
     if suite.project.toolchain.compiler.style not in ("rust", "msvc"):  # neither assumes it
         ideas.append(_Idea("aliasing", "without strict aliasing", {"cflags": ["-fno-strict-aliasing"]}))
-    links = [settings(tree.graph.targets[name].link_arguments) for name in tree.scope.inside]
+    links = [settings(build.graph.targets[name].link_arguments) for name in build.scope.inside]
     if any(not each.get("icf", "=none").endswith("=none") for each in links):
         ideas.append(_Idea("folding", "without identical-code folding", {"ldflags": ["-Wl,--icf=none"]}))
     if any("no-" not in each.get("gc", "no-") for each in links):

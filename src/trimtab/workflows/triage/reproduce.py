@@ -13,16 +13,16 @@ _INHERITED = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
 
 
 def reproduce_command(suite: Suite, finding: Finding) -> str:
-    tree, first = suite.built.tree, suite.outcomes.get(finding.name)
+    build, first = suite.built.build, suite.outcomes.get(finding.name)
     if first and first.unbuilt and (suite.build_error or suite.missing_targets(finding.name, first)):
         targets = suite.missing_targets(finding.name, first) or suite.project.config.tests.targets
-        return _line(tree.build, {}, tree.builder.build_command(tree.build, targets), needs_path=True)
+        return _line(build.path, {}, build.builder.build_command(build.path, targets), needs_path=True)
     command = suite.runner.invocation(finding.name)
     if first and finding.verdict == "parallel":
         crowd = [name for name in suite.outcomes if name == finding.name or name in first.beside]
         command = suite.runner.invocation_together(crowd, suite.jobs)
     program = Path(command.argv[0])
-    is_own = program.is_relative_to(tree.build) and program.is_file() and is_elf(program)
+    is_own = program.is_relative_to(build.path) and program.is_file() and is_elf(program)
     limit = ["timeout", f"{command.timeout:g}"] if first and first.hung else []
     with suite.addresses() as fixed:
         layout = ["setarch", "-R"] if fixed and which("setarch") else []

@@ -82,7 +82,7 @@ class BuildCache:
         described = f"{machine.processor}, {machine.cores} cores, {system}"
         if not part.profile:
             return Setting(options=_options(words), machine=described)
-        profile, compiles = self.config.profiles[part.profile], self.built(part.profile).tree.scoped_compiles
+        profile, compiles = self.config.profiles[part.profile], self.built(part.profile).build.scoped_compiles
         words += [f"{name}={os.environ[name]}" for name in _FLAG_VARIABLES if os.environ.get(name)]
         words += [
             *self.config.project.configure,
@@ -90,6 +90,9 @@ class BuildCache:
             *profile.defines,
             *profile.cflags,
             *profile.ldflags,
+        ]
+        words += [
+            f"{name}={value}" for name, value in sorted(profile.knobs.items()) if name in profile.own_knobs
         ]
         words += [] if self.config.project.strip else ["strip=false"]
         is_native = any(word.endswith("=native") for group in compiles for word in group.arguments)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from trimtab.base.config.load import Config
 from trimtab.base.store.files import fresh_copy
+from trimtab.base.store.named_files import named_files
 from trimtab.base.store.sources import is_code
 from trimtab.base.store.workdir import Workdir
-from trimtab.build.workloads import named_files
 from trimtab.workflows.history.git.trees import GitObjects, check_out
 
 

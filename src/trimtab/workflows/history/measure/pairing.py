@@ -51,12 +51,12 @@ def runs_the_same_code(new: BuildCache, base: BuildCache, profile: str, benchmar
     """Only where the benchmark starts a program of the build, since a script could load anything."""
 
     def code(built: Built) -> dict[str, str] | None:
-        workload = new.project.bind(benchmark.workload, built.tree)
-        if not built.tree.graph.named_in(workload.argv[0]) or "{build}" in " ".join(
+        workload = new.project.bind(benchmark.workload, built.build)
+        if not built.build.graph.named_in(workload.argv[0]) or "{build}" in " ".join(
             benchmark.workload.argv[1:]
         ):
             return None
-        programs = built.tree.linked_files(built.tree.graph.targets) | programs_of(built, workload)
+        programs = built.build.linked_files(built.build.graph.targets) | programs_of(built, workload)
         return {
             name: loaded_digest(path) if is_elf(path) else file_digest(path)
             for name, path in programs.items()

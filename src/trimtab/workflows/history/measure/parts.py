@@ -9,10 +9,13 @@ import msgspec
 from trimtab.base.config.budgets import matches
 from trimtab.base.config.footprint import CellPlan, plan_cells
 from trimtab.base.config.load import Config
+from trimtab.base.config.profiles import SMALL
 from trimtab.base.errors import InputError
 from trimtab.base.model.builds import NO_TRAINING
+from trimtab.base.model.profile import Profile
 from trimtab.base.model.workload import Benchmark, Script
 from trimtab.base.store.files import digest
+from trimtab.build.build import lacks_training
 from trimtab.workflows.footprint.cell import cell_folder
 
 FILES, MAIN = "files", "main"
@@ -47,9 +50,16 @@ def plan_parts(config: Config, profiles: Sequence[str] = (), *, times: bool = Tr
         name: str, profile: str | None, subject: CellPlan | Benchmark | Script | None, *more: object
     ) -> Part:
         chosen = config.profiles[profile] if profile else None
-        if chosen and chosen.pgo and not (chosen.training or config.training):
+        if chosen and lacks_training(config, chosen):
             raise InputError(f"History can't record '{profile}'.", NO_TRAINING)
-        build = (chosen, project.configure, project.targets, project.scope, project.artifacts, project.strip)
+        build = (
+            chosen and _as_stored(chosen),
+            project.configure,
+            project.targets,
+            project.scope,
+            project.artifacts,
+            project.strip,
+        )
         asked = msgspec.json.encode(
             [subject, more, chosen and build], enc_hook=lambda path: os.path.relpath(path, config.folder)
         )
@@ -70,3 +80,13 @@ def plan_parts(config: Config, profiles: Sequence[str] = (), *, times: bool = Tr
         asked = [config.footprint.get(key) for key in ("app", "baseline", "provided")]
         parts.append(part(f"footprint/{cell.profile}/{cell.variant}", cell.profile, cell, asked))
     return parts
+
+
+def _as_stored(profile: Profile) -> dict[str, object]:
+    """Stores hold a digest of this, so its keys and their order must stay as format 1 has them."""
+    is_small = SMALL.items() <= profile.knobs.items()
+    knobs = profile.without("lto", "pgo", "bolt", *(SMALL if is_small else ())).knobs
+    head = {"lto": profile.knobs.get("lto"), "small": is_small, "pgo": profile.pgo, "bolt": profile.bolt}
+    names = "asserts defines cflags ldflags configure training exclude bolt_exclude sanitizer expectations"
+    rest = {name: getattr(profile, name) for name in names.split()}
+    return {"name": profile.name, **head, **rest, **({"knobs": sorted(knobs.items())} if knobs else {})}

@@ -103,7 +103,7 @@ def _storable(text: str) -> str:
 
 def _artifacts(builds: BuildCache, profile: str, taken: Taken) -> None:
     built = builds.built(profile)
-    ship = built.tree.folder / "ship"
+    ship = built.build.folder / "ship"
     for artifact in built.result.artifacts:
         paths = [
             artifact.path,
@@ -111,7 +111,7 @@ def _artifacts(builds: BuildCache, profile: str, taken: Taken) -> None:
         ]
         kept = {Path(each).relative_to(ship).as_posix(): Path(each) for each in paths}
         _add_size(taken, f"size/{profile}/{artifact.name}", artifact.bytes, [Path(artifact.path)], kept)
-    if built.tree.is_whole and not any(stage.cached for stage in built.result.stages):
+    if built.build.is_whole and not any(stage.cached for stage in built.result.stages):
         taken.add(Metric(f"build/{profile}", "seconds", False), built.result.build_seconds)
 
 
@@ -173,7 +173,7 @@ def _times(builds: BuildCache, part: Part, benchmark: Benchmark, taken: Taken) -
 
 
 def _script(builds: BuildCache, part: Part, script: Script, taken: Taken) -> None:
-    build = builds.built(part.profile).tree.build if part.profile else Path(os.devnull)
+    build = builds.built(part.profile).build.path if part.profile else Path(os.devnull)
     workload = script.workload.bound(build, builds.config.source)
     with Stopwatch(empty_folder(builds.site.work / "script")) as stopwatch, builds.progress.step(part.name):
         finished = stopwatch.time(workload, {"PYTHONDONTWRITEBYTECODE": "1"}).finished

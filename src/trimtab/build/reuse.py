@@ -1,0 +1,73 @@
+"""Finds objects that a new build need not compile: those of a build that differs only in how it links."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from trimtab.base.process.compiler_wrapper import object_stamp
+from trimtab.base.store.files import empty_folder
+from trimtab.build.folder import BuildFolder
+from trimtab.build.journal import BuildInputs, BuildState, Journal
+from trimtab.systems.builder import Builder, EarlierObjects, ReusableObject
+from trimtab.systems.wrapped.wrappers import CompilerWrappers
+
+_EARLIER = "earlier"
+
+
+@dataclass(frozen=True)
+class Donor:
+    place: BuildFolder
+    state: BuildState
+    inputs: BuildInputs
+
+
+def donors(journal: Journal, compile_key: str) -> Iterator[Donor]:
+    """The finished builds with the same compile flags, none of whose inputs has changed."""
+    own = journal.place.folder
+    for folder in sorted(own.parent.glob("*"), key=lambda each: (each != own, each)):
+        other = replace(journal, place=BuildFolder(folder))
+        state = other.state() if folder.is_dir() else None
+        if state and state.fingerprint and state.compile_key == compile_key and (found := other.load()):
+            is_known = found[1].source is None  # otherwise nothing says what each object was made from
+            if is_known and not journal.checker.changes(found[1]):
+                yield Donor(other.place, *found)
+
+
+def take_objects(donor: Donor, place: BuildFolder, builder: Builder) -> tuple[EarlierObjects, BuildInputs]:
+    """Also gives the inputs that come with them. A folder's own earlier build is moved out of the way."""
+    made_in = lies_in = donor.place.path
+    if donor.place == place:
+        lies_in = empty_folder(earlier_build(place)) / made_in.name
+        made_in.rename(lies_in)
+        if (wrappers := CompilerWrappers(made_in).home).exists():
+            wrappers.rename(CompilerWrappers(lies_in).home)
+
+    def moved(text: str, to: Path = place.path) -> str:
+        return text.replace(str(made_in), str(to))
+
+    objects = {}
+    for output, words in builder.compile_commands(lies_in).items():
+        read, file = donor.inputs.by_output.get(output), moved(output, lies_in)
+        if read and output not in donor.inputs.with_side_files and os.path.isfile(file):
+            objects[moved(output)] = ReusableObject(
+                file,
+                object_stamp(file),
+                [
+                    each if each.startswith("-D") else moved(each) for each in words
+                ],  # a macro's path is compiled in
+                [
+                    (moved(each), moved(each, lies_in))
+                    for each in sorted(read)
+                    if each.startswith(f"{made_in}/")
+                ],
+            )
+    by_output = {moved(output): set(map(moved, read)) for output, read in donor.inputs.by_output.items()}
+    inputs = msgspec.structs.replace(donor.inputs, by_output=by_output, with_side_files=set())
+    return EarlierObjects(lies_in, objects), inputs
+
+
+def earlier_build(place: BuildFolder) -> Path:
+    return place.folder / _EARLIER

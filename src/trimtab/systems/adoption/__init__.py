@@ -1,0 +1,1 @@
+"""What every system's writer of adopt's files shares."""

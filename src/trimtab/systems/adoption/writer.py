@@ -1,0 +1,47 @@
+"""What adopt needs to know of a build system."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from trimtab.base.model.profile import Profile
+from trimtab.systems.adoption.patch import Patch
+from trimtab.systems.adoption.project import AdoptedProject
+from trimtab.systems.adoption.render import render
+from trimtab.toolchain.bolt import INSTRUMENT
+
+
+class BuildFileWriter(ABC):
+    main_file: ClassVar[str]  # its stamp lists the profiles that have been adopted
+    offers_only_adopted: ClassVar[bool] = False
+
+    def __init__(self, project: AdoptedProject) -> None:
+        self.project = project
+
+    def render(self, template: str, **values: object) -> str:
+        """From the `templates` folder beside the writer's own file. A function among `values` is a filter."""
+        own = type(self).__module__.rpartition(".")[0]
+        return render(template, [own], {"project": self.project, "instrument": INSTRUMENT, **values})
+
+    def environment(self, jobs: int) -> dict[str, str]:
+        """What its commands need, to run here as they would for a user."""
+        return {}
+
+    @abstractmethod
+    def write(self, patch: Patch) -> None: ...
+
+    @abstractmethod
+    def commands(self, profile: Profile) -> list[list[str]]:
+        """What a user types in the source folder to build it."""
+
+    @abstractmethod
+    def product(self, profile: Profile, source: Path, file: str) -> Path:
+        """Where those commands leave the file that trimtab's build folder has as `file`."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """For the page, in Markdown."""
+
+    @abstractmethod
+    def own_training(self, profile: Profile) -> str:
+        """A command that trains with the reader's script."""

@@ -1,0 +1,24 @@
+"""optimize.sh, around the project's own command."""
+
+from pathlib import Path
+
+from trimtab.base.config.commands import split_command
+from trimtab.base.model.profile import Profile
+from trimtab.systems.adoption.render import shell_word
+from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
+
+
+class CommandWriter(ScriptWriter):
+    template = "command.sh"
+
+    def values(self) -> dict[str, object]:
+        table = self.project.config.project
+        values = {"{build}": '"$build"', "{source}": '"$build"', "{jobs}": '"$(getconf _NPROCESSORS_ONLN)"'}
+        words = [*split_command(table.build or ()), *table.configure]
+        return {"command": " ".join(shell_word(each, values) for each in words)}
+
+    def product(self, profile: Profile, source: Path, file: str) -> Path:
+        return source / ".optimize" / "build" / file
+
+    def notes(self) -> list[str]:
+        return ["It builds a fresh copy of the source, in `.optimize/build`.", WHOLE_BUILD]

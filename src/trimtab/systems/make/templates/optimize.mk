@@ -1,0 +1,9 @@
+# Optimisation profiles: see {{ project.page }}.
+profiles = {{ project.offered | map(attribute="name") | join(" ") }}
+
+.PHONY: help $(profiles)
+help:
+	@echo "Usage: make -f optimize.mk PROFILE, where PROFILE is one of: $(profiles)"
+
+$(profiles):
+	+@MAKE="$(MAKE)" sh optimize.sh $@

@@ -1,0 +1,31 @@
+"""optimize.sh, and a makefile that runs it."""
+
+from pathlib import Path
+
+from trimtab.base.model.profile import Profile
+from trimtab.systems.adoption.patch import Patch
+from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
+from trimtab.systems.make.builder import configures
+
+
+class MakeWriter(ScriptWriter):
+    template = "make.sh"
+
+    def write(self, patch: Patch) -> None:
+        super().write(patch)
+        patch.own("optimize.mk", self.render("optimize.mk"))
+
+    def values(self) -> dict[str, object]:
+        return super().values() | {"configures": configures(self.project.config.source)}
+
+    def commands(self, profile: Profile) -> list[list[str]]:
+        return [["make", "-f", "optimize.mk", profile.name]]
+
+    def environment(self, jobs: int) -> dict[str, str]:
+        return {"MAKEFLAGS": f"-j{jobs}"}
+
+    def product(self, profile: Profile, source: Path, file: str) -> Path:
+        return source / file
+
+    def notes(self) -> list[str]:
+        return ["It builds everything again, in place, so that `make install` can follow.", WHOLE_BUILD]

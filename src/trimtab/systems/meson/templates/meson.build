@@ -1,0 +1,65 @@
+# Optimisation profiles: see {{ project.page }}. With none chosen, this file does nothing.
+opt_name = get_option('optimization_profile')
+if opt_name != ''
+  opt_profiles = {
+{% for profile in project.offered %}
+    '{{ profile.name }}': {
+      'choices': [
+{% for choice in project.choices(profile, dialects) %}
+{% for flags in choice.flags %}
+        [{{ choice.kinds | meson_list }}, {{ flags.compile | meson_list }}, {{ flags.link | meson_list }}],
+{% endfor %}
+{% endfor %}
+      ],
+{% for key in ("pgo", "bolt") if profile[key] %}
+      '{{ key }}': true,
+{% endfor %}
+{% for step in ("compile", "link") if project.own(profile)[step] %}
+      '{{ step }}': {{ project.own(profile)[step] | meson_list }},
+{% endfor %}
+    },
+{% endfor %}
+  }
+  assert(opt_name in opt_profiles, 'optimization_profile must be one of: ' + ', '.join(opt_profiles.keys()))
+  opt_profile = opt_profiles[opt_name]
+  opt_compiler = meson.get_compiler('{{ language }}')
+  opt_links = {'windows': 'mingw', 'darwin': 'macho'}.get(host_machine.system(), 'elf')
+  opt_kind = opt_compiler.get_id() + '-' + opt_links
+
+  # Each choice has the kinds of compiler that it is for, and flags to compile and to link with.
+  opt_chosen = []
+  foreach opt_choice : opt_profile['choices']
+    if opt_chosen.length() == 0 and opt_kind in opt_choice[0]
+      if opt_compiler.links('int main(void) { return 0; }', args: opt_choice[1] + opt_choice[2])
+        opt_chosen = opt_choice
+      endif
+    endif
+  endforeach
+  assert(opt_chosen.length() > 0, opt_compiler.get_id() + ' cannot build ' + opt_name + '. ThinLTO needs Clang, whose LTO needs lld.')
+  opt_compile = opt_chosen[1]
+  opt_link = opt_chosen[2]
+{% if project.trains %}
+
+  opt_stage = get_option('optimization_stage')
+  if 'pgo' in opt_profile or 'bolt' in opt_profile
+    assert(opt_stage != '', 'This profile needs training. Run: sh optimize.sh ' + opt_name)
+  endif
+  if 'pgo' in opt_profile
+    opt_counts = meson.current_source_dir() / '..' / '.optimize' / 'counts'
+{% for choice in project.pgo_choices(dialects) %}
+{% set is_first = loop.first %}
+{% for flags in choice.flags %}
+    {{ "if" if is_first and loop.first else "elif" }} opt_kind in {{ choice.kinds | meson_list }}{{ " and opt_stage == 'generate'" if loop.first }}
+{% for step in ("compile", "link") if flags[step] %}
+      opt_{{ step }} += {{ flags[step] | meson_list(has_paths=true) }}
+{% endfor %}
+{% endfor %}
+{% endfor %}
+    endif
+  endif
+{% endif %}
+
+{% set reach = "global" if nests else "project" %}
+  add_{{ reach }}_arguments(opt_compile + opt_profile.get('compile', []), language: ['c', 'cpp'])
+  add_{{ reach }}_link_arguments(opt_link + opt_profile.get('link', []), language: ['c', 'cpp'])
+endif

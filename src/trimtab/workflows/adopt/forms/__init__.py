@@ -1,1 +1,0 @@
-"""What the option looks like in each build system."""

@@ -1,9 +1,0 @@
-# Optimisation profiles: see {{ recipe.page }}.
-profiles = {{ recipe.offered | map(attribute="name") | join(" ") }}
-
-.PHONY: help $(profiles)
-help:
-	@echo "Usage: make -f optimize.mk PROFILE, where PROFILE is one of: $(profiles)"
-
-$(profiles):
-	+@MAKE="$(MAKE)" sh optimize.sh $@
