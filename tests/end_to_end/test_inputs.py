@@ -162,3 +162,27 @@ def test_training_runs_again_when_a_file_that_it_never_names_changes(project, tm
     rounds.write_text("5")
     result = project.build("pgo")
     assert (was_cached(result, "pgo", "instrument"), was_cached(result, "pgo", "train")) == (True, False)
+
+
+def test_an_unwatched_tool_gets_a_warning_and_its_arguments_are_inputs(project, tmp_path):
+    show = '#include <stdio.h>\nint main(int n, char **words) { putchar(fgetc(fopen(words[1], "r"))); }'
+    project.write({"../show.c": show, "main.c": PRINTS.format("")})
+    output_of("gcc", "-static", tmp_path / "show.c", "-o", tmp_path / "show")
+    run = f"execute_process(COMMAND {tmp_path}/show {tmp_path}/version OUTPUT_VARIABLE V)\n"
+    project.cmake(run + APP + "target_compile_definitions(app PRIVATE V=${V})")
+    for version in "12":
+        project.write({"../version": version})
+        result = project.build("lto")
+        assert (output_of(result.shipped("lto")), result.json["warnings"]) == (version, [])
+    assert "could not watch all of its tools" in project.build("lto").json["warnings"][0]
+
+
+def test_tests_run_again_when_a_library_that_they_load_changes(project, tmp_path):
+    load = (
+        f'#include <dlfcn.h>\nint main(void) {{ return *(int *)dlsym(dlopen("{tmp_path}/v.so", 1), "v"); }}'
+    )
+    project.write({"main.c": load})
+    project.cmake(APP + "enable_testing()\nadd_test(NAME t COMMAND app)")
+    for status, passed in [(0, 1), (1, 0)]:
+        output_of("gcc", "-shared", "-xc", "-", "-o", tmp_path / "v.so", input=f"int v = {status};")
+        assert project.evaluate("release")["release"]["tests"]["passed"] == passed

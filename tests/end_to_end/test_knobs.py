@@ -46,7 +46,10 @@ def test_knobs_are_laid_over_those_of_a_built_in_profile(project, compiler):
         True,
     )
     # gold, which folds code for GCC, can't pack relocations.
-    assert ("icf" in built["knobs"], bool(built["warnings"])) == (compiler != "gcc", compiler == "gcc")
+    assert ("icf" in built["knobs"], "folds identical" in str(built["warnings"])) == (
+        compiler != "gcc",
+        compiler == "gcc",
+    )
 
 
 def test_each_linker_and_level(project):

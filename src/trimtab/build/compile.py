@@ -55,7 +55,7 @@ class CompileStage:
             state.scope = scope  # with no guess, its flags went everywhere
             self.journal.save(state)
         if scope == state.scope:
-            return self._build(state, graph), True
+            return replace(self._build(state, graph), was_watched=not inputs.source), True
         if foresees and not state.relinked_from:  # it sees for itself which commands a new scope changes
             return self._update(state, inputs, set()), False
         return self._start_over(), False
@@ -133,7 +133,7 @@ class CompileStage:
         if donor:
             earlier, inputs = take_objects(donor, place, self.builder)
             request = replace(request, earlier=earlier)
-            state.relinked_from, state.is_whole = donor.place.folder.name, False
+            state.relinked_from, state.is_whole = donor.place.folder.name, donor.state.is_whole
             state.least_seconds = max(donor.state.seconds, donor.state.least_seconds)
             said = b"".join(
                 log.read_bytes() for log in map(donor.place.log, (REUSED_LOG, "build")) if log.exists()

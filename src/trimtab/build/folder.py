@@ -75,8 +75,9 @@ class Build(BuildFolder):
     scope: Scope
     copy: Path | None = None  # of the source, if it is built from one
     fingerprint: str | None = None  # of its linked files. None while it is only configured.
-    is_whole: bool = True  # False if it started from earlier objects
+    is_whole: bool = True  # False if its time is that of an update
     relinked_from: str | None = None  # the profile whose objects it took
+    was_watched: bool = True  # False if it is kept from an earlier run, whose reads were not all seen
 
     @property
     def scoped_compiles(self) -> list[CompileGroup]:

@@ -65,6 +65,9 @@ class InputChecker:
         inputs.source = inputs.source or (None if trace.is_complete else self._all_source)
         written = {self.named(each) for paths in trace.written.values() for each in paths}
         read = {self.named(each) for paths in trace.read.values() for each in paths}
+        if not trace.is_complete:  # the source is covered as a whole
+            named = (self.named(each) for each in trace.arguments if os.path.isfile(each))
+            read |= {each for each in named if not each.startswith((self._root, *self._own))}
         scratch = {os.path.dirname(each) for each in written if not each.startswith(self._root)}
         for path in read | set(map(self.named, trace.looked_for)):
             if original := self.original(path, copy):

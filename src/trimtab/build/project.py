@@ -207,6 +207,11 @@ class Project:
             raise SourceWriteError(
                 error.message, "Set copy_source = true under [project].", error.log
             ) from None
+        if not build.was_watched:
+            self.warn(
+                "An earlier build is reused, and trimtab could not watch all of its tools. "
+                "If you have changed a file outside the source folder that they read, use --fresh."
+            )
         return build, cached
 
     @contextmanager

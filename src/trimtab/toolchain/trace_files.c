@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -63,7 +64,7 @@ static uint64_t note(char kind, long folder, const char *name) {
   }
   if (length < 0 || length + strlen(name) > 4070) kind = '?', length = 0, name = "path";
   strcpy(start + length, name);
-  int is_system = !strncmp(start, "/usr/include/", 13) || !strncmp(start, "/usr/lib", 8);
+  int is_system = !strncmp(start, "/usr/include/", 13) || !strncmp(start, "/usr/lib", 8) || !strncmp(start, "/lib", 4);
   *line = kind;
   memcpy(line + 1, strchr("rw", kind) && !is_system ? output : NO_OUTPUT, 16);
   if (is_new(hash_of(line))) {
@@ -143,7 +144,7 @@ static size_t count_of(char **all) {
   return count;
 }
 
-static long starting(long program, char **given, char **kept) {
+static long starting(long program, char **words, char **given, char **kept) {
   const char *path = (char *)program;
   int drops = seen && is_foreign(path);
   char **end = kept, *preload = variable(given, "LD_PRELOAD"), *own = variable(given, "TRIMTAB_TRACER");
@@ -152,18 +153,22 @@ static long starting(long program, char **given, char **kept) {
   *end = 0;
   int follows = !drops && preload && own && strstr(preload, own) && variable(given, "TRIMTAB_TRACE");
   note(follows ? 'x' : '?', strchr(path, '/') ? HERE : 0, path);
+  for (; words && *words; words++) { /* all that is known of a program that can't be watched */
+    char *name = strrchr(*words, '=') ? strrchr(*words, '=') + 1 : *words;
+    if (*name != '-' && strlen(name) < 1024) note('a', HERE, name);
+  }
   return (long)kept;
 }
 
-#define START(name, path, given, call)                               \
+#define START(name, path, words, given, call)                        \
   DEFINE(name, char *kept[count_of((char **)given) + 1];             \
-         long env = starting(path, (char **)given, kept); return call;)
-START(execve, a, c, NEXT(execve)(a, b, env, 0, 0, 0))
-START(execvpe, a, c, NEXT(execvpe)(a, b, env, 0, 0, 0))
-START(execv, a, environ, NEXT(execve)(a, b, env, 0, 0, 0))
-START(execvp, a, environ, NEXT(execvpe)(a, b, env, 0, 0, 0))
-START(posix_spawn, b, f, NEXT(posix_spawn)(a, b, c, d, e, env))
-START(posix_spawnp, b, f, NEXT(posix_spawnp)(a, b, c, d, e, env))
+         long env = starting(path, (char **)words, (char **)given, kept); return call;)
+START(execve, a, b, c, NEXT(execve)(a, b, env, 0, 0, 0))
+START(execvpe, a, b, c, NEXT(execvpe)(a, b, env, 0, 0, 0))
+START(execv, a, b, environ, NEXT(execve)(a, b, env, 0, 0, 0))
+START(execvp, a, b, environ, NEXT(execvpe)(a, b, env, 0, 0, 0))
+START(posix_spawn, b, e, f, NEXT(posix_spawn)(a, b, c, d, e, env))
+START(posix_spawnp, b, e, f, NEXT(posix_spawnp)(a, b, c, d, e, env))
 
 /* A process works on the file that its -o names, and its children do too, until one of them compiles. */
 static void find_output(int count, char **words, char *inherited) {
@@ -185,6 +190,14 @@ static void find_output(int count, char **words, char *inherited) {
   memcpy(output, inherited, 16);
 }
 
+static int note_library(struct dl_phdr_info *library, size_t size, void *unused) {
+  if (strchr(library->dlpi_name, '/')) note('r', HERE, library->dlpi_name);
+  return 0;
+}
+
+/* The loader opens its files by itself. */
+__attribute__((destructor)) static void note_libraries(void) { dl_iterate_phdr(note_library, 0); }
+
 __attribute__((constructor)) static void start(int count, char **words) {
   NEXT(execve), NEXT(execvpe), NEXT(open), NEXT(open64); /* dlsym isn't safe after vfork */
   char *path = variable(environ, "TRIMTAB_TRACE"), *inherited = variable(environ, "TRIMTAB_OUTPUT");
@@ -201,5 +214,6 @@ __attribute__((constructor)) static void start(int count, char **words) {
   char program[4000] = {0};
   syscall(SYS_readlinkat, HERE, "/proc/self/exe", program, sizeof program - 1);
   note('r', 0, program);
+  note_libraries();
   errno = their_errno;
 }

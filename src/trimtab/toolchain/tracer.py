@@ -31,6 +31,7 @@ class Trace:
     read: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     written: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     looked_for: set[str] = field(default_factory=set)
+    arguments: set[str] = field(default_factory=set)  # of the programs that were started, as paths
     variables: set[str] = field(default_factory=set)
 
 
@@ -108,7 +109,9 @@ def _tracing(library: bytes) -> Iterator[Trace]:
 
 
 def _parse(log: bytes, trace: Trace) -> None:
-    """r: read or listed. w: written. l: looked for. e: variable. x: started. ?: unwatched. o: output."""
+    """r: read or listed. w: written. l: looked for. e: a variable. o: an output.
+    x: a program that was started. ?: one that was started unwatched. a: an argument of either.
+    """
     text = log.decode(errors="replace")
     found: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for line in text.split("\0")[:-1]:
@@ -118,6 +121,7 @@ def _parse(log: bytes, trace: Trace) -> None:
         for output, name in found[kind]:
             by_output[outputs.get(output, "")].add(name)
     trace.looked_for = {name for kind in "lx" for _, name in found[kind] if os.path.isabs(name)}
+    trace.arguments = {name for _, name in found["a"]}
     trace.variables = {name for _, name in found["e"]}
     programs = filter(None, (which(name) for _, name in found["x"]))
     is_hidden = any(

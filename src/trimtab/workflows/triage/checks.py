@@ -51,9 +51,11 @@ def run_checks(suite: Suite, findings: Sequence[Finding], limits: dict[str, floa
 
 
 def _sanitized(profile: Profile, suffix: str, sanitizer: Sanitizer) -> Profile:
-    """Counts would not fit instrumented code, and BOLT comes after it."""
+    """Counts would not fit instrumented code, BOLT comes after it, and ASan has its own malloc."""
     name = f"{profile.name}.{suffix}"
-    return replace(profile, name=name, sanitizer=sanitizer).with_knobs({"pgo": False, "bolt": False})
+    return replace(profile.without("allocator"), name=name, sanitizer=sanitizer).with_knobs(
+        {"pgo": False, "bolt": False}
+    )
 
 
 def _prepare(suite: Suite, plan: Profile) -> Suite:
