@@ -39,6 +39,8 @@ SYSTEMS = {
 
 
 @pytest.mark.sweep_for(system="autotools")
+@pytest.mark.sweep_for(system="makefiles")
+@pytest.mark.sweep_for(system="make", family="gcc")
 @pytest.mark.parametrize(
     ("system", "family"), [*((each, "clang-19") for each in SYSTEMS), ("ninja", "gcc"), ("make", "gcc")]
 )

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from trimtab.base.config.load import load_config
-from trimtab.measure.tests.runners import TestedBuild, runner_for
+from trimtab.measure.tests.runners import runner_for
 
 # It picks its language as gettext does, so that no locale need be installed.
 WRAPPER = """case ${LANGUAGE:-${LC_ALL:-$LANG}} in
@@ -25,8 +25,11 @@ def outcome_under(saved, monkeypatch, runner, variables, more=""):
     run = "run = 'sh wrapper'" * (runner == "command")
     config = load_config(saved(f"[tests]\nrunner = '{runner}'\n{run}\n{more}"))
     device = SimpleNamespace(test_prefix=lambda _: (), test_environment=lambda _: {})
-    place = TestedBuild(folder, "make", "make", {}, device, ("make",))
-    [outcome] = runner_for(config, place, folder / "log", {}).run_together(1).values()
+    context = SimpleNamespace(config=config, device=device)
+    builder = SimpleNamespace(
+        context=context, default_runner="make", installs_for_python=False, test_environment=lambda _: {}
+    )
+    [outcome] = runner_for(builder, folder, folder / "log", {}).run_together(1).values()
     return outcome
 
 

@@ -117,7 +117,9 @@ class Journal:
             return found | set(filter(None, (self.checker.original(each, copy) for each in found)))
 
         for given, paths in trace.read.items():
-            if not (given and (output := named(given)).startswith(inside) and os.path.isfile(output)):
+            # The shell's -o names no output. An object is one, even if its compile failed.
+            output = named(given) if given else ""
+            if not (output.startswith(inside) and (os.path.isfile(output) or output.endswith(".o"))):
                 inputs.general |= with_originals(paths) & (inputs.contents.keys() | inputs.listings.keys())
                 continue
             written = {output, *map(named, trace.written.get(given, ()))}

@@ -55,7 +55,5 @@ def make_layout(project: Project, built: Built, targets: Collection[str], seed: 
     stripped = {place: folder / "stripped" / place.relative_to(build.path) for place in layout}
     for place, linked in layout.items():
         built.stripper(project).ship(linked, stripped[place], log, strip=project.config.project.strip)
-    for each in folder.iterdir():  # only these are run
-        if each.name != "stripped":
-            remove_folder(each)
+    remove_folder(folder / "linked")
     return stripped

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from trimtab.base.process.run import adjusting_environment, run
@@ -124,10 +124,13 @@ def _parse(log: bytes, trace: Trace) -> None:
     trace.arguments = {name for _, name in found["a"]}
     trace.variables = {name for _, name in found["e"]}
     programs = filter(None, (which(name) for _, name in found["x"]))
-    is_hidden = any(
-        os.access(each, os.R_OK) and is_elf(each) and not calls_shared_libc(each) for each in programs
-    )
+    is_hidden = any(_hides_its_reads(each, stamp(each)) for each in programs)
     trace.is_complete = bool(found["r"]) and not (found["?"] or is_hidden or "\ufffd" in text)
+
+
+@cache
+def _hides_its_reads(program: Path, version: str) -> bool:
+    return os.access(program, os.R_OK) and is_elf(program) and not calls_shared_libc(program)
 
 
 def _hash_of(name: str) -> str:

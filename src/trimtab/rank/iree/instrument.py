@@ -16,9 +16,9 @@ from trimtab.rank.iree.constants import find_constants
 from trimtab.rank.iree.dispatches import Dispatch, layer_names, tag_name
 from trimtab.rank.iree.entry import EntryPoint
 from trimtab.rank.iree.mlir import Operation, Value
-from trimtab.rank.iree.probes import AttentionProbe, ProductProbe, Side, Trace
+from trimtab.rank.iree.probes import AttentionProbe, ProductProbe, Side, TracedValue
 from trimtab.rank.iree.sites import Attention, Factor, MatrixProduct, Obstacle, kind_of, recognise
-from trimtab.rank.iree.tracing import Tracer, trace_point
+from trimtab.rank.iree.tracing import IreeTracer, trace_point
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Instrumenter:
         functions = entry.reached()
         self.places: list[CallPlace] = []
         self.skipped: list[Skipped] = []
-        self.tracer = Tracer(module)
+        self.tracer = IreeTracer(module)
         self._function = entry.name
         self._constants = find_constants(module, functions)
         self._first_sites: dict[object, int] = {}  # by block, and under None for weights
@@ -123,7 +123,7 @@ class Instrumenter:
             [tensor for side in (lhs, rhs) if side.is_constant == wanted for tensor in side.tensors]
             for wanted in (False, True)
         )
-        self.tracer.trace(point, Trace(probe, varying, weights))
+        self.tracer.trace(point, TracedValue(probe, varying, weights))
         self.places.append(place)
 
     def _trace_attention(self, number: int, site: Attention, place: CallPlace, point: Operation) -> None:
@@ -147,7 +147,7 @@ class Instrumenter:
         scale = self.tracer.tensor(site.scale)
         tensors = [scale, *(side.tensor for side in [*sides, mask] if side)]
         probe = AttentionProbe(places, sides[0], sides[1], sides[2], scale, mask)
-        self.tracer.trace(point, Trace(probe, tensors, []))
+        self.tracer.trace(point, TracedValue(probe, tensors, []))
         self.places += places
 
 

@@ -22,7 +22,7 @@ from trimtab.rank.iree.compiler import IreeCompiler
 from trimtab.rank.iree.dispatches import find_dispatches
 from trimtab.rank.iree.entry import EntryPoint
 from trimtab.rank.iree.instrument import Instrumenter
-from trimtab.rank.iree.probes import Delivered, Trace
+from trimtab.rank.iree.probes import Delivered, TracedValue
 from trimtab.rank.iree.runtime import IreeDevice, Program, copy_of
 from trimtab.rank.iree.tracing import KEY_PREFIX
 
@@ -41,7 +41,7 @@ class IreeModel:
             self.signature = replace(
                 self.signature, arguments=[replace(each, name=name) for each, name in pairs]
             )
-        self._traces: list[Trace] = []
+        self._traces: list[TracedValue] = []
         self._keys_seen: set[str] = set()
         self._delivered = Delivered()
         self._traced: Program | None = None

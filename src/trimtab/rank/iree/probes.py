@@ -129,7 +129,7 @@ class AttentionProbe:
 Probe = ProductProbe | AttentionProbe
 
 
-class Trace(NamedTuple):
+class TracedValue(NamedTuple):
     """What one flow.tensor.trace delivers, and to whom."""
 
     probe: Probe

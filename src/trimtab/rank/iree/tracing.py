@@ -9,7 +9,7 @@ from iree.compiler.dialects import arith, flow, util
 from trimtab.rank.arrays.elements import dtype_named
 from trimtab.rank.iree import mlir
 from trimtab.rank.iree.mlir import Operation, Value
-from trimtab.rank.iree.probes import Tensor, Trace
+from trimtab.rank.iree.probes import Tensor, TracedValue
 
 KEY_PREFIX = "trimtab."
 
@@ -43,9 +43,9 @@ def trace_point(operation: Operation, values: Sequence[Value]) -> Operation | No
     return operation if parent is None else None
 
 
-class Tracer:
+class IreeTracer:
     def __init__(self, module: Operation) -> None:
-        self.traces: list[Trace] = []
+        self.traces: list[TracedValue] = []
         self._module = module
         self._tensors: dict[Wanted, Tensor] = {}
         self._wanted: list[Wanted] = []
@@ -59,7 +59,7 @@ class Tracer:
             self._wanted.append(wanted)
         return self._tensors[wanted]
 
-    def trace(self, before: Operation, trace: Trace) -> None:
+    def trace(self, before: Operation, trace: TracedValue) -> None:
         """A trace copies its tensors, which for weights costs more than the model: they go whole only once.
 
         It is one trace, since IREE may reorder those that don't depend on each other. And weights shrink to
