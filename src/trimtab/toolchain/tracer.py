@@ -80,7 +80,8 @@ class Tracer:
 @contextmanager
 def _tracing(library: bytes) -> Iterator[Trace]:
     """Both files are in memory, so neither a full disk nor a path with spaces can reach them."""
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        raise NotImplementedError
     with open(os.memfd_create("tracer"), "wb", 0) as code, open(os.memfd_create("trace"), "r+b", 0) as log:
         code.write(library)
         log.truncate(_HASH_SET_BYTES)
