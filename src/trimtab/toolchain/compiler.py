@@ -9,8 +9,8 @@ from typing import Literal
 
 from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.platform import Platform
-from trimtab.base.process.run import run
-from trimtab.toolchain.programs import TOOL_TIMEOUT, stamp, versions_on_path, which
+from trimtab.toolchain import programs
+from trimtab.toolchain.programs import stamp, versions_on_path, which
 from trimtab.toolchain.recipe import Dialect
 
 Family = Literal["clang", "clang-cl", "gcc", "rustc"]
@@ -66,7 +66,7 @@ def identify(path: Path, project_arguments: Sequence[str] = ()) -> Compiler:
     arguments = _platform_flags(project_arguments)
 
     def ask(*words: str) -> str:
-        result = run([path, *arguments, *words], timeout=TOOL_TIMEOUT)
+        result = programs.ask(path, *arguments, *words)
         if not result.ok:
             raise ToolMissingError(
                 f"The compiler {path} does not work: {result.complaint}.", "Run 'trimtab doctor'."
@@ -142,4 +142,4 @@ def compiler_stamp(path: Path) -> str:
 
     All of the answer counts, since a distribution's upgrade keeps the number.
     """
-    return f"{stamp(path)}:{run([path, '--version'], timeout=TOOL_TIMEOUT).output}"
+    return f"{stamp(path)}:{programs.ask(path, '--version').output}"

@@ -8,9 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from trimtab.base.model.doctor import ToolStatus
-from trimtab.base.process.run import run
+from trimtab.base.process.run import Finished, run
+from trimtab.base.store.files import digest
+from trimtab.toolchain.elf import is_elf
+from trimtab.toolchain.probe_cache import ProbeCache
 
 TOOL_TIMEOUT = 120.0
+
+_REAL_TOOL = re.compile(r"^(clang|llvm-|lld$|cmake$)")
 
 
 def which(name: str | Path) -> Path | None:
@@ -38,8 +43,26 @@ def versions_on_path(name: str) -> list[Path]:
     return [found[version] for version in sorted(found, reverse=True)]
 
 
+def ask(tool: Path, *arguments: str) -> Finished:
+    """For a question about the tool itself. Clang is slow to start, so what a real tool answers is kept.
+
+    A script, or a program such as ccache or rustup, may stand for another tool each time.
+    """
+
+    def answer() -> Finished:
+        return run([tool, *arguments], timeout=TOOL_TIMEOUT)
+
+    if not (_REAL_TOOL.search(tool.resolve().name) and os.access(tool, os.R_OK) and is_elf(tool)):
+        return answer()
+    settings = [stamp(each) for each in sorted(tool.resolve().parent.glob("*.cfg"))]  # they may name a target
+    key = digest(tool, stamp(tool), arguments, settings, os.environ.get("CCC_OVERRIDE_OPTIONS"))
+    return (
+        ProbeCache().remembered(key, Finished, lambda: found if (found := answer()).ok else None) or answer()
+    )
+
+
 def version_of(tool: Path) -> str:
-    match = re.search(r"\d+\.\d+(\.\d+)?", run([tool, "--version"], timeout=TOOL_TIMEOUT).output)
+    match = re.search(r"\d+\.\d+(\.\d+)?", ask(tool, "--version").output)
     return match[0] if match else "unknown"
 
 
