@@ -1,11 +1,13 @@
 import os
+import re
+import shutil
 import sys
 from pathlib import Path
 
 import clock
 import pytest
 from hypothesis import settings
-from support import Project
+from support import Project, output_of
 
 pytest_plugins = ["tiers"]
 
@@ -38,8 +40,27 @@ def locked_tools(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def known_compilers(tmp_path_factory):
+    """What CMake finds out about each usual C compiler, for native.cmake."""
+    folder = tmp_path_factory.mktemp("known-compilers")
+    (folder / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.16)\nproject(known C)\n")
+    for path in map(shutil.which, ("clang-19", "gcc")):
+        name = re.sub(r"\W", "_", path)
+        output_of("cmake", "-GNinja", "-S", folder, "-B", folder / name, f"-DCMAKE_C_COMPILER={path}")
+        [found] = (folder / name).glob("CMakeFiles/*/CMakeCCompiler.cmake")
+        wanted = (
+            r"^set\(CMAKE_C_(?:COMPILER_(?:ID|ID_RUN|VERSION|FRONTEND_VARIANT)|PLATFORM_ID|\w+_DEFAULT) .*\n"
+        )
+        lines = re.findall(wanted, found.read_text(), re.MULTILINE)
+        (folder / f"{name}.cmake").write_text("".join(lines) + 'set(CMAKE_EXECUTABLE_FORMAT "ELF")\n')
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def own_tools(monkeypatch, locked_tools):
+def own_tools(request, monkeypatch, locked_tools):
+    if request.node.get_closest_marker("needs_compiler"):
+        monkeypatch.setenv("KNOWN_COMPILERS", str(request.getfixturevalue("known_compilers")))
     monkeypatch.setenv("PATH", str(locked_tools), prepend=os.pathsep)
     monkeypatch.setenv("CMAKE_TOOLCHAIN_FILE", str(Path(__file__).with_name("native.cmake")))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # a sample's suite needs none of ours

@@ -57,6 +57,8 @@ def test_an_adopted_build_that_differs_is_not_written(project, difference, said)
     assert any(said in each for each in adoption["reasons"]), adoption["reasons"]
 
 
+@pytest.mark.sweep_for(system="meson")
+@pytest.mark.sweep_for(system="cargo")
 @pytest.mark.parametrize("system", ["cmake", "make", "meson", "cargo"])
 def test_knobs_reach_the_adopted_build(project, system):
     allocator = "" if system == "meson" else ', allocator = "mimalloc"'

@@ -53,6 +53,7 @@ def test_a_command(project):
     assert changed(adopt(project, "pgo")) == {"optimize.sh"}
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_meson(project, tmp_path, compiler):
     samples.as_meson(project, TRAIN + DEFINES + '[tests]\nrunner = "none"\n', compiler=compiler)
     profile = "size" if compiler == "gcc" else "bolt"

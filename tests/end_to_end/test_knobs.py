@@ -64,6 +64,7 @@ def test_each_linker_and_level(project):
         assert output_of(result.shipped(linker)) == "4\n"
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_section_gc_drops_what_nothing_uses_and_can_be_turned_off(project, compiler):
     off = '[profile.off]\nextends = "size-nolto"\nknobs.gc_sections = false\n'
     project.config(with_knobs("gc_sections = true") + off, compiler=compiler)

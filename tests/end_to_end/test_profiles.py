@@ -65,6 +65,7 @@ def test_a_users_defines_reach_the_compiler_as_written(project, generator):
     assert output_of(project.build("mine").shipped("mine")) == r"2 a b;c, $<X> ${Y} ]=] it's \ é"
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_path_with_spaces_and_accents_works(tmp_path, compiler):
     project = Project(tmp_path / "mon projét (2)")
     project.config(TRAIN, compiler=compiler)
@@ -146,6 +147,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("how", WRITERS)
+@pytest.mark.usefixtures("plain_cmake")
 def test_a_project_that_writes_into_its_source_tree_does_not_get_to(project, how):
     project.write({"old.h": ""})
     project.cmake(WRITERS[how])

@@ -40,6 +40,8 @@ SYSTEMS = {
 
 @pytest.mark.sweep_for(system="autotools")
 @pytest.mark.sweep_for(system="makefiles")
+@pytest.mark.sweep_for(system="meson")
+@pytest.mark.sweep_for(system="command")
 @pytest.mark.sweep_for(system="make", family="gcc")
 @pytest.mark.parametrize(
     ("system", "family"), [*((each, "clang-19") for each in SYSTEMS), ("ninja", "gcc"), ("make", "gcc")]
@@ -60,6 +62,7 @@ def test_a_link_knob_compiles_and_trains_nothing(project, tmp_path, system, fami
     assert Path(plain["build"], "app").read_bytes() == before
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_a_relinked_build_is_the_one_that_a_whole_build_gives(project, compiler):
     project.config(TRAIN + PACKED, compiler=compiler)
     relinked = project.build("pgo,packed").built("packed")

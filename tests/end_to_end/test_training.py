@@ -199,6 +199,7 @@ def test_staleness_that_the_project_silences_is_unknown_not_zero(project):
     assert "-w hides" in found["warnings"][0]
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 def test_code_that_changes_between_training_and_the_final_build_is_named(project, compiler):
     project.write(
         {"edited.c": LIBRARY.replace("{ return x & 1024", '{ if (x == 7) puts("!"); return x & 1024')}
