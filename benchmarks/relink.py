@@ -43,8 +43,8 @@ def build(config, profile, calls):
     seconds, lines = time.perf_counter() - started, calls.read_text().splitlines()
     if built.status != "built":
         sys.exit(built.reason)
-    # CMake's checks of the compiler, and trimtab's trial of the knobs, are none of the project's files.
-    compiles = sum(" -c " in line and f"{config.parent}/upstream/" in line for line in lines)
+    # The project's objects lie in their targets' folders. CMake names those of its own checks cmTC_*.
+    compiles = sum(" -c " in line and ".dir/" in line and "cmTC_" not in line for line in lines)
     trainings = lines.count("trained")
     work = f"{compiles} compiles and {trainings} training runs"
     print(f"{profile}: {work}, {seconds:.1f} s, {built.total_bytes:,} bytes")
