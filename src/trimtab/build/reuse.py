@@ -52,18 +52,11 @@ def take_objects(donor: Donor, place: BuildFolder, builder: Builder) -> tuple[Ea
     for output, words in builder.compile_commands(lies_in).items():
         read, file = donor.inputs.by_output.get(output), moved(output, lies_in)
         if read and output not in donor.inputs.with_side_files and os.path.isfile(file):
-            objects[moved(output)] = ReusableObject(
-                file,
-                object_stamp(file),
-                [
-                    each if each.startswith("-D") else moved(each) for each in words
-                ],  # a macro's path is compiled in
-                [
-                    (moved(each), moved(each, lies_in))
-                    for each in sorted(read)
-                    if each.startswith(f"{made_in}/")
-                ],
-            )
+            # A path in a macro is compiled in, so it stays, and the commands then differ.
+            expected = [each if each.startswith("-D") else moved(each) for each in words]
+            own = [each for each in sorted(read) if each.startswith(f"{made_in}/")]
+            pairs = [(moved(each), moved(each, lies_in)) for each in own]
+            objects[moved(output)] = ReusableObject(file, object_stamp(file), expected, pairs)
     by_output = {moved(output): set(map(moved, read)) for output, read in donor.inputs.by_output.items()}
     inputs = msgspec.structs.replace(donor.inputs, by_output=by_output, with_side_files=set())
     return EarlierObjects(lies_in, objects), inputs

@@ -11,16 +11,16 @@ from trimtab.base.config.schema import ProfileTable
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.profile import BASELINE, KnobValue, Profile
 
-SMALL: dict[str, KnobValue] = {"opt": "s", "sections": True, "gc_sections": True, "icf": "safe"}
+_SMALL: dict[str, KnobValue] = {"opt": "s", "sections": True, "gc_sections": True, "icf": "safe"}
 
 # name: (the profile that it extends, its knobs). The user's additions to one reach those that extend it.
 _BUILT_IN: dict[str, tuple[str, dict[str, KnobValue]]] = {
     "lto": (BASELINE, {"lto": "full"}),
     "thinlto": (BASELINE, {"lto": "thin"}),
-    "size": (BASELINE, {"lto": "full", **SMALL}),
+    "size": (BASELINE, {"lto": "full", **_SMALL}),
     "size-nolto": ("size", {"lto": "off"}),
     "pgo": (BASELINE, {"lto": "full", "pgo": True}),
-    "lean": (BASELINE, {"lto": "full", "pgo": True, **SMALL}),
+    "lean": (BASELINE, {"lto": "full", "pgo": True, **_SMALL}),
     "bolt": ("pgo", {"bolt": True}),
     "asserts": (BASELINE, {}),
 }
@@ -60,6 +60,12 @@ def resolve_profiles(tables: dict[str, ProfileTable], folder: Path) -> dict[str,
     for name in names:
         resolve(name, ())
     return profiles
+
+
+def beyond_presets(profile: Profile) -> tuple[bool, dict[str, KnobValue]]:
+    """Whether it has all of `size`'s knobs for small code, and its knobs but those, LTO, PGO and BOLT."""
+    is_small = _SMALL.items() <= profile.knobs.items()
+    return is_small, profile.without("lto", "pgo", "bolt", *(_SMALL if is_small else ())).knobs
 
 
 def built_in_profiles() -> dict[str, Profile]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from trimtab.base.config.load import Config
-from trimtab.base.config.profiles import SMALL
+from trimtab.base.config.profiles import beyond_presets
 from trimtab.base.errors import InputError
 from trimtab.base.model.adoption import Adoption, Guide, Outcome
 from trimtab.base.model.builds import BoltedFile, ProfileBuild
@@ -126,8 +126,7 @@ def _adopted_project(
 
 
 def _describe(profile: Profile) -> str:
-    is_small = SMALL.items() <= profile.knobs.items()
-    others = profile.without("lto", "pgo", "bolt", *(SMALL if is_small else ())).knobs
+    is_small, others = beyond_presets(profile)
     lto = {"full": "link-time optimisation (LTO)", "thin": "ThinLTO", "off": "no LTO"}
     parts = [
         "optimisation for size" * is_small,

@@ -9,7 +9,7 @@ import msgspec
 from trimtab.base.config.budgets import matches
 from trimtab.base.config.footprint import CellPlan, plan_cells
 from trimtab.base.config.load import Config
-from trimtab.base.config.profiles import SMALL
+from trimtab.base.config.profiles import beyond_presets
 from trimtab.base.errors import InputError
 from trimtab.base.model.builds import NO_TRAINING
 from trimtab.base.model.profile import Profile
@@ -84,8 +84,7 @@ def plan_parts(config: Config, profiles: Sequence[str] = (), *, times: bool = Tr
 
 def _as_stored(profile: Profile) -> dict[str, object]:
     """Stores hold a digest of this, so its keys and their order must stay as format 1 has them."""
-    is_small = SMALL.items() <= profile.knobs.items()
-    knobs = profile.without("lto", "pgo", "bolt", *(SMALL if is_small else ())).knobs
+    is_small, knobs = beyond_presets(profile)
     head = {"lto": profile.knobs.get("lto"), "small": is_small, "pgo": profile.pgo, "bolt": profile.bolt}
     names = "asserts defines cflags ldflags configure training exclude bolt_exclude sanitizer expectations"
     rest = {name: getattr(profile, name) for name in names.split()}
