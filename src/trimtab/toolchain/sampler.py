@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,15 +24,25 @@ _MAPPING = re.compile(rb"([0-9a-f]+) ([0-9a-f]+)-([0-9a-f]+) \S+ ([0-9a-f]+) \S+
 
 
 @dataclass(frozen=True)
-class Sampled:
-    """Totals over all the runs."""
-
-    runs: int
+class SampledRun:
     wall: float
-    user: float
-    kernel: float
-    tick: float  # the user time that one sample stands for
+    cpu: float
     hits: dict[str, Counter[int]]  # samples by file and offset; code in no file is under "" or "[vdso]"
+
+
+@dataclass(frozen=True)
+class Sampled:
+    runs: list[SampledRun]
+    kernel: float  # the part of all the runs' CPU time that was not user time
+    tick: float  # the user time that one sample stands for
+
+    @property
+    def wall(self) -> float:
+        return sum(run.wall for run in self.runs)
+
+    @property
+    def cpu(self) -> float:
+        return sum(run.cpu for run in self.runs)
 
 
 def build_sampler(compiler: Path, library: Path) -> None:
@@ -47,28 +57,25 @@ class Sampler:
     library: Path
     scratch: Path
 
-    def sample(self, workload: Workload, most_runs: int, enough_seconds: float) -> Sampled:
-        """Runs it at least once."""
-        samples = self.scratch / "samples"
-        samples.write_bytes(b"")
-        runs, wall, cpu, before = 0, 0.0, 0.0, os.times()
+    def sample(self, workload: Workload, is_enough: Callable[[Sequence[SampledRun]], bool]) -> Sampled:
+        samples, runs, before = self.scratch / "samples", list[SampledRun](), os.times()
         with Stopwatch(self.scratch) as stopwatch, preloading(self.library, workload) as preload:
             env = preload | {"TRIMTAB_SAMPLES": str(samples)}
-            while runs < most_runs and max(wall, cpu) < enough_seconds:
+            while not is_enough(runs):
+                samples.write_bytes(b"")
                 sample = stopwatch.time(workload, env)
                 if not sample.finished.ok:
                     raise InputError(f"With the sampler loaded, it {sample.finished.ending.rstrip('.')}.")
-                runs, wall, cpu = runs + 1, wall + sample.finished.seconds, cpu + sample.cpu
+                with samples.open("rb") as lines:
+                    runs.append(SampledRun(sample.finished.seconds, sample.cpu, _read_hits(lines)))
         after = os.times()
         user = after.children_user - before.children_user
         system = after.children_system - before.children_system
-        kernel = cpu * system / (user + system) if system else 0.0
-        with samples.open("rb") as lines:
-            hits = _read_hits(lines)
+        kernel = sum(run.cpu for run in runs) * system / (user + system) if system else 0.0
         tick = 0.0
         if sys.platform == "linux":  # the only system that it runs on
             tick = time.clock_getres(_CLOCK_MONOTONIC_COARSE)
-        return Sampled(runs, wall, cpu - kernel, kernel, tick, hits)
+        return Sampled(runs, kernel, tick)
 
 
 def _read_hits(lines: Iterable[bytes]) -> dict[str, Counter[int]]:

@@ -1,7 +1,9 @@
 """The share of each benchmark's time that the baseline spends in scoped code."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
 
 from trimtab.base.errors import ToolMissingError, TrimtabError, some_of
 from trimtab.base.model.evaluation import ProfileVerdict
@@ -9,19 +11,22 @@ from trimtab.base.model.platform import HOST
 from trimtab.base.model.share import TimePart, TimeShare
 from trimtab.base.model.timing import MIN_ROUNDS
 from trimtab.base.model.workload import Benchmark
+from trimtab.base.stats.student import mean_interval
 from trimtab.base.store.files import digest, file_digest
 from trimtab.build.project import Project
 from trimtab.toolchain.compiler import compiler_stamp
 from trimtab.toolchain.programs import which
-from trimtab.toolchain.sampler import SOURCE, Sampled, Sampler, build_sampler
+from trimtab.toolchain.sampler import SOURCE, Sampled, SampledRun, Sampler, build_sampler
 from trimtab.workflows.evaluate.scoped_code import Place, ScopedCode
 
 _ENOUGH_SECONDS = 4.0  # 1,000 ticks at the usual 250 Hz, which gives ±3 points at worst
+_FEWEST_RUNS = 5  # with fewer, the t interval is too wide to be of use
 _WIDEST_INTERVAL = 0.5
 _CHANCE_SHORTFALL = 0.1  # ticks and the kernel's account of user time differ by less than this
 _START_UP_SECONDS = 0.01  # a run this short is mostly over before the sampler is loaded
 _Z_95 = 1.96
 _TOO_SHORT = "It is too short to sample. Give it more work."
+_TOO_VARIED = "It differs too much from run to run. Give each run the same work, on a quiet machine."
 
 
 def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare]:
@@ -43,11 +48,17 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
     for benchmark in benchmarks:
         with project.progress.step(f"{baseline.name}: sample {benchmark.name}"):
             try:
-                sampled = sampler.sample(project.bind(benchmark.workload, build), most_runs, _ENOUGH_SECONDS)
-                shares.append(share_of(benchmark, sampled, code.places(sampled.hits)))
+                workload = project.bind(benchmark.workload, build)
+                sampled = sampler.sample(workload, partial(is_enough, most_runs=most_runs))
+                shares.append(share_of(benchmark, sampled, _places_by_run(code, sampled.runs)))
             except Exception as error:
                 shares.append(unmeasured(benchmark, _in_words(error)))
     return shares
+
+
+def is_enough(runs: Sequence[SampledRun], most_runs: int) -> bool:
+    seconds = sum(max(run.wall, run.cpu) for run in runs)
+    return len(runs) >= _FEWEST_RUNS and (len(runs) >= most_runs or seconds >= _ENOUGH_SECONDS)
 
 
 def _sampler(project: Project) -> Sampler:
@@ -62,13 +73,27 @@ def _sampler(project: Project) -> Sampler:
     return Sampler(library, project.workdir.scratch("sampling"))
 
 
+def _places_by_run(code: ScopedCode, runs: Sequence[SampledRun]) -> list[Counter[Place]]:
+    """Reading debug information is slow. One look-up serves all the runs, each in its own bits of a count."""
+    hits: dict[str, Counter[int]] = defaultdict(Counter)
+    for number, run in enumerate(runs):
+        for file, offsets in run.hits.items():
+            hits[file].update({offset: count << 32 * number for offset, count in offsets.items()})
+    places = code.places(hits).items()
+    return [
+        +Counter({place: (counts >> 32 * number) % 2**32 for place, counts in places})
+        for number in range(len(runs))
+    ]
+
+
 def unmeasured(benchmark: Benchmark, problem: str) -> TimeShare:
     return TimeShare(benchmark.name, benchmark.metric, problem=problem)
 
 
-def share_of(benchmark: Benchmark, sampled: Sampled, counts: Counter[Place]) -> TimeShare:
+def share_of(benchmark: Benchmark, sampled: Sampled, by_run: Sequence[Counter[Place]]) -> TimeShare:
+    counts, runs = sum(by_run, Counter[Place]()), len(by_run)
     seconds = _seconds_by_place(benchmark, sampled, counts)
-    total, cpu = sum(seconds.values()), sampled.user + sampled.kernel
+    total, cpu = sum(seconds.values()), sampled.cpu
     parts = sorted(
         (TimePart(kind, file, each / total) for (kind, file), each in seconds.items() if each > 0),
         key=lambda part: -part.share,
@@ -78,24 +103,40 @@ def share_of(benchmark: Benchmark, sampled: Sampled, counts: Counter[Place]) -> 
     low, high = (end * cpu / total for end in _wilson(min(1.0, share * total / cpu), cpu / sampled.tick))
     if high - low > _WIDEST_INTERVAL:
         return unmeasured(benchmark, _TOO_SHORT)
+    spread = _spread_between_runs(benchmark, sampled, by_run, share)
+    low, high = max(0.0, min(low, share - spread)), min(1.0, max(high, share + spread))
+    if high - low > _WIDEST_INTERVAL:
+        return unmeasured(benchmark, _TOO_SHORT if cpu / runs < _START_UP_SECONDS else _TOO_VARIED)
     high = min(1.0, high + sum(part.share for part in unknown))
     if high - low > _WIDEST_INTERVAL:
-        return unmeasured(benchmark, _why_unknown(unknown, cpu / sampled.runs))
-    return TimeShare(
-        benchmark.name, benchmark.metric, share, low, high, tuple(parts), counts.total(), sampled.runs
-    )
+        return unmeasured(benchmark, _why_unknown(unknown, cpu / runs))
+    return TimeShare(benchmark.name, benchmark.metric, share, low, high, tuple(parts), counts.total(), runs)
 
 
 def _seconds_by_place(benchmark: Benchmark, sampled: Sampled, counts: Counter[Place]) -> dict[Place, float]:
-    seen = counts.total() * sampled.tick
-    if seen >= (1 - _CHANCE_SHORTFALL) * sampled.user:
-        seen = sampled.user
+    seen, user = counts.total() * sampled.tick, sampled.cpu - sampled.kernel
+    if seen >= (1 - _CHANCE_SHORTFALL) * user:
+        seen = user
     seconds = {place: seen * count / counts.total() for place, count in counts.items()}
-    seconds["unknown", None] = sampled.user - seen
+    seconds["unknown", None] = user - seen
     seconds["kernel", None] = sampled.kernel
     if benchmark.metric == "wall":
-        seconds["waiting", None] = max(0.0, sampled.wall - sampled.user - sampled.kernel)
+        seconds["waiting", None] = max(0.0, sampled.wall - sampled.cpu)
     return seconds
+
+
+def _spread_between_runs(
+    benchmark: Benchmark, sampled: Sampled, by_run: Sequence[Counter[Place]], share: float
+) -> float:
+    """Half the 95% interval of a ratio of two sums: the runs' scoped ticks, over their whole times."""
+    waits = benchmark.metric == "wall" and sampled.wall > sampled.cpu
+    times = [run.wall if waits else run.cpu for run in sampled.runs]
+    ticks = [sum(count for (kind, _), count in each.items() if kind == "scoped") for each in by_run]
+    all_ticks, all_time = sum(ticks), sum(times)
+    if not all_ticks:
+        return 0.0
+    errors = [tick / all_ticks - time / all_time for tick, time in zip(ticks, times, strict=True)]
+    return share * len(errors) * mean_interval(errors, 0.05).high
 
 
 def _wilson(share: float, trials: float) -> tuple[float, float]:
