@@ -11,9 +11,10 @@ from trimtab.base.model.builds import BoltedFile, Sampling, Stage
 from trimtab.base.store.files import digest, empty_folder, fresh_copy
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
-from trimtab.build.workloads import run_training, training_key, training_runs
+from trimtab.build.workloads import flush_library, loss_warning, run_training, training_key, training_runs
 from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, Bolt
 from trimtab.toolchain.elf import read_facts
+from trimtab.toolchain.flush import BOLT_COUNTS, take_lost
 from trimtab.toolchain.programs import stamp
 
 
@@ -50,11 +51,17 @@ class BoltJob:
         return self.folder / kind / self.name(place)
 
 
-def bolt_stage(job: BoltJob, files: list[Path], saved: Path | None) -> tuple[Bolted, Stage]:
+@dataclass(frozen=True)
+class SavedSamples:
+    folder: Path
+    lost: tuple[str, ...]
+
+
+def bolt_stage(job: BoltJob, files: list[Path], saved: SavedSamples | None) -> tuple[Bolted, Stage]:
     project, build = job.project, job.build
 
     def key() -> str:
-        training = saved or training_key(project, build)
+        training = (saved.folder, saved.lost) if saved else training_key(project, build)
         return digest(build.fingerprint, files, job.options, job.exclude, stamp(job.bolt.tool), training)
 
     bolted = project.inputs.load(build.stages, "bolt", key(), Bolted)
@@ -66,32 +73,35 @@ def bolt_stage(job: BoltJob, files: list[Path], saved: Path | None) -> tuple[Bol
         job = replace(job, inputs={file: job.file("in", file) for file in files})
         for file, copy in job.inputs.items():
             fresh_copy(file, copy)
+        flush_library(project, build)  # its compiler is no input of the stage
         with project.tracer.tracing(enabled=project.device.is_native) as trace:
             bolted = apply_bolt(job, saved)
         project.inputs.save(build.stages, "bolt", key(), bolted, trace, build.path)
     return bolted, Stage("bolt", bolted.seconds, cached, str(job.log))
 
 
-def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
+def apply_bolt(job: BoltJob, saved: SavedSamples | None = None) -> Bolted:
     """Leaves the build with its linked files in place."""
     started = time.perf_counter()
     skipped: dict[Path, tuple[str, ...]] = {}
     sampling: Sampling = "saved"
+    lost = saved.lost if saved else ()
     for place in job.inputs:
         job.file("samples", place).parent.mkdir(parents=True, exist_ok=True)
     if saved:
         for place in job.inputs:
-            if (saved / job.name(place)).is_file():
-                fresh_copy(saved / job.name(place), job.file("samples", place))
+            if (saved.folder / job.name(place)).is_file():
+                fresh_copy(saved.folder / job.name(place), job.file("samples", place))
     elif _record_branches(job):
         sampling = "branch-records"
     else:
         sampling = "instrumentation"
         skipped = _instrument_and_train(job, watched=False)
+        lost = tuple(sorted(take_lost(job.folder / "raw")))
         if job.project.device.is_native and not any(
             job.file("samples", each).exists() for each in job.inputs
         ):
-            skipped = _instrument_and_train(job, watched=True)  # it may have left by _exit, as shells do
+            skipped = _instrument_and_train(job, watched=True)  # it may be static, and leave by _exit
 
     files, warnings, untrained = [], [], []
     for place, linked in job.inputs.items():
@@ -107,9 +117,14 @@ def apply_bolt(job: BoltJob, saved: Path | None = None) -> Bolted:
         if not rewrite.kept_debug_info:
             warnings.append(f"BOLT could not update the debug information of {name}; its symbols are kept.")
         unasked = tuple(each for each in rewrite.skipped if each not in job.exclude)
-        files.append(BoltedFile(name, sampling, rewrite.functions, rewrite.profiled, rewrite.stale, unasked))
+        files.append(
+            BoltedFile(name, sampling, rewrite.functions, rewrite.profiled, rewrite.stale, unasked, lost)
+        )
+    if lost:
+        warnings.append(loss_warning("BOLT", lost))
     if not files:
         hint = "Training must run an artifact that is in scope, and let it exit normally."
+        hint = loss_warning("BOLT", lost) if lost else hint
         raise BuildError("Training wrote no BOLT profile for any artifact.", hint, job.log)
     if untrained:
         they = "they ship as they were" if len(untrained) > 1 else "it ships as it was"
@@ -129,9 +144,11 @@ def _instrument_and_train(job: BoltJob, *, watched: bool) -> dict[Path, tuple[st
         )
         for place, linked in job.inputs.items()
     }
+    library = None if watched else flush_library(job.project, job.build)
+    env = {BOLT_COUNTS: str(job.folder / "raw")} if library else None
     with job.build.holding({place: job.file("instrumented", place) for place in job.inputs}):
         for number, workload in enumerate(training_runs(job.project, job.build)):
-            run_training(job.project, job.build, workload, job.log)
+            run_training(job.project, job.build, workload, job.log, library=library, env=env)
             for counts in (job.file("raw", place) / COUNTS for place in job.inputs):
                 if counts.exists():
                     counts.rename(counts.with_name(f"run-{number}"))

@@ -12,7 +12,7 @@ from trimtab.base.model.graph import BuildGraph, Scope
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.store.files import digest, file_digest
 from trimtab.build import pgo
-from trimtab.build.bolt import Bolted, BoltJob, bolt_stage
+from trimtab.build.bolt import Bolted, BoltJob, SavedSamples, bolt_stage
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.build.proof import prove
@@ -204,7 +204,7 @@ def _identity(project: Project, built: Built, products: Sequence[ShippedFile]) -
 def _bolt(project: Project, built: Built, artifacts: list[Path], counts: pgo.TrainedCounts | None) -> Bolted:
     build, result = built.build, built.result
     files = [path for path in build.linked_files(build.scope.inside).values() if path in artifacts]
-    saved = counts.samples if counts else None
+    saved = SavedSamples(counts.samples, counts.manifest.lost_by_bolt) if counts and counts.samples else None
     if not files:
         raise ToolMissingError("BOLT takes programs and shared libraries, and no artifact in scope is one.")
     if not (saved or project.config.training):

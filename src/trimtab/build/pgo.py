@@ -21,8 +21,9 @@ from trimtab.build.saved_training import (
     read_manifest,
     unpack_training,
 )
-from trimtab.build.workloads import run_training, training_key, training_runs
+from trimtab.build.workloads import flush_library, loss_warning, run_training, training_key, training_runs
 from trimtab.toolchain.base import PgoStep
+from trimtab.toolchain.flush import LINKED_SOURCE, take_lost
 from trimtab.toolchain.recipe import training_profile
 
 
@@ -39,9 +40,11 @@ class TrainedCounts:
 class _Trained(msgspec.Struct):
     folder: str
     functions: int
+    in_scope: int
     reached: int
     seconds: float
     silent: tuple[str, ...]  # the runs that wrote no counts
+    lost: tuple[str, ...]
 
 
 class Trainer:
@@ -89,7 +92,7 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
     instrument = PgoStep("instrument", place.path, place.folder / "raw")
     with project.progress.step(f"{profile.name}: instrument") as step:
         recipe = project.resolver.recipe(profile, instrument)
-        _provide_flush_object(project, place, instrument.flush_object)
+        _provide_flush_object(project, place, instrument)
         build, built = project.compile(place.folder.name, profile, recipe.flags, "instrument")
         prove(project.toolchain, profile, recipe, build)
         step.outcome = "cached" if built.cached else ""
@@ -101,11 +104,12 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         trained = project.inputs.load(build.stages, "train", key(), _Trained)
         cached = trained is not None and Path(trained.folder).is_dir()
         if not (trained and cached):
+            library = flush_library(project, build)
             with project.tracer.tracing(enabled=project.device.is_native) as trace:
-                trained = _run_and_merge(project, build, instrument.counts)
+                trained = _run_and_merge(project, build, instrument.counts, library)
             # The key is taken again, since a run may name a file that it writes.
             project.inputs.save(build.stages, "train", key(), trained, trace, build.path)
-        step.outcome = "cached" if cached else f"reached {trained.reached} of {trained.functions} functions"
+        step.outcome = "cached" if cached else f"reached {trained.reached} of {trained.in_scope} functions"
 
     compiler = project.toolchain.compiler
     manifest = Manifest(
@@ -117,18 +121,20 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         functions=trained.functions,
         reached=trained.reached,
         unmatched=[],
+        in_scope=trained.in_scope,
+        lost=trained.lost,
     )
     stages = (built, Stage("train", trained.seconds, cached, str(build.log("train"))))
     warnings = tuple(f"The training run `{command}` wrote no profile." for command in trained.silent)
     return TrainedCounts(Path(trained.folder), manifest, False, None, stages, warnings)
 
 
-def _provide_flush_object(project: Project, place: BuildFolder, path: Path) -> None:
+def _provide_flush_object(project: Project, place: BuildFolder, pgo: PgoStep) -> None:
     compiler = project.toolchain.compiler
-    key = digest(compiler.command, compiler.version)
-    if not (path.exists() and place.stages.load("flush", key, bool)):
+    key = digest(compiler.command, compiler.version, pgo.counts, file_digest(LINKED_SOURCE))
+    if not (pgo.flush_object.exists() and place.stages.load("flush", key, bool)):
         place.stages.forget("flush")
-        project.toolchain.compile_flush_object(path)
+        project.toolchain.compile_flush_object(pgo)
         place.stages.save("flush", key, True)
 
 
@@ -152,20 +158,24 @@ def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
     return TrainedCounts(folder / COUNTS, manifest, True, samples if samples.is_dir() else None, (), warnings)
 
 
-def _run_and_merge(project: Project, build: Build, raw: Path) -> _Trained:
+def _run_and_merge(project: Project, build: Build, raw: Path, library: Path | None) -> _Trained:
     build.stages.forget("train")
     log, started = build.new_log("train"), time.perf_counter()
     empty_folder(raw)  # a code generator that ran during the build may have left counts
     project.device.make_folder(raw)
     runs, silent = training_runs(project, build), []
+    lost: set[str] = set()
     for number, workload in enumerate(runs, 1):
         project.progress.update(f"run {number} of {len(runs)}")
         before = _content(raw)
-        run_training(project, build, workload, log, counts=raw)
+        run_training(project, build, workload, log, counts=raw, library=library)
         project.device.fetch(raw)
+        lost |= take_lost(raw)
         if _content(raw) == before:
             silent.append(workload.command)
     hint = "Training must run a program from {build} that is in scope, and let it exit normally."
+    if lost:
+        hint = loss_warning("PGO", sorted(lost))
     if len(silent) == len(runs):
         raise BuildError(f"The training run `{silent[0]}` wrote no profile.", hint, log)
     merged = empty_folder(empty_folder(build.folder / "counts") / "partial")
@@ -174,8 +184,25 @@ def _run_and_merge(project: Project, build: Build, raw: Path) -> _Trained:
         raise BuildError("Training wrote a profile, but reached no function in scope.", hint, log)
     folder = merged.rename(merged.with_name(digest([file_digest(file) for file in _files(merged)])[:16]))
     return _Trained(
-        str(folder), coverage.functions, coverage.reached, time.perf_counter() - started, tuple(silent)
+        folder=str(folder),
+        functions=coverage.functions,
+        in_scope=max(coverage.functions, _functions_in_scope(project, build)),
+        reached=coverage.reached,
+        seconds=time.perf_counter() - started,
+        silent=tuple(silent),
+        lost=tuple(sorted(lost)),
     )
+
+
+def _functions_in_scope(project: Project, build: Build) -> int:
+    """The counts know only of the programs that ran, and of the objects that those link."""
+    objects = {
+        build.path / each.path: each.source
+        for each in build.builder.object_files(build.path, build.graph)
+        if each.target in build.scope.inside and (build.path / each.path).is_file()
+    }
+    linked = build.linked_files([*build.scope.inside, *build.scope.outside_linkers])
+    return project.toolchain.count_functions(objects, [*linked.values()], build.folder / "symbols.txt")
 
 
 def _files(folder: Path) -> list[Path]:

@@ -35,9 +35,12 @@ class Manifest(msgspec.Struct, kw_only=True):
     compiler_version: str
     small: bool  # counts fit only the optimisation level that they were made at
     opt: KnobValue | None = None
-    functions: int
+    functions: int  # those that the counts hold
     reached: int
     unmatched: list[str]  # code with no counts even when they were fresh, such as what was never linked
+    in_scope: int | None = None  # functions, with those of programs that never ran
+    lost: tuple[str, ...] = ()  # programs
+    lost_by_bolt: tuple[str, ...] = ()
 
 
 def save_training(path: Path, manifest: Manifest, counts: Path, samples: Path | None) -> None:

@@ -11,6 +11,7 @@ from trimtab.build.folder import Build
 from trimtab.build.pgo import TrainedCounts
 from trimtab.build.project import Project
 from trimtab.build.saved_training import save_training
+from trimtab.build.workloads import loss_warning
 
 _NAMES_KEPT = 50
 
@@ -42,19 +43,25 @@ def assess_training(
     silenced = sum(
         len(group.sources) for group in build.scoped_compiles if counts.reused and "-w" in group.arguments
     )
+    lost_by_bolt = {name for file in result.bolt for name in file.lost}
+    if samples:
+        manifest = msgspec.structs.replace(manifest, lost_by_bolt=tuple(sorted(lost_by_bolt)))
     training = result.training = Training(
         path=str(build.folder / "training.zip"),
         reused=counts.reused,
-        functions=manifest.functions,
+        functions=manifest.in_scope or manifest.functions,
         reached=manifest.reached,
         stale=None if silenced == len(files) else len(stale),
         stale_names=tuple(stale[:_NAMES_KEPT]),
+        lost=tuple(sorted({*manifest.lost, *lost_by_bolt})),
     )
     save_training(Path(training.path), manifest, counts.folder, samples)
     result.proof.append(
         f"Training reached {training.reached} of {training.functions} functions "
         f"({training.reached_share:.0%})."
     )
+    if manifest.lost:
+        result.warnings.append(loss_warning("PGO", manifest.lost))
     if silenced:
         result.warnings.append(
             f"The project's -w hides how stale the training is in {silenced} of {len(files)} files."

@@ -1,10 +1,11 @@
 """Runs the training workloads."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from trimtab.base.errors import BuildError, InputError
+from trimtab.base.errors import BuildError, InputError, some_of
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.disk import check_disk
 from trimtab.base.process.run import run
@@ -14,6 +15,8 @@ from trimtab.base.store.named_files import named_files
 from trimtab.base.store.sources import content_mark
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
+from trimtab.toolchain.flush import provide_library
+from trimtab.toolchain.preload import preloading
 from trimtab.toolchain.probe import COUNT_REDIRECTS
 
 _BACKGROUND_SECONDS = 10.0  # a child that outlives its parent writes its counts when it ends
@@ -40,6 +43,8 @@ def run_training(
     *,
     counts: Path | None = None,
     prefix: Sequence[str | Path] = (),
+    library: Path | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> None:
     command = on_device(project, build, workload, counts)
     try:
@@ -47,15 +52,17 @@ def run_training(
     except InputError as error:
         raise BuildError(f"The training run can't start. {error.message}", error.hint) from None
     redirects = COUNT_REDIRECTS if project.device.shares_files else {}
-    result = run(
-        [*prefix, program, *command.argv[1:]],
-        cwd=command.cwd,
-        env={**command.env, **redirects, "PYTHONDONTWRITEBYTECODE": "1"},
-        stdin=workload.stdin_path,
-        timeout=workload.timeout,
-        linger=_BACKGROUND_SECONDS,
-        log=log,
-    )
+    with ExitStack() as stack:
+        preload = stack.enter_context(preloading(library, command)) if library else {}
+        result = run(
+            [*prefix, program, *command.argv[1:]],
+            cwd=command.cwd,
+            env={**command.env, **redirects, **preload, **(env or {}), "PYTHONDONTWRITEBYTECODE": "1"},
+            stdin=workload.stdin_path,
+            timeout=workload.timeout,
+            linger=_BACKGROUND_SECONDS,
+            log=log,
+        )
     check_disk(result.output, log.parent)  # a program that can't write its counts still exits 0
     if not result.ok:
         hint = (
@@ -64,6 +71,19 @@ def run_training(
             else "Check its [[train]] table."
         )
         raise BuildError(f"The training run `{workload.command}` {result.ending.rstrip('.')}.", hint, log)
+
+
+def flush_library(project: Project, build: Build) -> Path | None:
+    """For `run_training` to preload into instrumented runs."""
+    return provide_library(build.folder / "flush.so") if project.device.is_native else None
+
+
+def loss_warning(kind: str, programs: Sequence[str]) -> str:
+    return (
+        f"Training lost {kind}'s counts of {some_of(programs, 10)}: a process was killed, crashed, or was "
+        "still running when its command ended. Have the command end it by SIGTERM, SIGINT or SIGHUP, and "
+        "wait for it."
+    )
 
 
 def training_key(project: Project, build: Build) -> str:

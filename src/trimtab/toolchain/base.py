@@ -1,7 +1,7 @@
 """What a compiler family must supply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -92,7 +92,7 @@ class Toolchain(ABC):
     @abstractmethod
     def probe_program(self, flags: Flags, linker: str | None) -> ProbeProgram: ...
 
-    def compile_flush_object(self, output: Path) -> None:  # noqa: B027
+    def compile_flush_object(self, pgo: PgoStep) -> None:  # noqa: B027
         """Makes `PgoStep.flush_object`, if the flags name it."""
 
     def library_folders(self) -> list[Path]:
@@ -112,6 +112,13 @@ class Toolchain(ABC):
     @abstractmethod
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         """Turns what training wrote into the empty folder `counts`."""
+
+    @abstractmethod
+    def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
+        """Those that an instrumented build has counters for, as far as its files show.
+
+        `objects` gives each one's source, and `listing` is a file that it may write.
+        """
 
     @abstractmethod
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from trimtab.toolchain.base import (
     TrainingCoverage,
 )
 from trimtab.toolchain.gnu import GnuStyle
-from trimtab.toolchain.llvm import llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.instrumented import distinct_functions, symbols
+from trimtab.toolchain.llvm import linked_functions, llvm_tool, merge_raw_counts, unmatched_functions
 
 
 class Clang(GnuStyle):
@@ -66,6 +67,11 @@ class Clang(GnuStyle):
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
+
+    def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
+        found = symbols(self.llvm_tool("llvm-nm"), [*objects], r"(?:\.?L)?__profc_(\S+)", listing)
+        compiled = distinct_functions((objects.get(file, ""), name) for file, name in found)
+        return max(compiled, linked_functions(linked))
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
         return unmatched_functions(build_log)

@@ -109,10 +109,15 @@ def calls_shared_libc(path: Path) -> bool:
 
 def recorded_switches(path: Path) -> list[str]:
     """The command lines that the compiler itself says it was given."""
-    with _opened(path) as elf:
-        section = elf.get_section_by_name(SWITCHES_SECTION)
-        data: bytes = section.data() if section else b""
+    data = section_data(path, SWITCHES_SECTION)
     return [line.decode(errors="replace") for line in data.split(b"\0") if line]
+
+
+def section_data(path: Path, name: str) -> bytes:
+    with _opened(path) as elf:
+        section = elf.get_section_by_name(name)
+        data: bytes = section.data() if section else b""
+    return data
 
 
 def function_extents(path: Path) -> dict[str, tuple[int, int]]:

@@ -1,8 +1,9 @@
 """GCC, with binutils."""
 
+import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +15,16 @@ from trimtab.toolchain.base import (
     TrainingCoverage,
 )
 from trimtab.toolchain.gnu import GnuStyle
+from trimtab.toolchain.instrumented import (
+    distinct_functions,
+    distinct_linked_functions,
+    output_lines,
+    symbols,
+)
 from trimtab.toolchain.programs import first_found, version_of, which
 
 _FILES_AT_ONCE = 100
+_RECORD = r"_?__gcov_\.(\S+?)(?:\.lto_priv\.\d+)?"  # the symbol of a function's record of counters
 _WARNING = re.compile(
     r"(?P<file>[^\s:][^:]*):\d+:\d+: warning: (?P<text>.*)\[-W(coverage-mismatch|missing-profile)\]"
 )
@@ -95,10 +103,26 @@ class Gcc(GnuStyle):
                 raise BuildError(
                     f"gcov-dump could not read what training wrote: {result.complaint}", log=listing
                 )
+        is_reached: dict[str, bool] = {}  # by checksums, since several objects may hold one function
         with listing.open(errors="replace") as lines:
-            unreached = ["(all zero)" in line for line in lines if "COUNTERS arcs" in line]
+            function = ""
+            for line in lines:
+                function = line.partition("FUNCTION ident=")[2] or function
+                if "COUNTERS arcs" in line:
+                    is_reached[function] = is_reached.get(function, False) or "(all zero)" not in line
         listing.unlink()
-        return TrainingCoverage(len(unreached), unreached.count(False))
+        return TrainingCoverage(len(is_reached), sum(is_reached.values()))
+
+    def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
+        """-ftest-coverage would list them, but it changes which functions are instrumented."""
+        nm, lto_dump = self._binutil("nm"), self._paired("lto-dump")
+        found = symbols(nm, [*objects], _RECORD, listing)
+        for file in objects.keys() - {file for file, _ in found}:  # nm sees no local symbol of an LTO object
+            if lto_dump and b".gnu.lto_" in file.read_bytes():
+                lines = output_lines([lto_dump, "-list", "-o", os.devnull], [file], listing)
+                found += [(file, name) for line in lines for name in re.findall(rf"{_RECORD}\s", line)]
+        compiled = distinct_functions((objects.get(file, ""), name) for file, name in found)
+        return max(compiled, distinct_linked_functions(symbols(nm, linked, _RECORD, listing)))
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
         found = {}

@@ -2,21 +2,19 @@
 
 from pathlib import Path
 
-from trimtab.base.errors import BuildError
 from trimtab.base.model.profile import Flags, Profile, Sanitizer
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import (
+    PgoStep,
     ProbeProgram,
     Toolchain,
 )
-from trimtab.toolchain.programs import TOOL_TIMEOUT
+from trimtab.toolchain.flush import compile_object
 
 C_PROBE = {
     "main.c": "int twice(int);\nvolatile int one = 1;\nint main(void) { return twice(one) != 2; }\n",
     "part.c": "int twice(int number) { return 2 * number; }\n",
 }
-
-_FLUSH_SOURCE = Path(__file__).with_name("flush_on_exit.c")
 
 
 class GnuStyle(Toolchain):
@@ -43,14 +41,9 @@ class GnuStyle(Toolchain):
         commands.append([*driver, "-O2", *link, "main.o", "part.a", "-o", program])
         return ProbeProgram(C_PROBE, commands, program)
 
-    def compile_flush_object(self, output: Path) -> None:
-        if self.compiler.style != "elf":
-            return
-        output.parent.mkdir(parents=True, exist_ok=True)
-        command = [*self.compiler.command, "-x", "c", "-O1", "-fPIC", "-w", "-c"]
-        result = run([*command, _FLUSH_SOURCE, "-o", output], timeout=TOOL_TIMEOUT)
-        if not result.ok:
-            raise BuildError(f"Could not compile trimtab's helper for training runs: {result.complaint}")
+    def compile_flush_object(self, pgo: PgoStep) -> None:
+        if self.compiler.style == "elf":
+            compile_object(self.compiler.command, pgo.flush_object, pgo.counts)
 
     def library_folders(self) -> list[Path]:
         if self.compiler.style != "mingw":

@@ -10,6 +10,7 @@ _BLOCK_ORDERS, _FUNCTION_ORDERS = ("ext-tsp", "normal", "none"), ("cdsort", "hfs
 
 _GENERATE = "-fprofile-generate={raw}"
 _FLUSH = "{flush} -ldl -pthread"
+_FLUSH_RUST = "{flush} -ldl -lpthread -lc"  # rustc names its own libraries before these
 _GCOV_STAYS_LOCAL = "-Wl,--exclude-libs,libgcov.a"
 _NEEDS_BOLT = "!bolt=true", "It is an option of BOLT, which is off."
 
@@ -202,6 +203,7 @@ _ALL = (
             Spelling(_ON, "clang|clang-cl use", "-Wno-error=backend-plugin"),
             Spelling(_ON, "gcc|clang elf instrument judged", link=_FLUSH, outside_link=_FLUSH),
             Spelling(_ON, "rustc instrument", "-Cprofile-generate={raw}"),
+            Spelling(_ON, "rustc elf instrument judged", link=_FLUSH_RUST, outside_link=_FLUSH_RUST),
             Spelling(_ON, "rustc use", "-Cprofile-use={profdata}"),
             Spelling(_ON, "rustc use judged", "-Cllvm-args=-pgo-warn-missing-function"),
         ),

@@ -1,12 +1,18 @@
 """What Clang and rustc share: LLVM's tools, its counts and its warnings about them."""
 
+import io
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from elftools.common.construct_utils import ULEB128
 
 from trimtab.base.errors import BuildError
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import PROFDATA, TrainingCoverage
+from trimtab.toolchain.elf import is_elf, section_data
+from trimtab.toolchain.instrumented import distinct_linked_functions
 from trimtab.toolchain.programs import first_found, version_of, which
 
 _UNMATCHED = re.compile(
@@ -32,6 +38,21 @@ def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> Trai
     if not (result.ok and functions and reached):
         raise BuildError(f"llvm-profdata could not read what training wrote: {result.complaint}", log=log)
     return TrainingCoverage(int(functions[1]), int(reached[1]))
+
+
+def linked_functions(files: Iterable[Path]) -> int:
+    return distinct_linked_functions((file, name) for file in filter(is_elf, files) for name in _names(file))
+
+
+def _names(linked: Path) -> Iterator[str]:
+    """Each object adds a plain length, a packed length or 0, and its functions' names with \\1 between."""
+    data = section_data(linked, "__llvm_prf_names")
+    stream, number = io.BytesIO(data), ULEB128("length").parse_stream
+    while stream.tell() < len(data):
+        if plain := number(stream):  # or else it is padding
+            packed = number(stream)
+            names = zlib.decompress(stream.read(packed)) if packed else stream.read(plain)
+            yield from names.decode(errors="replace").split("\1")
 
 
 def unmatched_functions(build_log: Iterable[str]) -> dict[str, bool]:

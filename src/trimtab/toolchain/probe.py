@@ -118,7 +118,7 @@ def _try_profile(
     step = PgoStep("instrument", folder, raw) if raw else None
     recipe = toolchain.recipe(profile, facts, step)
     if step:
-        toolchain.compile_flush_object(step.flush_object)
+        toolchain.compile_flush_object(step)
         device.make_folder(step.counts)
     program = _build(toolchain, recipe.flags, None if "linker" in recipe.knobs else facts.linker, folder)
     for claim, shown in file_evidence(recipe.knobs, [program]):  # a linker only warns of a -z that it lacks

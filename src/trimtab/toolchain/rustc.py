@@ -1,20 +1,24 @@
 """rustc, with the profile tools of its own LLVM."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from trimtab.base.errors import ToolMissingError
+from trimtab.base.model.platform import HOST
 from trimtab.base.model.profile import Flags, Profile
 from trimtab.base.process.run import run
+from trimtab.base.store.files import write_atomically
 from trimtab.toolchain.base import (
     CompilerTool,
+    PgoStep,
     ProbeProgram,
     Toolchain,
     TrainingCoverage,
 )
-from trimtab.toolchain.llvm import llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.flush import compile_object, host_compiler
+from trimtab.toolchain.llvm import linked_functions, llvm_tool, merge_raw_counts, unmatched_functions
 from trimtab.toolchain.programs import first_found
 
 _PROBE = {"main.rs": "fn main() { std::process::exit(std::env::args().count() as i32 - 1) }\n"}
@@ -62,6 +66,14 @@ class Rustc(Toolchain):
         command = [*self.compiler.command, "-Copt-level=1", *flags.compile, *flags.link, *flags.program_link]
         return ProbeProgram(_PROBE, [[*command, "main.rs", "-o", program]], program)
 
+    def compile_flush_object(self, pgo: PgoStep) -> None:
+        platform, compiler = self.compiler.platform, host_compiler()
+        is_hosts = platform.runs_here and platform.processor == HOST.processor
+        if compiler and is_hosts and platform.triple.endswith("linux-gnu"):
+            compile_object([compiler, "-DRUST"], pgo.flush_object, pgo.counts)
+        else:
+            write_atomically(pgo.flush_object, b"!<arch>\n")  # an empty archive, which any linker takes
+
     def install_hint(self, profile: Profile) -> str:
         if profile.sanitizer:
             return "Sanitizers need a nightly rustc, which trimtab doesn't drive."
@@ -69,6 +81,9 @@ class Rustc(Toolchain):
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
+
+    def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
+        return linked_functions(linked)
 
     def unmatched(self, build_log: Iterable[str]) -> dict[str, bool]:
         return unmatched_functions(build_log)

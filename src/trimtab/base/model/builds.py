@@ -38,10 +38,11 @@ class Stage(Struct, frozen=True):
 class Training(Struct, frozen=True):
     path: str  # the saved training
     reused: bool
-    functions: int
+    functions: int  # all those in scope
     reached: int
     stale: int | None  # functions changed or added since; None when the compiler was told not to say
     stale_names: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()  # the programs of which some process wrote no counts, for PGO or BOLT
 
     @property
     def reached_share(self) -> float:
@@ -59,6 +60,7 @@ class BoltedFile(Struct, frozen=True):
     profiled: int
     stale: int
     skipped: tuple[str, ...]
+    lost: tuple[str, ...] = ()  # as in Training, for all of BOLT's training and not only this file's
 
 
 class ProfileBuild(Struct, kw_only=True):
