@@ -5,12 +5,15 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.builds import Artifact
 from trimtab.base.store.files import digest, empty_folder, file_digest
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.toolchain.elf import is_elf, is_linked, read_facts
+from trimtab.toolchain.loaded_size import loaded_size
 from trimtab.toolchain.programs import stamp
 from trimtab.toolchain.strip import Stripper
 
@@ -83,9 +86,15 @@ def ship(
         if product.place.is_relative_to(build.path) and is_linked(product.place)
     }
     if build.builder.packaged_files(build.path) is None:
-        return artifacts, shipped
+        return [_weighed(*each) for each in zip(artifacts, files.values(), strict=True)], shipped
     name, package = build.builder.package(build.path, shipped, build.folder / "ship")
-    return [Artifact(name, str(package), package.stat().st_size)], shipped
+    return [_weighed(Artifact(name, str(package), package.stat().st_size), package)], shipped
+
+
+def _weighed(artifact: Artifact, linked: Path) -> Artifact:
+    """It is no part of the cached stage, whose older records lack these sizes."""
+    size = loaded_size(Path(artifact.path), home=linked.parent)
+    return replace(artifact, loaded_bytes=size.loaded, memory_bytes=size.memory)
 
 
 def _ship_files(

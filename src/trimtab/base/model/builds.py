@@ -19,6 +19,9 @@ class Artifact(Struct, frozen=True):
     bytes: int
     debug: str | None = None  # its debug symbols, which share its build id
     build_id: str | None = None
+    # Both are None only in a report from a release that didn't measure them.
+    loaded_bytes: int | None = None  # the code and data that it holds, with no padding
+    memory_bytes: int | None = None  # writable and zero-filled data
 
 
 class AddedFlags(Struct, frozen=True):
@@ -83,6 +86,14 @@ class ProfileBuild(Struct, kw_only=True):
     @property
     def total_bytes(self) -> int:
         return sum(artifact.bytes for artifact in self.artifacts)
+
+    @property
+    def total_loaded_bytes(self) -> int:
+        return sum(each.bytes if each.loaded_bytes is None else each.loaded_bytes for each in self.artifacts)
+
+    @property
+    def total_memory_bytes(self) -> int:
+        return sum(each.memory_bytes or 0 for each in self.artifacts)
 
 
 class BuildResult(Struct, kw_only=True):

@@ -1,0 +1,1 @@
+"""Quick readers of ELF, PE and archive tables. Unlike binary/, they start no NumPy threads."""
