@@ -35,13 +35,13 @@ def loaded_size(path: Path, *, home: Path | None = None) -> LoadedSize:
 def _size(data: Contents, *, is_member: bool = False) -> LoadedSize:
     with suppress(*DAMAGED):
         if data[:4] == elf.MAGIC:
-            return _sum(_elf_parts(elf.Elf(data)))
+            return _sum(_elf_parts(elf.ElfTables(data)))
         if data[:2] == pe.MAGIC or (is_member and pe.is_coff(data)):
-            return _sum(_pe_parts(pe.Pe(data)))
+            return _sum(_pe_parts(pe.PeTables(data)))
     return LoadedSize(len(data), 0)
 
 
-def _elf_parts(file: elf.Elf) -> Iterator[LoadedSize]:
+def _elf_parts(file: elf.ElfTables) -> Iterator[LoadedSize]:
     sections = [each for each in file.sections if each.flags & elf.SHF_ALLOC and each.name != _PADDING]
     for section in sections:
         if section.type == elf.SHT_NOBITS:
@@ -53,7 +53,7 @@ def _elf_parts(file: elf.Elf) -> Iterator[LoadedSize]:
             yield LoadedSize(segment.file_size, segment.memory_size if segment.flags & elf.PF_W else 0)
 
 
-def _pe_parts(file: pe.Pe) -> Iterator[LoadedSize]:
+def _pe_parts(file: pe.PeTables) -> Iterator[LoadedSize]:
     for section in (each for each in file.sections if each.is_loaded):
         size = section.memory_size if file.is_linked else section.file_size
         held = min(size, section.file_size) if section.offset else 0

@@ -15,7 +15,7 @@ PF_W = 2
 _EXTENDED = 0xFFFF  # the real index is elsewhere
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     name: str
     type: int
     flags: int
@@ -27,7 +27,7 @@ class Section(NamedTuple):
     alignment: int
 
 
-class Segment(NamedTuple):
+class ElfSegment(NamedTuple):
     type: int
     flags: int
     offset: int
@@ -36,7 +36,7 @@ class Segment(NamedTuple):
     memory_size: int
 
 
-class Elf:
+class ElfTables:
     def __init__(self, data: Contents) -> None:
         self.data, self.is_wide = data, data[4] == 2
         self._order, self._word = "<" if data[5] == 1 else ">", "Q" if self.is_wide else "I"
@@ -44,7 +44,7 @@ class Elf:
             f"HH{12 if self.is_wide else 8}xWW8xH2xHH", 16
         )
         self.segments = [
-            Segment(*row) if self.is_wide else Segment(row[0], row[-1], *row[1:-1])
+            ElfSegment(*row) if self.is_wide else ElfSegment(row[0], row[-1], *row[1:-1])
             for row in self.rows("IIWW8xWW8x" if self.is_wide else "IWW4xWWI4x", segments_at, segments)
         ]
         self.sections = self._sections(at, count, names) if at else []
@@ -62,9 +62,9 @@ class Elf:
     def _struct(self, layout: str) -> struct.Struct:
         return struct.Struct(self._order + layout.replace("W", self._word))
 
-    def _sections(self, at: int, count: int, names: int) -> list[Section]:
+    def _sections(self, at: int, count: int, names: int) -> list[ElfSection]:
         layout = "IIWWWWIIWW"
         first = self.unpack(layout, at)
         rows = list(self.rows(layout, at, count or first[5]))
         strings = rows[first[6] if names == _EXTENDED else names][4]
-        return [Section(text_at(self.data, strings + row[0]), *row[1:-1]) for row in rows]
+        return [ElfSection(text_at(self.data, strings + row[0]), *row[1:-1]) for row in rows]

@@ -12,7 +12,7 @@ _BIG_OBJECT = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _FOR_THE_LINKER, _DISCARDABLE, _WRITABLE = 0xA00, 0x2000000, 0x80000000
 
 
-class Section(NamedTuple):
+class PeSection(NamedTuple):
     name: str
     memory_size: int  # 0 in an object
     address: int
@@ -35,7 +35,7 @@ def is_coff(data: Contents) -> bool:
     return data[:2] in _MACHINES or data[12:28] == _BIG_OBJECT
 
 
-class Pe:
+class PeTables:
     def __init__(self, data: Contents) -> None:
         self.data, self.is_linked = data, data[:2] == MAGIC
         at = struct.unpack_from("<I", data, 0x3C)[0] + 4 if self.is_linked else 0
@@ -50,7 +50,7 @@ class Pe:
         self._optional_at = at + 20
         self._strings = self._symbols_at + self._symbols * self._symbol.size
         rows = (struct.unpack_from("<8sIIII12xI", data, table + 40 * index) for index in range(count))
-        self.sections = [Section(self._section_name(row[0]), *row[1:]) for row in rows]
+        self.sections = [PeSection(self._section_name(row[0]), *row[1:]) for row in rows]
 
     def _section_name(self, field: bytes) -> str:
         name = text_at(field + b"\0", 0)
