@@ -102,3 +102,8 @@ def chosen_linker(link_arguments: Iterable[str]) -> str | None:
 
 def strips_symbols(link_arguments: Iterable[str]) -> bool:
     return not {"-s", "-Wl,-s", "-Wl,--strip-all"}.isdisjoint(_normalised(link_arguments))
+
+
+def linker_words(link_arguments: Iterable[str]) -> list[str]:
+    """Each word as the linker gets it, however the driver was told to pass it on."""
+    return [word.removeprefix("-Wl,") for word in _split(link_arguments)]

@@ -1,6 +1,7 @@
 """The tables of a PE file, or of a COFF object."""
 
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from trimtab.toolchain.tables.contents import Contents, text_at
@@ -10,6 +11,8 @@ MAGIC = b"MZ"
 _MACHINES = (b"\x4c\x01", b"\x64\x86", b"\xc4\x01", b"\x64\xaa")  # x86 and Arm, of 32 and 64 bits
 _BIG_OBJECT = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _FOR_THE_LINKER, _DISCARDABLE, _WRITABLE = 0xA00, 0x2000000, 0x80000000
+_COMDAT, _NO_DUPLICATES = 0x1000, 1
+_EXTERNAL, _STATIC = 2, 3
 
 
 class PeSection(NamedTuple):
@@ -35,6 +38,11 @@ def is_coff(data: Contents) -> bool:
     return data[:2] in _MACHINES or data[12:28] == _BIG_OBJECT
 
 
+def imported_name(data: Contents) -> str | None:
+    """The symbol, if this is a short member of an import library."""
+    return text_at(data, 20) if data[:6] == b"\0\0\xff\xff\0\0" else None
+
+
 class PeTables:
     def __init__(self, data: Contents) -> None:
         self.data, self.is_linked = data, data[:2] == MAGIC
@@ -51,6 +59,54 @@ class PeTables:
         self._strings = self._symbols_at + self._symbols * self._symbol.size
         rows = (struct.unpack_from("<8sIIII12xI", data, table + 40 * index) for index in range(count))
         self.sections = [PeSection(self._section_name(row[0]), *row[1:]) for row in rows]
+
+    def exports(self) -> list[str]:
+        """One with no name is given by its ordinal, as #7."""
+        if not (at := self._directory(0)):
+            return []
+        first, count, named, addresses, names, ordinals = struct.unpack_from("<16x6I", self.data, at)
+        with_name = set(self._array("H", ordinals, named))
+        return [text_at(self.data, self._offset(each)) for each in self._array("I", names, named)] + [
+            f"#{first + index}"
+            for index, address in enumerate(self._array("I", addresses, count))
+            if address and index not in with_name
+        ]
+
+    def imported_libraries(self) -> Iterator[str]:
+        at = self._directory(1)
+        while at and (name := struct.unpack_from("<12xI", self.data, at)[0]):
+            yield text_at(self.data, self._offset(name)).lower()
+            at += 20
+
+    def global_symbols(self) -> Iterator[tuple[str, bool]]:
+        """Those that an object defines, each with whether other objects may hold copies of it."""
+        index, shared = 0, set()
+        while index < self._symbols:
+            at = self._symbols_at + index * self._symbol.size
+            field, value, section, kind, extra = self._symbol.unpack_from(self.data, at)
+            if kind == _STATIC and extra and section > 0 and self.sections[section - 1].flags & _COMDAT:
+                if self.data[at + self._symbol.size + 14] > _NO_DUPLICATES:
+                    shared.add(section)
+            elif kind == _EXTERNAL and (section > 0 or (section == 0 and value)):
+                far = self._strings + int.from_bytes(field[4:], "little")
+                name = text_at(field + b"\0", 0) if field[0] else text_at(self.data, far)
+                yield name, section in shared
+            index += 1 + extra
+
+    def _directory(self, index: int) -> int:
+        """Its offset in the file, or 0."""
+        at = self._optional_at + (108 if self.data[self._optional_at + 1] == 2 else 92)
+        count, address = struct.unpack_from(f"<I{8 * index}xI", self.data, at)
+        return self._offset(address) if index < count and address else 0
+
+    def _array(self, kind: str, address: int, count: int) -> tuple[int, ...]:
+        return struct.unpack_from(f"<{count}{kind}", self.data, self._offset(address)) if count else ()
+
+    def _offset(self, address: int) -> int:
+        for each in self.sections:
+            if each.address <= address < each.address + each.file_size:
+                return each.offset + address - each.address
+        raise ValueError("an address lies in no section")
 
     def _section_name(self, field: bytes) -> str:
         name = text_at(field + b"\0", 0)

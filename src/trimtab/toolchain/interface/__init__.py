@@ -1,0 +1,1 @@
+"""What a built file offers and needs, and which changes to that are losses."""
