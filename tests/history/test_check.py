@@ -59,6 +59,18 @@ def test_a_budget_holds_to_the_byte_on_any_kind_of_size(repo):
     ]
 
 
+def test_a_budget_can_limit_loaded_bytes_or_memory_against_a_record_that_lacks_them(repo):
+    repo.commit(kib=4)
+    repo.history("record")
+    repo.config(budget('measure = "loaded"', "max_growth = 100") + budget('measure = "memory"', "max = 100"))
+    repo.commit(kib=5)
+    result = repo.history("check", status=1).json
+    assert result["failures"][0] == "loaded/release/app grew by 1,024 bytes, and may grow by 100."
+    [memory] = [each for each in result["sizes"] if each["metric"] == "memory/release/app"]
+    assert (memory["bytes"], len(memory["failures"])) == (memory["base_bytes"], 1)
+    assert memory["bytes"] < 1024
+
+
 def test_on_the_main_branch_the_base_is_the_commit_before(repo):
     repo.config(budget('max_growth = "1 KiB"'))
     first, second = repo.commits(4, 8)

@@ -40,12 +40,17 @@ def read_budgets(config: Config) -> list[Budget]:
 def _budget(table: BudgetTable, config: Config) -> Budget:
     if (table.artifact is None) == (table.metric is None) or (table.metric and table.profile):
         raise InputError("a budget needs either 'artifact' or 'metric'.", 'For example: artifact = "myapp".')
+    if table.metric and table.measure != "file":
+        raise InputError(
+            "a budget's 'measure' is for an artifact.", "Give it 'artifact' in place of 'metric'."
+        )
     if table.max is None and table.max_growth is None:
         raise InputError("a budget sets no limit.", 'Give it max = "700 KiB", or max_growth = "2%".')
     config.select(filter(None, [table.profile]))
     share = parse_percent(table.max_growth) if isinstance(table.max_growth, str) else None
+    kind = "size" if table.measure == "file" else table.measure
     return Budget(
-        pattern=table.metric or f"size/{table.profile or '*'}/{table.artifact}",
+        pattern=table.metric or f"{kind}/{table.profile or '*'}/{table.artifact}",
         most=None if table.max is None else parse_size(table.max),
         growth_bytes=parse_size(table.max_growth) if share is None and table.max_growth is not None else None,
         growth_share=share,

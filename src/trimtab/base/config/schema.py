@@ -123,6 +123,7 @@ class BudgetTable(Table, frozen=True):
     metric: str | None = None
     max: str | int | None = None
     max_growth: str | int | None = None
+    measure: Literal["file", "loaded", "memory"] = "file"
 
 
 class MetricTable(RunTable, frozen=True):

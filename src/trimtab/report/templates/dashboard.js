@@ -114,7 +114,7 @@ function choose(chart, place) {
 
 function addChart(series, number) {
   const figure = make("figure"), caption = make("figcaption"), canvas = make("canvas", "", { tabIndex: 0, role: "img", ariaLabel: series.name });
-  const part = series.name.replace(/^build\//, "size/").replace(/^file\//, "files/") + "/";
+  const part = series.name.replace(/^(build|loaded|memory)\//, "size/").replace(/^file\//, "files/") + "/";
   series.gaps = new Map(data.gaps.filter(([, , parts]) => parts.some((each) => part.startsWith(`${each}/`))).map(([place, reason]) => [place, reason]));
   series.marks = new Map();
   for (const [place, text, metrics] of data.marks) if (metrics.includes(series.name)) series.marks.set(place, [...(series.marks.get(place) ?? []), text]);

@@ -81,7 +81,7 @@ def take_part(builds: BuildCache, commit: Commit, part: Part, quiet: Quiet = nul
                 with quiet():
                     _script(builds, part, builds.here(script), taken)
             case _ if part.profile:
-                _artifacts(builds, part.profile, taken)
+                _artifacts(builds, part.profile, part.measures, taken)
             case _:
                 _files(builds, taken)
     except (BuildError, InputError) as error:
@@ -101,7 +101,7 @@ def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _artifacts(builds: BuildCache, profile: str, taken: Taken) -> None:
+def _artifacts(builds: BuildCache, profile: str, measures: Sequence[str], taken: Taken) -> None:
     built = builds.built(profile)
     ship = built.build.folder / "ship"
     for artifact in built.result.artifacts:
@@ -111,6 +111,9 @@ def _artifacts(builds: BuildCache, profile: str, taken: Taken) -> None:
         ]
         kept = {Path(each).relative_to(ship).as_posix(): Path(each) for each in paths}
         _add_size(taken, f"size/{profile}/{artifact.name}", artifact.bytes, [Path(artifact.path)], kept)
+        sizes = {"loaded": artifact.loaded_bytes, "memory": artifact.memory_bytes}
+        for measure in measures:
+            taken.add(Metric(f"{measure}/{profile}/{artifact.name}", "bytes", True), sizes[measure] or 0)
     if built.build.is_whole and not any(stage.cached for stage in built.result.stages):
         taken.add(Metric(f"build/{profile}", "seconds", False), built.result.build_seconds)
 
