@@ -4,12 +4,17 @@ import re
 from pathlib import Path
 
 _OFF = re.compile(r"^([\w-]+):BOOL=(?:OFF|FALSE|NO|N|0|)$", re.MULTILINE | re.IGNORECASE)
+_BUILD_TYPE = re.compile(r"^CMAKE_BUILD_TYPE:\w+=(.+)", re.MULTILINE)
 _NAME = re.compile(r"^CMAKE_PROJECT_NAME:\w+=(.+)", re.MULTILINE)
 
 
 def project_name(build: Path) -> str | None:
     """It serves better than the folder's name, which differs between checkouts."""
     return found[1] if (found := _NAME.search(_text(build))) else None
+
+
+def build_type(build: Path) -> str | None:
+    return found[1] if (found := _BUILD_TYPE.search(_text(build))) else None
 
 
 def options_that_are_off(build: Path) -> list[str]:

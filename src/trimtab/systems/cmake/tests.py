@@ -17,6 +17,7 @@ from trimtab.base.model.workload import Workload
 from trimtab.base.process.capture import END_BYTES, Captured, append_to_log, capture, ends_of
 from trimtab.base.process.run import run
 from trimtab.base.store.files import remove_folder
+from trimtab.systems.cmake.cache import build_type
 from trimtab.systems.testing import exit_causes
 from trimtab.systems.testing.exit_causes import Signals
 from trimtab.systems.testing.runner import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
@@ -90,7 +91,7 @@ class CTest(Runner):
 
     def invocation_together(self, names: Sequence[str], jobs: int) -> Workload:
         pattern = "|".join(re.sub(r"([\^$.\[\]*+?|()\\])", r"\\\1", name) for name in names)
-        command = (str(self._ctest), "-R", f"^({pattern})$", f"-j{jobs}", "--output-on-failure")
+        command = (*self._command, "-R", f"^({pattern})$", f"-j{jobs}", "--output-on-failure")
         return Workload(command, self.settings.build, self.settings.env, timeout=self.settings.timeout)
 
     def finds_suite(self) -> bool:
@@ -110,12 +111,14 @@ class CTest(Runner):
         return [name for name in names if not all(test.command for test in self._by_name.get(name, []))]
 
     @cached_property
-    def _ctest(self) -> Path:
+    def _command(self) -> list[str]:
+        """With no configuration, CTest leaves out the tests that are for some only."""
         cmake = which("cmake")
         ctest = first_found([*([cmake.with_name("ctest")] if cmake else []), "ctest"])
         if not ctest:
             raise ToolMissingError("ctest was not found.", "It comes with CMake: apt install cmake")
-        return ctest
+        configuration = build_type(self.settings.build)
+        return [str(ctest), *(["-C", configuration] if configuration else [])]
 
     @cached_property
     def _tests(self) -> list[_Test]:
@@ -138,7 +141,7 @@ class CTest(Runner):
     def _list(self, options: list[str]) -> list[_Test]:
         listing = self.settings.build / "trimtab-tests.json"
         listing.unlink(missing_ok=True)
-        result = run([self._ctest, "--show-only=json-v1", *options], cwd=self.settings.build, log=listing)
+        result = run([*self._command, "--show-only=json-v1", *options], cwd=self.settings.build, log=listing)
         text = listing.read_text("utf-8", errors="replace")
         if "RegularExpression::compile" in text:
             raise InputError("CTest can't read 'include' or 'exclude' under [tests].", "Correct the pattern.")
@@ -167,7 +170,7 @@ class CTest(Runner):
         selection, events = build / "trimtab-selection.txt", build / "trimtab-events.txt"
         selection.write_text(",".join(["0,0,0", *numbers]) + "\n")  # CTest drops the last character
         self._forget_last_run()
-        command: list[str | Path] = [self._ctest, "-T", "Test", "--interactive-debug-mode", "1"]
+        command: list[str | Path] = [*self._command, "-T", "Test", "--interactive-debug-mode", "1"]
         command += ["-I", selection, "--parallel", str(jobs), "--timeout", f"{timeout:g}", "-O", events]
         command += ["--no-compress-output", "--test-output-truncation", "middle"]
         command += ["--test-output-size-passed", "1", "--test-output-size-failed", str(2 * END_BYTES)]
