@@ -9,7 +9,7 @@ from trimtab.base.model.profile import Flags, KnobValue, Profile
 from trimtab.base.process.compiler_wrapper import C_SUFFIXES, CXX_SUFFIXES
 from trimtab.build.folder import Build
 from trimtab.systems.builder import BuildContext
-from trimtab.toolchain.arguments import chosen_linker, strips_symbols
+from trimtab.toolchain.arguments import chosen_linker, links_with_lto, strips_symbols
 from trimtab.toolchain.base import PgoStep, Toolchain, symbol_flags
 from trimtab.toolchain.compiler import Style
 from trimtab.toolchain.probe import Prober
@@ -61,6 +61,7 @@ def _baseline_facts(config: Config, baseline: Build) -> BaselineFacts:
     # CUDA's device link passes over an archive that holds any bitcode, and the kernels in it are lost.
     may_archive_kernels = bool(archives) and any(targets[name].cuda_sources for name in scope.inside)
     traits = {
+        "own-lto": links_with_lto(links),
         "strips": strips_symbols(links),
         "fat": ships_archives or may_archive_kernels,
         "moves-sources": baseline.graph.by_file

@@ -100,6 +100,10 @@ def chosen_linker(link_arguments: Iterable[str]) -> str | None:
     return settings(link_arguments).get("linker", "").removeprefix("-fuse-ld=") or None
 
 
+def links_with_lto(link_arguments: Iterable[str]) -> bool:
+    return settings(link_arguments).get("lto", "").startswith("-flto")
+
+
 def strips_symbols(link_arguments: Iterable[str]) -> bool:
     return not {"-s", "-Wl,-s", "-Wl,--strip-all"}.isdisjoint(_normalised(link_arguments))
 

@@ -26,6 +26,7 @@ TRAITS = {
     *("bfd", "gold", "lld", "mold"),  # the linker, where that is known
     "lto",  # objects are compiled for LTO
     "fat",  # and must hold machine code as well
+    "own-lto",  # the project asks for LTO itself
     "strips",  # the project links with -s
     "moves-sources",  # it names source files by paths that differ in each build folder
     *("instrument", "use"),  # the step of PGO

@@ -38,10 +38,10 @@ _ALL = (
         "link",
         (
             Spelling(_LINKERS, "gcc|clang|rustc !msvc", link="-fuse-ld={value}"),
-            Spelling(_LINKERS, "gcc|clang lto", outside_link="-fuse-ld={value}"),
+            Spelling(_LINKERS, "gcc|clang lto !fat", outside_link="-fuse-ld={value}"),
             # gold would otherwise make read-only data executable, as no other linker does.
             Spelling(("gold",), "elf", link="-Wl,--rosegment"),
-            Spelling(("gold",), "gcc|clang lto", outside_link="-Wl,--rosegment"),
+            Spelling(("gold",), "gcc|clang lto !fat", outside_link="-Wl,--rosegment"),
         ),
         InFile("the mark of {value}", _LINKERS, linked_by),
         (
@@ -65,8 +65,9 @@ _ALL = (
             Spelling(("full",), "gcc fat", "-ffat-lto-objects"),
             Spelling(("full",), "gcc elf judged", link="-frecord-gcc-switches"),  # it makes the code then
             # lld reads bitcode unasked. Other linkers load LLVM's plugin only when they are told to.
-            Spelling(_LTO, "clang !linker=lld", outside_link="-flto={value}"),
-            Spelling(_LTO, "clang !linker=lld fat", outside_link="-ffat-lto-objects"),
+            Spelling(_LTO, "clang !linker=lld !fat", outside_link="-flto={value}"),
+            # An archive ships with its machine code alone, so that is what its users must link.
+            Spelling(("full",), "gcc fat !own-lto", outside_link="-fno-lto"),
             Spelling(_LTO, "clang-cl", "-flto={value}"),
             Spelling(("full",), "cl", "/GL", "/LTCG /INCREMENTAL:NO", outside_link="/LTCG /INCREMENTAL:NO"),
             Spelling(("off", "thin"), "rustc", link="-Clto={value}"),
