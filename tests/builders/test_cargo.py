@@ -7,7 +7,7 @@ from support import output_of
 from trimtab.base.config.load import load_config
 from trimtab.base.model.progress import Progress
 from trimtab.build.build import build_profile
-from trimtab.build.layouts import make_layout
+from trimtab.build.layouts import Layouts
 from trimtab.build.project import open_project
 
 
@@ -44,7 +44,7 @@ def test_the_users_rustflags_stay_and_a_program_can_be_linked_again(project, mon
     config = load_config(project.root)
     with open_project(config, None, Progress()) as opened:
         built = build_profile(opened, config.profiles["size-nolto"])
-        [other] = make_layout(opened, built, ["app"], 1).values()
+        [other] = Layouts(opened, built).files({Path(): "app"}, 1).values()
         assert output_of(other) == "mine\n"
         assert other.read_bytes() != Path(built.result.artifacts[0].path).read_bytes()
 

@@ -8,6 +8,7 @@ from trimtab.base.model.progress import Progress
 from trimtab.base.model.timing import TimingLimits
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.stopwatch import Stopwatch
+from trimtab.base.stats.sequential import is_settled
 from trimtab.measure.timing.paired import PairedBenchmark, run_paired
 from trimtab.measure.timing.rounds import Candidate, Rounds
 
@@ -106,7 +107,13 @@ def test_rounds_stop_at_the_first_look_that_settles_them(tmp_path, start, step, 
         Candidate(name, Workload(("sh", "report", name, *map(str, plan)), tmp_path))
         for name, plan in (("base", (100, 0)), ("other", (start, step)))
     ]
-    race = PairedBenchmark("b", "wall", candidates, [("other", "base")], boundaries=boundaries)
+    race = PairedBenchmark(
+        "b",
+        "wall",
+        candidates,
+        [("other", "base")],
+        is_settled=lambda _, found: is_settled(found, boundaries),
+    )
     with Stopwatch(tmp_path) as stopwatch:
         [[found]] = run_paired(
             race, Rounds(stopwatch, "google-benchmark"), TimingLimits(), Progress()

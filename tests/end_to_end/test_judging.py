@@ -4,15 +4,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from support import BENCHMARK, TARGETS, TRAIN, output_of
+from support import BENCHMARK, TARGETS, TRAIN
 
 from trimtab import api
-from trimtab.base.config.load import load_config
-from trimtab.base.model.progress import Progress
-from trimtab.build.build import build_profile
-from trimtab.build.layouts import make_layout
-from trimtab.build.project import open_project
-from trimtab.toolchain.elf import loaded_digest
 
 SUITE = r"""
 #include <fcntl.h>
@@ -137,7 +131,9 @@ def report_times(project, quick_time):
     """A benchmark that prints the time that it is told to, so that a verdict needn't rest on a clock."""
     entry = r"{\"name\": \"BM_a\", \"real_time\": %f, \"cpu_time\": 1, \"time_unit\": \"ms\"}"
     with_main(project, f'printf("{{\\"benchmarks\\": [{entry}]}}", TIME + getpid() % 7 * 1e-3);')
-    project.cmake("add_compile_definitions(TIME=100)\n" + TARGETS)
+    project.cmake(
+        f"add_compile_definitions(TIME=100)\n{TARGETS}enable_testing()\nadd_test(NAME runs COMMAND app)"
+    )
     benchmark = "[[benchmark]]\nname = 'suite'\nrun = '{build}/app'\nformat = 'google-benchmark'\n"
     project.config(benchmark + f"[profile.quick]\ndefines = ['TIME={quick_time}']")
 
@@ -153,35 +149,6 @@ def test_a_benchmarks_own_times_decide(project):
         "quick",
         None,
     )
-
-
-def test_a_small_gain_is_confirmed_across_layouts_before_it_counts(project):
-    report_times(project, 97.5)
-    result = project.evaluate("quick")
-    confirmation = result["quick"]["comparisons"][0]["confirmation"]
-    assert (confirmation["confirmed"], confirmation["layouts"], result["quick"]["decision"]) == (
-        True,
-        8,
-        "document",
-    )
-    assert Path(result["quick"]["build"], "app").read_bytes() == result.shipped("quick").read_bytes()
-
-
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-@pytest.mark.sweep_for(compiler="clang-19", generator="Unix Makefiles")
-@pytest.mark.sweep_for(compiler="gcc", generator="Ninja")
-def test_each_layout_differs_and_computes_the_same(project, compiler, generator):
-    project.config(TRAIN, compiler=compiler, configure=[f"-G{generator}"])
-    config = load_config(project.root)
-    with open_project(config, None, Progress()) as opened:
-        for name in ("release", "size", "bolt"):
-            built = build_profile(opened, config.profiles[name])
-            seen = set()
-            for seed in range(3):
-                [program] = make_layout(opened, built, ["app"], seed).values()
-                seen.add(loaded_digest(program))
-                assert output_of(program) == "4\n"
-            assert len(seen) == 3, name
 
 
 class Page(HTMLParser):

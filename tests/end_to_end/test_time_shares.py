@@ -234,4 +234,4 @@ def test_a_compiler_that_cannot_build_the_sampler_costs_only_the_share(project):
         project.write({f"tools/{name}": f'#!/bin/sh\n{refusal}\nexec {shutil.which(name)} "$@"\n'})
     project.config("[[benchmark]]\nrun = '{build}/app'\n", compiler=str(Path(project.root, "tools/gcc")))
     (share,) = project.evaluate("release").json["time_shares"]
-    assert share["problem"] == "The sampler does not build here: error: no such header"
+    assert share["problem"] == "trimtab's sample_time.c does not build here: error: no such header"

@@ -97,7 +97,8 @@ def test_a_graph_of_bare_linked_files_counts_each_whole(tmp_path):
     graph = BuildGraph({"app": target}, (), frozenset(), tmp_path, tmp_path)
     tree = SimpleNamespace(graph=graph, scope=graph.scope(["app"]), as_linked=lambda path: path)
     files = [str(app), "/bin/false", "", "/gone/lib.so (deleted)"]
-    assert ScopedCode(tree, debug_info=True).places({file: Counter({9000: 2}) for file in files}) == {
+    [places] = ScopedCode(tree, debug_info=True).places([{file: Counter({9000: 2}) for file in files}])
+    assert places == {
         ("scoped", "app"): 2,
         ("unscoped", "false"): 2,
         ("unscoped", None): 2,

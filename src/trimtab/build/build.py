@@ -23,7 +23,6 @@ from trimtab.toolchain.arguments import chosen_linker
 from trimtab.toolchain.base import PgoStep
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.elf import is_elf, loaded_digest
-from trimtab.toolchain.knob import COSTS
 from trimtab.toolchain.recipe import Recipe
 from trimtab.toolchain.strip import Stripper
 
@@ -179,7 +178,7 @@ def _compile(
         result.proof.append(
             f"It links with {linker}, unlike the baseline, so part of its change is the linker's."
         )
-    result.warnings += [f"With {name}, it {COSTS[cost]}." for name, cost in recipe.costs.items()]
+    result.warnings += recipe.cost_sentences
     if "icf" in recipe.dropped and project.toolchain.compiler.style == "elf":
         package = project.toolchain.tools()["linker"].package
         result.warnings.append(

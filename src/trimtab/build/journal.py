@@ -52,7 +52,7 @@ class Journal:
                 self.forget()
             self._unsettled.unlink()
         state = self.state()
-        inputs = state and self._inputs()
+        inputs = state and self.inputs()
         return (state, inputs) if state and inputs and self.place.path.is_dir() else None
 
     def state(self) -> BuildState | None:
@@ -96,11 +96,11 @@ class Journal:
     def _unsettled(self) -> Path:
         return self.place.folder / "writing"
 
-    def _inputs(self) -> BuildInputs | None:
+    def inputs(self) -> BuildInputs | None:
         return self.place.stages.load("inputs", str(self.place.path), BuildInputs)
 
     def _settle(self, trace: Trace | None, copy: Path | None) -> None:
-        if inputs := self._inputs():
+        if inputs := self.inputs():
             if trace:
                 self.checker.add(inputs, trace, copy=copy)
                 self._note_outputs(inputs, trace, copy)

@@ -77,8 +77,8 @@ class Project:
         self._compilers = choose_compilers(config, self.builder)
         self._mode = mode._replace(incremental=mode.incremental and self.builder.has_graph_before_build)
         self._tools = tools_key(config, self.builder)
-        self._probes = ProbeCache(fresh)
-        self.tracer = Tracer(workdir, self._probes)
+        self.probes = ProbeCache(fresh)
+        self.tracer = Tracer(workdir, self.probes)
         self.inputs = InputChecker(self.sources, workdir, config.folder / config.path.name)
         known_to_write = workdir.stages.load("writes-source", self._writes_key, bool)
         self._copy_source = bool(known_to_write) if table.copy_source is None else table.copy_source
@@ -144,7 +144,7 @@ class Project:
 
     @cached_property
     def resolver(self) -> FlagResolver:
-        return FlagResolver(self.builder.context, self.toolchain, self.baseline, self._probes, self._tools)
+        return FlagResolver(self.builder.context, self.toolchain, self.baseline, self.probes, self._tools)
 
     def compile(
         self, folder: str, profile: Profile, flags: Flags, stage: str = "build"

@@ -1,76 +1,153 @@
-"""Links a target again with its code in another order, to tell a real gain from a lucky layout."""
+"""Links a finished build's target again, outside its build folder."""
 
-import random
-import shutil
-from collections.abc import Collection, Sequence
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 from trimtab.base.errors import BuildError
+from trimtab.base.process.compiler_wrapper import CompilerCommand, absolute
 from trimtab.base.process.run import run
-from trimtab.systems.builder import BUILD_ENVIRONMENT, LinkCommand
-from trimtab.toolchain.arguments import chosen_linker
-from trimtab.toolchain.elf import is_archive
+from trimtab.base.store.files import empty_folder, fresh_copy
+from trimtab.build.folder import Build
+from trimtab.systems.builder import BUILD_ENVIRONMENT
+from trimtab.toolchain.base import Toolchain
+from trimtab.toolchain.elf import is_thin_archive
+from trimtab.toolchain.padding import Member, read_members
 
-# "R" keeps the section from garbage collection.
-_PADDING = (
-    '.section .text.unlikely.trimtab,"axR",%progbits\n.skip {size}\n.section .note.GNU-stack,"",%progbits\n'
-)
+_SIDE_FILES = ("-Map", "--dependency-file", "--out-implib")  # they belong to the build system's own link
 
 
-def relink_shuffled(
-    command: LinkCommand,
-    output: Path,
-    *,
-    assembler: Sequence[str],
-    archiver: str,
-    archives: Collection[Path],
-    seed: int,
-    log: Path,
-) -> None:
-    """Shuffles the objects and the members of the project's `archives`, and shifts all code by a gap.
+class Relinker:
+    """Its methods raise BuildError."""
 
-    The gap is for links that have no order to shuffle, such as one object after LTO.
-    """
-    if "-o" not in command.arguments:
-        raise BuildError(f"The link command of {output.name} names no output.")
-    chance = random.Random(seed)
-    folder = output.parent
-    folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self, build: Build, target: str, toolchain: Toolchain, folder: Path, log: Path) -> None:
+        link = build.builder.link_command(build.path, build.graph.targets[target])
+        self._build, self._toolchain, self._log, self._target = build, toolchain, log, target
+        self._folder, self._cwd = empty_folder(folder), link.cwd
+        self._command = CompilerCommand(list(link.arguments), str(link.cwd))
+        self._numbers = count()
+        self.words = [part for word in self._command.words for part in _apart(word)]
+        if "-o" not in self.words:
+            self.words += ["-o", "a.out"]
+        self.inputs: dict[Path, list[Member]] = {}  # its own copies, once `copy_inputs` has made them
 
-    def call(arguments: list[str | Path]) -> str:
-        result = run(arguments, cwd=command.cwd, env=BUILD_ENVIRONMENT, log=log)
+    def link(self, output: Path, flags: Sequence[str] = ()) -> Path:
+        words = list(self.words)
+        words[words.index("-o") + 1] = str(output)
+        elsewhere = [
+            f"-Wl,{option}={self._folder / 'side-file'}"
+            for option in _SIDE_FILES
+            if any(option in word for word in words)
+        ]
+        output.parent.mkdir(parents=True, exist_ok=True)
+        self.call([*words, *elsewhere, *flags])
+        return output
+
+    def call(self, arguments: Sequence[str | Path]) -> str:
+        result = run(arguments, cwd=self._cwd, env=BUILD_ENVIRONMENT, log=self._log)
         if not result.ok:
-            raise BuildError(f"Relinking {output.name} failed: {result.complaint}", log=log)
+            raise BuildError(f"{self._target} could not be linked again: {result.complaint}", log=self._log)
         return result.output
 
-    words: list[str | Path] = []
-    for index, word in enumerate(command.arguments):
-        if command.arguments[index - 1] == "-o":
-            words.append(output)
-        elif word.startswith("-Wl,--dependency-file="):
-            continue  # it belongs to the build system's own link
-        elif (command.cwd / word).resolve() in archives and is_archive(command.cwd / word):
-            copy = Path(shutil.copyfile(command.cwd / word, folder / f"{index}.a"))
-            members = sorted(set(call([archiver, "t", copy]).splitlines()))
-            # Moving some members to the end reorders the archive with either GNU's ar or LLVM's.
-            for _ in range(2):
-                call([archiver, "m", copy, *chance.sample(members, (len(members) + 1) // 2)])
-            words.append(copy)
-        else:
-            words.append(word)
+    def copy_inputs(self, archiver: str) -> None:
+        """From here on it links copies that hold machine code alone, so that no link generates code."""
+        self._compile_sources()
+        copies = {
+            index: self._copy(path, archiver)
+            for index, word in enumerate(self.words)
+            if self.words[index - 1] != "-o" and (path := self._own_file(word))
+        }
+        self.inputs = {path: read_members(path) for path in copies.values()}
+        with_lto = [index for index, path in copies.items() if any(e.holds_lto for e in self.inputs[path])]
+        generated = self._generate_code() if with_lto else []
+        replacements = {index: [path] for index, path in copies.items()}
+        if generated:
+            replacements |= {index: self._without_lto(copies[index], archiver) for index in with_lto}
+            replacements[with_lto[0]][:0] = generated
+        self.words = [
+            str(each) for index, word in enumerate(self.words) for each in replacements.get(index, [word])
+        ]
+        self.inputs = {path: read_members(path) for paths in replacements.values() for path in paths}
 
-    places = [
-        index
-        for index, word in enumerate(words)
-        if str(word).endswith((".o", ".obj")) and str(word)[0] != "-"
-    ]
-    for place, moved in zip(
-        places, chance.sample([words[place] for place in places], len(places)), strict=True
+    def _own_file(self, word: str) -> Path | None:
+        """The object or archive of this build that a word names."""
+        paths = [absolute(word, str(self._cwd))]
+        if word.startswith("-l"):
+            names = [word[3:]] if word[2:3] == ":" else [f"lib{word[2:]}.so", f"lib{word[2:]}.a"]
+            paths = [os.path.join(folder, name) for folder in self._command.folders for name in names]
+        path = next((Path(each).resolve() for each in paths if os.path.isfile(each)), None)
+        is_own = path and any(
+            path.is_relative_to(each.resolve()) for each in (self._build.folder, self._folder)
+        )
+        return path if path and is_own and (is_thin_archive(path) or read_members(path)) else None
+
+    def _copy(self, path: Path, archiver: str) -> Path:
+        """It keeps its path's end, by which a linker script or --exclude-libs may know it."""
+        copy = self._folder / "inputs" / path.relative_to(path.anchor)
+        if copy.exists():
+            return copy
+        if is_thin_archive(path):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            self.call([archiver, "qcs", copy, *self.call([archiver, "t", path]).splitlines()])
+        else:
+            fresh_copy(path, copy)
+        return copy
+
+    def _compile_sources(self) -> None:
+        command, cwd = self._command, str(self._cwd)
+        flags = [
+            word
+            for index, word in enumerate(self.words)
+            if not (index and absolute(word, cwd) in command.inputs)
+            and "-o" not in self.words[max(0, index - 1) : index + 1]
+        ]
+        quiet = "-Wno-unused-command-line-argument"
+        for index, word in enumerate(self.words):
+            if absolute(word, cwd) in command.sources:
+                made = self._folder / f"{next(self._numbers)}-{Path(word).stem}.o"
+                self.call([*flags, quiet, *self._count_names(word), "-c", word, "-o", made])
+                self.words[index] = str(made)
+        self.words += [quiet] * bool(command.sources)
+
+    def _count_names(self, source: str) -> list[str]:
+        """GCC finds a file's counts by the names of the program and the source."""
+        output = self.words[self.words.index("-o") + 1]
+        if self._toolchain.compiler.family != "gcc":
+            return []
+        is_namesake = len(self._command.inputs) == 1 and Path(output).name == Path(source).stem
+        prefix = output.removesuffix(Path(output).name) if is_namesake else f"{output}-"
+        return ["-dumpdir", prefix, "-dumpbase", Path(source).name, "-dumpbase-ext", Path(source).suffix]
+
+    def _generate_code(self) -> list[Path]:
+        """The objects that LTO makes, in the order in which the linker takes them."""
+        folder = empty_folder(self._folder / "lto")
+        if self._toolchain.compiler.family == "gcc":
+            self.link(folder / "linked", ["-g0", "-save-temps", "-Wl,--strip-debug"])
+            made = folder.glob("*.ltrans.o")
+        else:
+            self.link(folder / "linked", [f"-Wl,-plugin-opt=obj-path={folder / 'code'}", "-Wl,--strip-debug"])
+            made = folder.glob("code*")
+        return sorted(filter(read_members, made), key=lambda path: [*map(int, re.findall(r"\d+", path.name))])
+
+    def _without_lto(self, copy: Path, archiver: str) -> list[Path]:
+        members = read_members(copy)
+        if all(each.holds_lto for each in members):
+            return []
+        if names := [each.name for each in members if each.holds_lto]:
+            self.call([archiver, "ds", copy, *names])
+        return [copy]
+
+
+def _apart(word: str) -> Iterator[str]:
+    """A file that is handed to the linker among its options becomes a word of its own."""
+    parts = word.split(",")[1:] if word.startswith("-Wl,") else []
+    if any(each in word for each in ("--exclude-libs", *_SIDE_FILES)) or not any(
+        each.endswith((".a", ".o")) and each[0] != "-" for each in parts
     ):
-        words[place] = moved
-    (folder / "gap.s").write_text(_PADDING.format(size=16 * chance.randint(1, 256)))
-    call([*assembler, "-c", folder / "gap.s", "-o", folder / "gap.o"])
-    words.insert(places[0] if places else len(words), folder / "gap.o")
-    if chosen_linker(command.arguments) == "lld":
-        words.append(f"-Wl,--shuffle-sections=.text*={chance.randint(1, 2**31 - 1)}")
-    call(words)
+        yield word
+    else:
+        yield from (
+            each if each.endswith((".a", ".o")) and each[0] != "-" else f"-Wl,{each}" for each in parts
+        )

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from trimtab.base.errors import BuildError, InputError, some_of
+from trimtab.base.errors import BuildError, InputError, ToolMissingError, some_of
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.disk import check_disk
 from trimtab.base.process.run import run
@@ -15,8 +15,7 @@ from trimtab.base.store.named_files import named_files
 from trimtab.base.store.sources import content_mark
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
-from trimtab.toolchain.flush import provide_library
-from trimtab.toolchain.preload import preloading
+from trimtab.toolchain.preload import helper_library, preloading
 from trimtab.toolchain.probe import COUNT_REDIRECTS
 
 _BACKGROUND_SECONDS = 10.0  # a child that outlives its parent writes its counts when it ends
@@ -75,7 +74,10 @@ def run_training(
 
 def flush_library(project: Project, build: Build) -> Path | None:
     """For `run_training` to preload into instrumented runs."""
-    return provide_library(build.folder / "flush.so") if project.device.is_native else None
+    with suppress(ToolMissingError):
+        if project.device.is_native:
+            return helper_library("flush_preloaded.c", build.folder / "flush.so", project.probes)
+    return None
 
 
 def loss_warning(kind: str, programs: Sequence[str]) -> str:

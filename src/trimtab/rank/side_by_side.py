@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.rank import OutputError, TrialSpeed
 from trimtab.base.model.timing import MIN_ROUNDS, TimingLimits
-from trimtab.base.stats.sequential import judge, log_ratios, plan_looks
+from trimtab.base.stats.sequential import is_settled, judge, log_ratios, plan_looks
 from trimtab.rank.arrays.inputs import Input
 from trimtab.rank.capture.calls import Runner, TracedModel
 from trimtab.rank.outputs import output_error
@@ -44,11 +44,11 @@ class SideBySide:
                 rounds.append(self._round(len(rounds)))
             original, factored = zip(*rounds, strict=True)
             found = judge(log_ratios(factored, original), look.alpha)
-            if found and found.is_settled(()):
+            if found and is_settled(found):
                 break
         assert found
         before, after = statistics.median(original), statistics.median(factored)
-        return TrialSpeed(before, after, found.ratio, found.low, found.high, found.rounds, found.outcome)
+        return TrialSpeed(before, after, found.ratio, found.low, found.high, look.rounds, found.outcome)
 
     def _round(self, number: int) -> list[float]:
         each = self._inputs[number % len(self._inputs)]

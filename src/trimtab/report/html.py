@@ -4,7 +4,7 @@ from pathlib import Path
 
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation
-from trimtab.report import plots, shares, words
+from trimtab.report import checks, plots, shares, words
 from trimtab.report.size import words as size_words
 from trimtab.report.templating import render_page
 from trimtab.report.triage import words as triage_words
@@ -18,6 +18,7 @@ def evaluation_page(evaluation: Evaluation) -> str:
         "evaluation.html",
         evaluation=evaluation,
         words=words,
+        check_words=checks,
         share_words=shares,
         size_words=size_words,
         triage_words=triage_words,

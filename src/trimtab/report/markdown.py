@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from trimtab.base.model.evaluation import Evaluation
-from trimtab.report import shares, words
+from trimtab.report import checks, shares, words
 from trimtab.report.escape import markdown_code, markdown_table, markdown_text
 from trimtab.report.size.markdown import rows_table
 from trimtab.report.triage import words as triage_words
@@ -29,11 +29,12 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         ),
         "",
     ]
+    lines += [line for each in evaluation.linkers for line in (markdown_text(each.finding), "")]
     if table := markdown_table(shares.HEADER, map(shares.row, evaluation.time_shares)):
         lines += [f"**{shares.TITLE}.** {shares.NOTE}", "", *table]
     if warnings := words.all_warnings(evaluation):
         lines += ["Warnings:", "", *(f"- {markdown_text(warning)}" for warning in warnings), ""]
-    lines += _test_failures(evaluation) + _size_changes(evaluation)
+    lines += _checks(evaluation) + _test_failures(evaluation) + _size_changes(evaluation)
     lines += ["<details><summary>Evidence</summary>", ""]
     lines += markdown_table(
         ["Profile", "Against", "Benchmark", "Metric", "Change (interval)", "Rounds", "Outcome"],
@@ -53,6 +54,19 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         version if name == "compiler" else f"{name} {version}" for name, version in evaluation.tools.items()
     )
     return "\n".join([*lines, markdown_text(f"{words.setting(evaluation)}. {tools}."), "", "</details>", ""])
+
+
+def _checks(evaluation: Evaluation) -> list[str]:
+    rows = [
+        [profile.name, checks.TITLES[each.name], each.result, each.finding]
+        for profile in evaluation.profiles
+        for each in profile.checks
+    ]
+    if not (table := markdown_table(["Profile", "Check", "Result", "Finding"], rows)):
+        return []
+    sizes = markdown_table([each.lstrip(">") for each in checks.SIZE_HEADER], checks.size_rows(evaluation))
+    body = [checks.NOTE, "", *table, *sizes, checks.SIZE_NOTE, ""]
+    return ["<details><summary>Checks and sizes</summary>", "", *body, "</details>", ""]
 
 
 def _test_failures(evaluation: Evaluation) -> list[str]:

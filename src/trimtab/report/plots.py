@@ -104,13 +104,13 @@ def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
     rows += [
         (
             profile,
-            profile.size_ratio or 1.0,
+            profile.credited_ratio or 1.0,
             (each.ratio, each.low, each.high),
             f", time {words.timing(each)}",
         )
         for profile in evaluation.profiles
         for each in profile.comparisons
-        if not each.emulated
+        if not (each.emulated or each.set_aside)
         if each.name == name
     ]
     x = Axis.around([row[1] for row in rows], _LEFT, WIDTH - _RIGHT)
@@ -118,7 +118,7 @@ def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
     points: list[PlotPoint] = []
     for profile, size, (ratio, low, high), timing in rows:
         label = _place_label(profile.name, x.at(size), y.at(ratio), points)
-        tip = f"{profile.name}: {words.size(profile)} bytes{timing}"
+        tip = f"{profile.name}: {', '.join(words.size(profile))}{timing}"
         points.append(
             PlotPoint(
                 profile.name,

@@ -4,7 +4,7 @@ import jinja2
 
 from trimtab.report.escape import printable
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("trimtab.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -14,8 +14,8 @@ _TEMPLATES = jinja2.Environment(
 
 
 def render_page(name: str, **values: object) -> str:
-    return printable(_TEMPLATES.get_template(name).render(values))
+    return printable(TEMPLATES.get_template(name).render(values))
 
 
 def joined_scripts(*names: str) -> str:
-    return "\n".join(_TEMPLATES.get_template(name).render() for name in names)
+    return "\n".join(TEMPLATES.get_template(name).render() for name in names)

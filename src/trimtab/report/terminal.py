@@ -16,7 +16,7 @@ from trimtab.base.model.evaluation import Evaluation
 from trimtab.base.model.knobs import KnobList
 from trimtab.base.model.survey import Survey
 from trimtab.base.model.timing import CompareResult
-from trimtab.report import shares, words
+from trimtab.report import checks, shares, words
 from trimtab.report.escape import printable
 
 _PIPED_WIDTH = 200
@@ -53,12 +53,18 @@ class Terminal:
             self._line(
                 f"{profile.name}: ", profile.why + reached + (f" Log: {profile.log}" if profile.log else "")
             )
+        if any(each.decision for each in evaluation.profiles):
+            self._table(checks.SIZE_HEADER, checks.size_rows(evaluation))
+        for linker in evaluation.linkers:
+            self._line("", linker.finding)
         if evaluation.time_shares:
             self._table(shares.HEADER, map(shares.row, evaluation.time_shares))
             self._line("", shares.NOTE)
         self._console.print()
         self._line(f"{words.headline(evaluation)} ", evaluation.why)
         chosen = next(each for each in evaluation.profiles if each.name == evaluation.recommended)
+        for check in chosen.checks:
+            self._line("", f"  {checks.TITLES[check.name]}: {check.finding}")
         for artifact in chosen.artifacts[:_ARTIFACTS_SHOWN] if chosen.decision else []:
             self._line("", f"Ships:    {artifact.path}")
         self._line("", f"Report:   {evaluation.report}\nMarkdown: {words.markdown_path(evaluation)}")
@@ -75,7 +81,10 @@ class Terminal:
         for profile in result.profiles:
             took = f" in {words.build_time(profile)}" if profile.status == "built" else f". {profile.reason}"
             self._line(f"{profile.name}: ", f"{profile.status}{took}")
-            lines = [f"{each.path}  {each.bytes:,} bytes" for each in profile.artifacts]
+            lines = [
+                f"{each.path}  {each.bytes:,} bytes, {each.loaded_bytes:,} loaded"
+                for each in profile.artifacts
+            ]
             lines += [f"added to {step}: {flags}" for step, flags in words.flags(profile).items()]
             lines += [*profile.proof, *profile.shortfalls, *([f"log: {profile.log}"] if profile.log else [])]
             for line in lines:

@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from trimtab.base.errors import some_of
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.base.model.timing import Comparison
@@ -42,23 +43,29 @@ def timing(comparison: Comparison) -> str:
 
 
 def outcome(comparison: Comparison) -> str:
-    confirmation = comparison.confirmation
-    if not confirmation:
-        return comparison.outcome
-    if confirmation.low is None or confirmation.high is None:
-        return f"{comparison.outcome}, but it could not be tried across layouts"
-    verdict = "confirmed" if confirmation.confirmed else "but not confirmed"
-    span = f"{change(confirmation.low)} to {change(confirmation.high)}"
-    return f"{comparison.outcome}, {verdict} across {confirmation.layouts} layouts ({span})"
-
-
-def size(profile: ProfileVerdict) -> str:
-    if profile.status != "built":
-        return NOTHING
-    against = (
-        f" ({change(profile.size_ratio)})" if profile.decision and profile.size_ratio is not None else ""
+    if comparison.set_aside:
+        return "set aside: its work is gone"
+    return f"{comparison.outcome}, " + (
+        f"across {comparison.layouts} layouts" if comparison.layouts > 1 else "in one layout"
     )
-    return f"{profile.total_bytes:,}{against}"
+
+
+def timing_of_builds(comparison: Comparison) -> str:
+    """A build stands for all its layouts, so it is said when the interval does not."""
+    if comparison.set_aside:
+        return outcome(comparison)
+    text = timing(comparison)
+    return f"{text[:-1]}, one layout)" if comparison.layouts == 1 and not comparison.emulated else text
+
+
+def size(profile: ProfileVerdict) -> list[str]:
+    """The file's bytes and their change, and then the change that counts if that is another."""
+    if profile.status != "built":
+        return [NOTHING]
+    if not profile.decision or profile.size_ratio is None:
+        return [f"{profile.total_bytes:,}"]
+    file, credited = change(profile.size_ratio), change(profile.credited_ratio or profile.size_ratio)
+    return [f"{profile.total_bytes:,} ({file})", *([f"credited: {credited}"] if credited != file else [])]
 
 
 def tests(profile: ProfileVerdict) -> str:
@@ -82,7 +89,7 @@ def times(profile: ProfileVerdict) -> list[str]:
     if not profile.decision:
         lines = {each.name: duration(each.judged.median) for each in profile.measurements}
     else:
-        lines = {each.name: timing(each) for each in profile.comparisons}
+        lines = {each.name: timing_of_builds(each) for each in profile.comparisons}
     return [f"{name}: {text}" if len(lines) > 1 else text for name, text in lines.items()] or [NOTHING]
 
 
@@ -90,7 +97,7 @@ def summary_row(profile: ProfileVerdict) -> list[str]:
     return [
         profile.name,
         standing(profile),
-        size(profile),
+        "\n".join(size(profile)),
         "\n".join(times(profile)),
         tests(profile),
         build_time(profile),
@@ -109,7 +116,12 @@ def markdown_path(evaluation: Evaluation) -> Path:
 
 
 def headline(evaluation: Evaluation) -> str:
-    return f"{'Keep' if evaluation.recommended == evaluation.baseline else 'Use'} {evaluation.recommended}."
+    if evaluation.recommended == evaluation.baseline:
+        return f"Keep {evaluation.baseline}."
+    chosen = next(each for each in evaluation.profiles if each.name == evaluation.recommended)
+    return (
+        f"Use {chosen.name}, with {some_of(chosen.settings)}." if chosen.settings else f"Use {chosen.name}."
+    )
 
 
 def all_comparisons(evaluation: Evaluation) -> list[tuple[str, str, Comparison]]:

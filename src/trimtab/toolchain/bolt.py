@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -134,6 +134,20 @@ class Bolt:
         return BoltResult(
             int(counts[2]), int(counts[1]), int(stale[1]) if stale else 0, skipped, kept_debug_info
         )
+
+    def pad(
+        self,
+        linked: Path,
+        output: Path,
+        samples: Path,
+        options: Sequence[str],
+        padding: Mapping[str, int],
+        log: Path,
+        skip: Sequence[str],
+    ) -> None:
+        """As `optimise`, with so many bytes after each of these functions."""
+        listed = ",".join(f"{re.sub(r'[^A-Za-z0-9_/]', '.', name)}:{size}" for name, size in padding.items())
+        self._rewrite(linked, output, [f"-data={samples}", *options, f"-pad-funcs={listed}"], skip, log)
 
     def _rewrite(
         self, linked: Path, output: Path, options: Sequence[str], skip: Sequence[str], log: Path

@@ -52,6 +52,10 @@ def is_archive(path: Path) -> bool:
     return _magic(path) == b"!<arch>\n"
 
 
+def is_thin_archive(path: Path) -> bool:
+    return _magic(path) == b"!<thin>\n"
+
+
 def read_facts(path: Path) -> ElfFacts:
     with _opened(path) as elf:
         notes = (note for section in elf.iter_sections("SHT_NOTE") for note in section.iter_notes())
@@ -71,6 +75,10 @@ def read_needs(path: Path) -> Needs:
 
 
 def linked_by(path: Path, linker: str) -> bool:
+    return linker == linker_of(path)
+
+
+def linker_of(path: Path) -> str:
     """GNU ld is the one that leaves no mark."""
     with _opened(path) as elf:
         comment = section.data() if (section := elf.get_section_by_name(".comment")) else b""
@@ -80,7 +88,7 @@ def linked_by(path: Path, linker: str) -> bool:
         "lld": b"Linker: " in comment and b"LLD" in comment,
         "mold": b"mold " in comment,
     }
-    return linker == next((name for name, mark in marks.items() if mark), "bfd")
+    return next((name for name, mark in marks.items() if mark), "bfd")
 
 
 def packs_relocations(path: Path) -> bool | None:
@@ -162,6 +170,13 @@ def code_digest(path: Path) -> str:
             if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
                 digest.update(section.data())
     return digest.hexdigest()
+
+
+def code_bytes(path: Path) -> int:
+    with _opened(path) as elf:
+        return sum(
+            each["sh_size"] for each in elf.iter_sections() if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
+        )
 
 
 def _hardening(elf: Any) -> Iterator[str]:

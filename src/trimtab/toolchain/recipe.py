@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from trimtab.base.errors import InputError, ToolMissingError, did_you_mean
 from trimtab.base.model.profile import Flags, KnobValue, Profile
-from trimtab.toolchain.knob import Cost, Knob, Spelling, holds, spelled
+from trimtab.toolchain.knob import COSTS, Cost, Knob, Spelling, holds, spelled
 from trimtab.toolchain.knobs import KNOBS
 
 _ASSERTS = (
@@ -47,6 +47,10 @@ class Recipe:
         """By knob."""
         found = {name: KNOBS[name].costs.get(value) for name, value in self.knobs.items()}
         return {name: cost for name, cost in found.items() if cost}
+
+    @property
+    def cost_sentences(self) -> list[str]:
+        return [f"With {name}, it {COSTS[cost]}." for name, cost in self.costs.items()]
 
 
 def check_knobs(profile: Profile) -> None:

@@ -17,8 +17,9 @@ from trimtab.toolchain.base import (
     Toolchain,
     TrainingCoverage,
 )
-from trimtab.toolchain.flush import compile_object, host_compiler
+from trimtab.toolchain.flush import compile_object
 from trimtab.toolchain.llvm import linked_functions, llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.preload import host_compiler
 from trimtab.toolchain.programs import first_found
 
 _PROBE = {"main.rs": "fn main() { std::process::exit(std::env::args().count() as i32 - 1) }\n"}

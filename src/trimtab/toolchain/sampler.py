@@ -9,14 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.base.errors import InputError, ToolMissingError
+from trimtab.base.errors import InputError
 from trimtab.base.model.workload import Workload
-from trimtab.base.process.run import run
 from trimtab.base.process.stopwatch import Stopwatch
 from trimtab.toolchain.preload import preloading
-from trimtab.toolchain.programs import TOOL_TIMEOUT
-
-SOURCE = Path(__file__).with_name("sample_time.c")
 
 _CLOCK_MONOTONIC_COARSE = 6  # its resolution is the kernel's tick
 _SAMPLE = re.compile(rb"([0-9a-f]+) ([0-9a-f]+)\n")
@@ -43,13 +39,6 @@ class Sampled:
     @property
     def cpu(self) -> float:
         return sum(run.cpu for run in self.runs)
-
-
-def build_sampler(compiler: Path, library: Path) -> None:
-    options = ["-x", "c", "-O1", "-shared", "-fPIC", "-w", "-pthread"]
-    built = run([compiler, *options, SOURCE, "-o", library, "-ldl"], timeout=TOOL_TIMEOUT)
-    if not built.ok:
-        raise ToolMissingError(f"The sampler does not build here: {built.complaint}")
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@
 #define SLOTS (1 << 20)
 #define NO_OUTPUT "0000000000000000"
 
-static char trace[64], output[17] = NO_OUTPUT;
+static char trace[64], output[17] = NO_OUTPUT, process[17] = NO_OUTPUT;
 static uint64_t *seen;
 
 static char *variable(char **all, const char *name) {
@@ -66,7 +66,7 @@ static uint64_t note(char kind, long folder, const char *name) {
   strcpy(start + length, name);
   int is_system = !strncmp(start, "/usr/include/", 13) || !strncmp(start, "/usr/lib", 8) || !strncmp(start, "/lib", 4);
   *line = kind;
-  memcpy(line + 1, strchr("rw", kind) && !is_system ? output : NO_OUTPUT, 16);
+  memcpy(line + 1, kind == 'm' ? process : strchr("rw", kind) && !is_system ? output : NO_OUTPUT, 16);
   if (is_new(hash_of(line))) {
     long file = syscall(SYS_openat, AT_FDCWD, trace, O_WRONLY | O_APPEND | O_CLOEXEC);
     syscall(SYS_write, file, line, strlen(line) + 1);
@@ -170,6 +170,11 @@ START(execvp, a, b, environ, NEXT(execvpe)(a, b, env, 0, 0, 0))
 START(posix_spawn, b, e, f, NEXT(posix_spawn)(a, b, c, d, e, env))
 START(posix_spawnp, b, e, f, NEXT(posix_spawnp)(a, b, c, d, e, env))
 
+static void note_key(char *key, const char *name) {
+  uint64_t hash = note('o', HERE, name);
+  for (int i = 0; i < 16; i++) key[i] = "0123456789abcdef"[hash >> (60 - 4 * i) & 15];
+}
+
 /* A process works on the file that its -o names, and its children do too, until one of them compiles. */
 static void find_output(int count, char **words, char *inherited) {
   char *named = 0, *source = 0, object[256];
@@ -183,20 +188,18 @@ static void find_output(int count, char **words, char *inherited) {
     if (strchr(source, '.') && strlen(source) < 250)
       strcpy(strrchr(named = strcpy(object, source), '.'), ".o");
   }
-  if (named && (compiles || !strcmp(inherited, NO_OUTPUT))) {
-    uint64_t hash = note('o', HERE, named);
-    for (int i = 0; i < 16; i++) inherited[i] = "0123456789abcdef"[hash >> (60 - 4 * i) & 15];
-  }
+  if (named && (compiles || !strcmp(inherited, NO_OUTPUT))) note_key(inherited, named);
   memcpy(output, inherited, 16);
 }
 
 static int note_library(struct dl_phdr_info *library, size_t size, void *unused) {
-  if (strchr(library->dlpi_name, '/')) note('r', HERE, library->dlpi_name);
+  if (strchr(library->dlpi_name, '/')) note('r', HERE, library->dlpi_name), note('m', HERE, library->dlpi_name);
   return 0;
 }
 
 /* The loader opens its files by itself. */
 __attribute__((destructor)) static void note_libraries(void) { dl_iterate_phdr(note_library, 0); }
+DEFINE(dlclose, note_libraries(); return NEXT(dlclose)(a, b, c, d, e, f);)
 
 __attribute__((constructor)) static void start(int count, char **words) {
   NEXT(execve), NEXT(execvpe), NEXT(open), NEXT(open64); /* dlsym isn't safe after vfork */
@@ -213,7 +216,8 @@ __attribute__((constructor)) static void start(int count, char **words) {
 #endif
   char program[4000] = {0};
   syscall(SYS_readlinkat, HERE, "/proc/self/exe", program, sizeof program - 1);
-  note('r', 0, program);
+  note_key(process, program);
+  note('r', 0, program), note('m', 0, program);
   note_libraries();
   errno = their_errno;
 }

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
+from trimtab.base.errors import ToolMissingError
 from trimtab.base.process.run import adjusting_environment, run
-from trimtab.base.store.files import digest, file_digest
 from trimtab.base.store.workdir import Workdir
 from trimtab.toolchain.elf import calls_shared_libc, is_elf
+from trimtab.toolchain.preload import helper_library
 from trimtab.toolchain.probe_cache import ProbeCache
-from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, stamp, versions_on_path, which
+from trimtab.toolchain.programs import stamp, which
 
-_SOURCE = Path(__file__).with_name("trace_files.c")
 _HASH_SET_BYTES = 8 << 20
 _NO_OUTPUT = "0" * 16
 
@@ -33,6 +33,8 @@ class Trace:
     looked_for: set[str] = field(default_factory=set)
     arguments: set[str] = field(default_factory=set)  # of the programs that were started, as paths
     variables: set[str] = field(default_factory=set)
+    loaded: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by program, with itself
+    unwatched: set[str] = field(default_factory=set)  # programs that ran, and whose libraries are unknown
 
 
 class Tracer:
@@ -50,27 +52,10 @@ class Tracer:
 
     @cached_property
     def _library(self) -> bytes | None:
-        compiler = first_found(["cc", "gcc", "clang"]) or next(iter(versions_on_path("clang")), None)
-        if sys.platform != "linux" or not compiler:
-            return None
-
-        def built() -> bytes | None:
-            library = self._workdir.scratch("tracer") / "trace_files.so"
-            options = [
-                "-x",
-                "c",
-                "-O1",
-                "-shared",
-                "-fPIC",
-                "-w",
-                "-fno-stack-protector",
-                "-U_FORTIFY_SOURCE",
-            ]
-            is_built = run([compiler, *options, _SOURCE, "-o", library, "-ldl"], timeout=TOOL_TIMEOUT).ok
-            return library.read_bytes() if is_built else None
-
-        library = self._probes.remembered(digest(stamp(compiler), file_digest(_SOURCE)), bytes, built)
-        if not library:
+        output = self._workdir.scratch("tracer") / "tracer.so"
+        try:
+            library = helper_library("trace_files.c", output, self._probes).read_bytes()
+        except ToolMissingError:
             return None
         with _tracing(library) as trace:  # a sandbox may keep one process from another's files
             is_quiet = not run(["/bin/sh", "-c", ":"]).output
@@ -110,23 +95,25 @@ def _tracing(library: bytes) -> Iterator[Trace]:
 
 
 def _parse(log: bytes, trace: Trace) -> None:
-    """r: read or listed. w: written. l: looked for. e: a variable. o: an output.
-    x: a program that was started. ?: one that was started unwatched. a: an argument of either.
+    """r: read or listed. w: written. l: looked for. e: a variable. o: an output or a program.
+    m: loaded by that program. x: a program that was started. ?: one that was started unwatched.
+    a: an argument of either.
     """
     text = log.decode(errors="replace")
     found: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for line in text.split("\0")[:-1]:
         found[line[0]].append((line[1:17], line[17:]))
     outputs = {_hash_of(name): name for _, name in found["o"]}
-    for kind, by_output in (("r", trace.read), ("w", trace.written)):
+    for kind, by_output in (("r", trace.read), ("w", trace.written), ("m", trace.loaded)):
         for output, name in found[kind]:
             by_output[outputs.get(output, "")].add(name)
     trace.looked_for = {name for kind in "lx" for _, name in found[kind] if os.path.isabs(name)}
     trace.arguments = {name for _, name in found["a"]}
     trace.variables = {name for _, name in found["e"]}
     programs = filter(None, (which(name) for _, name in found["x"]))
-    is_hidden = any(_hides_its_reads(each, stamp(each)) for each in programs)
-    trace.is_complete = bool(found["r"]) and not (found["?"] or is_hidden or "\ufffd" in text)
+    trace.unwatched = {str(each) for each in programs if _hides_its_reads(each, stamp(each))}
+    trace.unwatched |= {name for _, name in found["?"]}
+    trace.is_complete = bool(found["r"]) and not (trace.unwatched or "\ufffd" in text)
 
 
 @cache

@@ -115,6 +115,8 @@ class DecisionTable(Table, frozen=True):
     offer_slowdown: Percent = None
     confirm_under: Percent = None
     prefer: Literal["speed", "size"] | None = None
+    max_other_clock: Percent = None
+    max_memory: Percent = None
 
 
 class BudgetTable(Table, frozen=True):

@@ -13,6 +13,13 @@ from trimtab.base.model.timing import Comparison, Measurement
 from trimtab.base.model.triage import Finding, JobLimit
 
 Decision = Literal["ship", "offer", "document", "defer", "reject"]
+CheckName = Literal["ran", "tests", "interface", "output", "size", "time", "costs", "training"]
+
+
+def percent(fraction: float) -> str:
+    """Without its sign, for the sentences of a verdict."""
+    size = abs(fraction) * 100
+    return f"{size:.0f}%" if size >= 9.95 else f"{size:.1f}%"
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,23 @@ class Thresholds:
     offer_slowdown: float = 0.50
     confirm_under: float = 0.03
     prefer: Literal["speed", "size"] = "speed"
+    max_other_clock: float = 0.05
+    max_memory: float = 0.10
+
+
+class Check(Struct, frozen=True):
+    name: CheckName
+    result: Literal["passed", "unmet", "failed"]  # unmet caps the decision at offer, and failed rejects
+    finding: str
+
+
+class LinkerEffect(Struct, frozen=True):
+    """The baseline, linked by a profile's linker. Its sizes are None if that failed."""
+
+    linker: str
+    bytes: int | None
+    loaded_bytes: int | None
+    finding: str
 
 
 class SuiteSummary(Struct, frozen=True):
@@ -36,19 +60,28 @@ class SuiteSummary(Struct, frozen=True):
     broken: tuple[str, ...] = ()  # they pass on the baseline
     preexisting: tuple[str, ...] = ()
     unsteady: tuple[str, ...] = ()  # flaky, or failing only beside other tests
-    absent: tuple[str, ...] = ()  # the baseline passes them, and this build doesn't run them
+    absent: tuple[str, ...] = ()  # those of the broken that this build skips or lacks
     masked: tuple[str, ...] = ()  # the baseline passes them, and this profile's expectations excuse them
     findings: tuple[Finding, ...] = ()
     job_limit: JobLimit | None = None
+    ran: tuple[str, ...] = ()  # the shipped files that its passing tests ran or loaded
+    vouches: bool = False  # they ran those, or objects that those are made of
+    idle: tuple[str, ...] = ()  # passing tests that ran something else in place of the shipped code
 
 
 class OutputCheck(Struct, frozen=True):
     benchmark: str
     outcome: Literal["same", "changed", "failed", "unchecked"]
     detail: str | None = None
+    differs: bool = False  # unchecked, since it differed in too few runs to blame the build
+    ran: tuple[str, ...] = ()  # the shipped files that the benchmark ran or loaded
 
 
 class ProfileVerdict(ProfileBuild, kw_only=True):
+    settings: list[str] = field(
+        default_factory=list
+    )  # its own defines and options, which may turn features off
+    checks: list[Check] = field(default_factory=list)
     tests: SuiteSummary | None = None
     outputs: list[OutputCheck] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)
@@ -56,6 +89,9 @@ class ProfileVerdict(ProfileBuild, kw_only=True):
     reference: str | None = None  # for BOLT, the profile that it must beat
     reference_comparisons: list[Comparison] = field(default_factory=list)
     size_ratio: float | None = None
+    loaded_ratio: float | None = None
+    credited_ratio: float | None = None  # the change in size that decides
+    linker: str | None = None  # if it is not the baseline's
     size_changes: list[SizeReport] = field(default_factory=list)  # against the baseline, one for each source
     decision: Decision | None = None
     why: str = ""
@@ -81,6 +117,7 @@ class Evaluation(Struct, kw_only=True):
     why: str
     report: str
     profiles: list[ProfileVerdict]
+    linkers: list[LinkerEffect] = field(default_factory=list)
     time_shares: list[TimeShare] = field(default_factory=list)  # one for each benchmark
     thresholds: Thresholds
     criteria: str | None = None  # the same only for the same tests, benchmarks and thresholds

@@ -1,5 +1,6 @@
 """A profile says what a build wants. `toolchain/recipe.py` turns it into flags."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -47,6 +48,12 @@ class Profile:
     @property
     def small(self) -> bool:
         return self.knobs.get("opt") in ("s", "z")
+
+    @property
+    def settings(self) -> list[str]:
+        """Its own macros and options, any of which may turn a feature off."""
+        flags = " ".join(self.cflags)
+        return [*self.defines, *re.findall(r"(?:^| )(-[DU] ?\S+|--cfg[ =]\S+)", flags), *self.configure]
 
     def with_knobs(self, knobs: dict[str, KnobValue]) -> "Profile":
         """No project trains by itself, so to turn PGO or BOLT off is to leave it out, with its settings."""

@@ -21,14 +21,24 @@ class TimingLimits:
 
 
 class Confirmation(Struct, frozen=True):
-    """A small gain, measured again across other layouts of the same code."""
+    """A comparison's own figures, where they are across layouts."""
 
-    confirmed: bool
+    confirmed: bool  # a change was shown
     layouts: int
     ratio: float | None = None
     low: float | None = None
     high: float | None = None
-    problem: str | None = None  # why it could not be measured
+    problem: str | None = None  # only in older reports
+
+
+class Change(Struct, frozen=True):
+    """A ratio with its 99% interval, and the two medians."""
+
+    ratio: float
+    low: float
+    high: float
+    before: float
+    after: float
 
 
 class Comparison(Struct, kw_only=True):
@@ -44,6 +54,13 @@ class Comparison(Struct, kw_only=True):
     advice: str | None = None  # what would settle an inconclusive one
     confirmation: Confirmation | None = None
     emulated: bool = False  # the ratio is an emulator's, and no evidence of speed
+    layouts: int = 1
+    one_layout: str | None = None  # why a build could not be linked in others
+    seconds: float = 0.0  # the candidate's median
+    reference_seconds: float = 0.0
+    other_clock: Change | None = None  # wall time under the cpu metric, and the reverse
+    memory: Change | None = None  # the peak, in bytes
+    set_aside: bool = False  # next to nothing is left of its time, so its work may be gone
 
 
 def as_emulated(comparison: Comparison) -> Comparison:

@@ -2,11 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from trimtab.base.model.timing import MIN_ROUNDS, Outcome
-from trimtab.base.stats.signed_rank import hodges_lehmann
+from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Outcome
+from trimtab.base.stats.signed_rank import Interval, hodges_lehmann
 
 TOTAL_ALPHA = 0.045
 EQUIVALENCE = 0.01
@@ -29,24 +29,22 @@ class RatioEstimate:
     ratio: float
     low: float
     high: float
-    rounds: int
     outcome: Outcome
     detectable: float
 
-    def is_settled(self, boundaries: Sequence[float]) -> bool:
-        """A sign alone doesn't stop the rounds: decisions rest on the size of a change."""
-        if any(self.low < boundary < self.high for boundary in boundaries):
-            return False
-        plain = self.low > _PLAIN_CHANGE or self.high < 1 / _PLAIN_CHANGE
-        return self.outcome != "inconclusive" and (plain or self.high / self.low <= _NARROW)
-
     @property
-    def rounds_to_settle(self) -> int:
-        """About how many rounds would show a change of this size, or else equivalence."""
+    def shortage(self) -> float:
+        """About how many times the samples would show a change of this size, or else equivalence."""
         change = abs(math.log(self.ratio))
-        margin = max(change, math.log1p(EQUIVALENCE) - change)
-        needed = self.rounds * (math.log1p(self.detectable) / margin) ** 2
-        return max(2 * self.rounds, math.ceil(needed / MIN_ROUNDS) * MIN_ROUNDS)
+        return (math.log1p(self.detectable) / max(change, math.log1p(EQUIVALENCE) - change)) ** 2
+
+
+def is_settled(found: Comparison | RatioEstimate, boundaries: Sequence[float] = ()) -> bool:
+    """A sign alone doesn't stop the rounds: decisions change at `boundaries`, by the size of a change."""
+    if any(found.low < boundary < found.high for boundary in boundaries):
+        return False
+    plain = found.low > _PLAIN_CHANGE or found.high < 1 / _PLAIN_CHANGE
+    return found.outcome != "inconclusive" and (plain or found.high / found.low <= _NARROW)
 
 
 def plan_looks(max_rounds: int, comparisons: int) -> list[Look]:
@@ -60,9 +58,13 @@ def log_ratios(candidate: Sequence[float], reference: Sequence[float]) -> list[f
     return [math.log(a / b) for a, b in zip(candidate, reference, strict=True)]
 
 
-def judge(ratios: Sequence[float], alpha: float) -> RatioEstimate | None:
+def judge(
+    ratios: Sequence[float],
+    alpha: float,
+    estimator: Callable[[Sequence[float], float], Interval] = hodges_lehmann,
+) -> RatioEstimate | None:
     """What paired log ratios show, or None if they are too few for any interval at this `alpha`."""
-    interval = hodges_lehmann(ratios, alpha)
+    interval = estimator(ratios, alpha)
     if math.isinf(interval.low):
         return None
     low, high = math.exp(interval.low), math.exp(interval.high)
@@ -77,4 +79,4 @@ def judge(ratios: Sequence[float], alpha: float) -> RatioEstimate | None:
     critical = quantile(1 - alpha / 2)
     standard_error = (interval.high - interval.low) / 2 / critical
     detectable = math.expm1(standard_error * (critical + quantile(_POWER)))
-    return RatioEstimate(math.exp(interval.estimate), low, high, len(ratios), outcome, detectable)
+    return RatioEstimate(math.exp(interval.estimate), low, high, outcome, detectable)

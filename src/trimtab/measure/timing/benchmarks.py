@@ -1,37 +1,36 @@
-"""Times the built profiles on each benchmark, and confirms small gains across layouts."""
+"""Times built profiles on the project's benchmarks."""
 
-import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from trimtab.base.errors import DiskFullError, InputError, TrimtabError
+import msgspec
+
+from trimtab.base.errors import InputError
 from trimtab.base.model.evaluation import OutputCheck
 from trimtab.base.model.profile import BASELINE
-from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Confirmation, Measurement, as_emulated
+from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Measurement, as_emulated
 from trimtab.base.model.workload import Benchmark
 from trimtab.base.process.stopwatch import Stopwatch
-from trimtab.base.stats.sequential import judge, log_ratios
-from trimtab.base.store.files import fresh_copy
+from trimtab.base.stats.sequential import is_settled
 from trimtab.build.build import Built
-from trimtab.build.layouts import make_layout, programs_of
+from trimtab.build.layouts import Layouts
 from trimtab.build.project import Project
-from trimtab.build.workloads import on_device
+from trimtab.measure.executed import Executed
+from trimtab.measure.timing.candidates import across_layouts, candidate_for, warm_up_watched
 from trimtab.measure.timing.outputs import OutputChecker
-from trimtab.measure.timing.paired import (
-    Pair,
-    PairedBenchmark,
-    measurements,
-    run_paired,
-    series_name,
-    too_short,
-)
-from trimtab.measure.timing.rounds import Candidate, Rounds
+from trimtab.measure.timing.paired import Pair, PairedBenchmark, measurements, run_paired, too_short
+from trimtab.measure.timing.rounds import Rounds
 
-LAYOUTS = 8
 
-_LAYOUT_ALPHA = 0.05
-_FEWEST_ROUNDS_A_LAYOUT = 10
+@dataclass(frozen=True)
+class TimingPlan:
+    builds: Mapping[str, Built]  # the baseline first, or what stands for it
+    pairs: Sequence[Pair]
+    layouts: Mapping[str, Layouts] = field(default_factory=dict)  # a build with none is timed as it stands
+    is_settled: Callable[[Pair, Comparison], bool] = lambda _, comparison: is_settled(comparison)
+    races: int = 1  # how many benchmarks share the allowance for error
+    needs_shipped_code: bool = False  # a build is timed only on the benchmarks that run what it ships
 
 
 @dataclass
@@ -39,6 +38,7 @@ class Timings:
     comparisons: dict[Pair, list[Comparison]] = field(default_factory=dict)
     measurements: dict[str, list[Measurement]] = field(default_factory=dict)
     outputs: dict[str, list[OutputCheck]] = field(default_factory=dict)
+    failures: dict[str, InputError] = field(default_factory=dict)
 
 
 def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
@@ -46,148 +46,111 @@ def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
     seconds = {}
     for benchmark in project.config.benchmarks:
         project.require_device("A benchmark")
-        finds_build = project.builder.workload_environment(baseline.build.path)
-        if "{build}" not in benchmark.workload.text and not finds_build:
-            project.warn(
-                f"The benchmark '{benchmark.name}' doesn't mention {{build}}, so every profile runs the same."
-            )
         with (
             Stopwatch(project.workdir.scratch("timing")) as stopwatch,
             project.progress.step(f"{BASELINE}: try {benchmark.name}"),
         ):
             candidate = candidate_for(project, baseline, benchmark)
-            Rounds(stopwatch, benchmark.format).warm_up(candidate, must_pass=False)
+            ran = warm_up_watched(project, baseline, candidate, Rounds(stopwatch, benchmark.format))
             if candidate.failure:
                 raise _on_baseline(benchmark, candidate.failure)
-        seconds[benchmark.name] = candidate.warm_up_seconds
-    return seconds
+        if problem := vouches_for_nothing(project, baseline, benchmark, ran):
+            project.warn(f"The benchmark '{benchmark.name}' vouches for nothing: {problem}")
+        seconds[benchmark.name] = 0.0 if problem else candidate.warm_up_seconds
+    return {name: each for name, each in seconds.items() if each}
+
+
+def vouches_for_nothing(project: Project, built: Built, benchmark: Benchmark, ran: Executed) -> str | None:
+    """Why its times and output say nothing of this build, and what to do."""
+    finds_build = "{build}" in benchmark.workload.text or project.builder.workload_environment(
+        built.build.path
+    )
+    if ran.vouching and (ran.shipped or not ran.idle):
+        return None
+    if not finds_build:
+        return "it doesn't mention {build}, so every profile runs the same."
+    if ran.idle:
+        return f"it runs {next(iter(ran.idle.values()))}."
+    return (
+        "it runs no file that ships. Check it, and 'artifacts' under [project]." if ran.is_observed else None
+    )
 
 
 def time_benchmarks(
-    project: Project,
-    builds: Sequence[Built],
-    pairs: Sequence[Pair],
-    on_timed: Callable[[str], None] = lambda name: None,
+    project: Project, plan: TimingPlan, on_timed: Callable[[str], None] = lambda name: None
 ) -> Timings:
-    """`builds` starts with the baseline, or with what stands for it."""
     timings, benchmarks = Timings(), project.config.benchmarks
-    boundaries = (1 - project.config.thresholds.speed_gain, 1 + project.config.thresholds.max_slowdown)
-    emulated = project.device.emulated  # then the rounds serve only to check the output
-    limits = replace(project.config.limits, max_rounds=MIN_ROUNDS) if emulated else project.config.limits
     for benchmark in benchmarks:
-        scratch = project.workdir.scratch("timing")
-        checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
-        ledger = (
-            OutputChecker(benchmark.name, builds[0].profile.name, benchmark.mask, scratch)
-            if checked
-            else None
-        )
-        candidates = [candidate_for(project, built, benchmark) for built in builds]
-        race = PairedBenchmark(
-            benchmark.name, benchmark.metric, candidates, pairs, len(benchmarks), boundaries
-        )
-        with Stopwatch(scratch) as stopwatch, project.progress.step(f"time {benchmark.name}") as step:
-            try:
-                found = run_paired(
-                    race, Rounds(stopwatch, benchmark.format, ledger), limits, project.progress
-                )
-            except InputError as error:
-                raise _on_baseline(benchmark, error) from None
-            step.outcome = f"{len(candidates[0].samples)} rounds"
-            on_timed(benchmark.name)
-        if problem := too_short(candidates[0]):
-            project.warn(f"The benchmark '{benchmark.name}' {problem}")
-        for pair, comparisons in found.items():
-            timings.comparisons.setdefault(pair, []).extend(
-                map(as_emulated, comparisons) if emulated else comparisons
-            )
-        for candidate in candidates:
-            if candidate.failure:
-                check = OutputCheck(benchmark.name, "failed", candidate.failure.message)
-            else:
-                check = ledger.check(candidate.name) if ledger else OutputCheck(benchmark.name, "unchecked")
-                timings.measurements.setdefault(candidate.name, []).extend(
-                    measurements(benchmark.name, benchmark.metric, candidate)
-                )
-            timings.outputs.setdefault(candidate.name, []).append(check)
+        try:
+            time_benchmark(project, benchmark, replace(plan, races=len(benchmarks)), timings)
+        except InputError as error:
+            raise _on_baseline(benchmark, error) from None
+        on_timed(benchmark.name)
     return timings
 
 
-def confirm_gains(project: Project, candidate: Built, reference: Built, gains: Sequence[Comparison]) -> None:
-    """Gives each of `gains` its confirmation. A layout, not a run, is the unit of evidence."""
-    title = f"{candidate.profile.name}: confirm a small gain over {reference.profile.name}"
-    try:
-        with project.progress.step(title) as step:
-            by_layout = _time_layouts(project, (candidate, reference), gains)
-            for gain in gains:
-                found = judge(by_layout[gain.name], _LAYOUT_ALPHA)
-                assert found is not None  # eight layouts are enough for this alpha
-                gain.confirmation = Confirmation(found.high < 1, LAYOUTS, found.ratio, found.low, found.high)
-                step.outcome = "confirmed" if gain.confirmation.confirmed else "not confirmed"
-    except DiskFullError:
-        raise
-    except TrimtabError as error:
-        project.warn(f"{candidate.profile.name}: its small gain could not be confirmed. {error.message}")
-        for gain in gains:
-            gain.confirmation = Confirmation(False, 0, problem=error.message)
-
-
-def _time_layouts(
-    project: Project, pair: tuple[Built, Built], gains: Sequence[Comparison]
-) -> dict[str, list[float]]:
-    """By comparison, the median log ratio in each layout."""
-    benchmarks = [
-        each for each in project.config.benchmarks if any(gain.benchmark == each.name for gain in gains)
-    ]
-    count = max(_FEWEST_ROUNDS_A_LAYOUT, max(gain.rounds for gain in gains) // LAYOUTS)
-    ratios: dict[str, list[float]] = {}
-    for seed in range(LAYOUTS):
-        project.progress.update(f"layout {seed + 1} of {LAYOUTS}")
-        first, second = (_layout(project, built, benchmarks, seed) for built in pair)
-        with pair[0].running(first), pair[1].running(second):
-            for benchmark in benchmarks:
-                for series, ratio in _time_layout(project, pair, benchmark, count).items():
-                    ratios.setdefault(series, []).append(ratio)
-    return ratios
-
-
-def _layout(project: Project, built: Built, benchmarks: Sequence[Benchmark], seed: int) -> dict[Path, Path]:
-    workloads = (project.bind(each.workload, built.build) for each in benchmarks)
-    return make_layout(
-        project, built, {name for each in workloads for name in programs_of(built, each)}, seed
-    )
-
-
-def _time_layout(
-    project: Project, pair: Sequence[Built], benchmark: Benchmark, count: int
-) -> dict[str, float]:
-    candidates = [candidate_for(project, built, benchmark) for built in pair]
-    with Stopwatch(project.workdir.scratch("timing")) as stopwatch:
-        rounds = Rounds(stopwatch, benchmark.format)
-        for _ in range(count):
-            rounds.run_round(candidates)
-            for candidate in candidates:
-                candidate.raise_failure()
-    return {
-        series_name(benchmark.name, series): statistics.median(
-            log_ratios(*(candidate.times(series, benchmark.metric) for candidate in candidates))
-        )
-        for series in rounds.series
+def time_benchmark(project: Project, benchmark: Benchmark, plan: TimingPlan, timings: Timings) -> None:
+    """Adds to `timings`. A failure of the baseline is raised."""
+    scratch, baseline = project.workdir.scratch("timing"), next(iter(plan.builds))
+    emulated = project.device.emulated  # then the rounds serve only to check the output
+    limits = replace(project.config.limits, max_rounds=MIN_ROUNDS) if emulated else project.config.limits
+    checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
+    checker = OutputChecker(benchmark.name, baseline, benchmark.mask, scratch) if checked else None
+    candidates = {
+        name: replace(candidate_for(project, built, benchmark), name=name)
+        for name, built in plan.builds.items()
     }
+    with ExitStack() as stack:
+        rounds = Rounds(stack.enter_context(Stopwatch(scratch)), benchmark.format, checker)
+        step = stack.enter_context(project.progress.step(f"time {benchmark.name}"))
+        idle, executed = {}, {}
+        for name, built in plan.builds.items():
+            ran = executed[name] = warm_up_watched(project, built, candidates[name], rounds)
+            candidates[baseline].raise_failure()
+            if plan.needs_shipped_code and (problem := vouches_for_nothing(project, built, benchmark, ran)):
+                idle[name] = problem
+        pairs = [pair for pair in plan.pairs if not any(e in idle or candidates[e].failure for e in pair)]
+        for name in () if emulated else plan.layouts.keys() & {name for pair in pairs for name in pair}:
+            project.progress.update(f"linking {name} again")
+            built, ran = plan.builds[name], executed[name]
+            stack.enter_context(
+                across_layouts(project, built, plan.layouts[name], candidates[name], ran, rounds)
+            )
 
+        def settled(pair: Pair, comparison: Comparison) -> bool:
+            return bool(checker and checker.check(pair[0]).outcome == "changed") or plan.is_settled(
+                pair, comparison
+            )
 
-def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candidate:
-    workload = project.bind(benchmark.workload, built.build)
-    programs = programs_of(built, workload).values()
-
-    def renew() -> None:
-        for path in programs:  # in place, so that library search paths and scripts still find them
-            fresh_copy(path, path)
-
-    command = on_device(project, built.build, workload)
-    return Candidate(
-        built.profile.name, command, built.build.path, renew if project.device.shares_files else None
-    )
+        paired = PairedBenchmark(
+            benchmark.name,
+            benchmark.metric,
+            [*candidates.values()],
+            pairs,
+            plan.races,
+            settled,
+            drops_settled=True,
+        )
+        found = run_paired(paired, rounds, limits, project.progress)
+        step.outcome = f"{max(len(each.samples) for each in candidates.values())} rounds"
+    if problem := too_short(candidates[baseline]):
+        project.warn(f"The benchmark '{benchmark.name}' {problem}")
+    for pair, comparisons in found.items():
+        timings.comparisons.setdefault(pair, []).extend(
+            map(as_emulated, comparisons) if emulated else comparisons
+        )
+    for name, candidate in candidates.items():
+        if candidate.failure:
+            timings.failures[name] = candidate.failure
+            check = OutputCheck(benchmark.name, "failed", candidate.failure.message)
+        elif problem := idle.get(name) or idle.get(baseline):
+            check = OutputCheck(benchmark.name, "unchecked", problem.rstrip("."))
+        else:
+            check = checker.check(name) if checker else OutputCheck(benchmark.name, "unchecked")
+            check = msgspec.structs.replace(check, ran=tuple(sorted(executed[name].shipped)))
+            found_times = measurements(benchmark.name, benchmark.metric, candidate)
+            timings.measurements.setdefault(name, []).extend(found_times)
+        timings.outputs.setdefault(name, []).append(check)
 
 
 def _on_baseline(benchmark: Benchmark, error: InputError) -> InputError:

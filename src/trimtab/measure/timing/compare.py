@@ -103,14 +103,18 @@ def _from_copies(
             copy = _place_among_links(program.resolve(), scratch / candidate.name)
         except OSError:  # Windows keeps symbolic links for administrators
             return None
-        renew = partial(fresh_copy, program, copy)
-        renew()
+        renew = partial(_renew, program, copy)
+        renew(0)
         workload = replace(candidate.workload, argv=(str(copy), *candidate.workload.argv[1:]))
         copied.append(Candidate(candidate.name, workload, renew=renew))
         rounds.warm_up(copied[-1], must_pass=False)
         if copied[-1].failure:
             return None
     return copied
+
+
+def _renew(program: Path, copy: Path, layout: int) -> None:
+    fresh_copy(program, copy)
 
 
 def _place_among_links(program: Path, folder: Path) -> Path:

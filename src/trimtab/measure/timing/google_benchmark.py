@@ -13,6 +13,7 @@ from trimtab.measure.timing import printed
 
 _ENTRIES = re.compile(r'"benchmarks"\s*:\s*(?=\[)')
 _MOST_TRIES = 20
+_NO_TIME = 1e-15  # zero has no logarithm
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _HINT = "Run it with --benchmark_format=json, or leave out 'format'."
 
@@ -21,8 +22,11 @@ def is_report(output: str) -> bool:
     return bool(_ENTRIES.search(output))
 
 
-def read_times(output: str) -> dict[str, tuple[float, float]]:
-    """Wall and CPU seconds an iteration, by name. Repetitions give their median."""
+def read_times(output: str, *, takes_zero: bool = False) -> dict[str, tuple[float, float]]:
+    """Wall and CPU seconds an iteration, by name. Repetitions give their median.
+
+    `takes_zero` is for an entry that is known to have had work, and may have lost it.
+    """
     runs: dict[str, list[tuple[float, float]]] = {}
     summaries: dict[str, tuple[float, float]] = {}
     for entry in _entries(printed.as_shown(output)):
@@ -39,6 +43,8 @@ def read_times(output: str) -> dict[str, tuple[float, float]]:
             times = (float(entry["real_time"]) * unit, float(entry["cpu_time"]) * unit)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"Its output has a benchmark with no usable time ({error!r}).", _HINT) from None
+        if takes_zero:
+            times = (times[0] or _NO_TIME, times[1] or _NO_TIME)
         if odd := [time for time in times if not 0 < time < math.inf]:
             raise InputError(
                 f"{name} reports a time of {odd[0]:g}.", "Its work may have been optimised away."

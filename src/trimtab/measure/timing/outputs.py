@@ -17,6 +17,7 @@ _MOST_TRACKED_LINES = 100_000  # when the baseline varies; a steady output is co
 _MOST_KEPT_OUTPUTS = 8
 _LONGEST_LINE = 1 << 20
 _CHANCE = 0.05
+_NOTHING_TO_COMPARE = "it prints nothing that can be compared. Name the files that it writes in 'outputs'"
 
 
 @dataclass
@@ -62,6 +63,8 @@ class OutputChecker:
         wrong = [
             key for key in examined if key not in ours.runs and not (varies and self._fits(theirs.files[key]))
         ]
+        if not wrong and not self._holds_content(reference, varies):
+            return OutputCheck(self._benchmark, "unchecked", _NOTHING_TO_COMPARE)
         if not wrong:
             ignored = min(max(self._line_counts), _MOST_TRACKED_LINES) - self._steady.total() if varies else 0
             note = f"apart from {ignored} line(s) that vary between the baseline's runs" if varies else None
@@ -75,8 +78,14 @@ class OutputChecker:
                 self._benchmark, "changed", detail if bad == runs else f"in {bad} of {runs} runs, {detail}"
             )
         return OutputCheck(
-            self._benchmark, "unchecked", f"in {bad} of {runs} runs, too few to blame it, {detail}"
+            self._benchmark,
+            "unchecked",
+            f"in {bad} of {runs} runs, too few to blame it, {detail}",
+            differs=True,
         )
+
+    def _holds_content(self, reference: Path, varies: bool) -> bool:
+        return any(line.strip() and (not varies or hash(line) in self._steady) for line in _lines(reference))
 
     def _write_masked(self, outputs: Sequence[Path], build: Path, masked: Path) -> str:
         with masked.open("wb") as file:

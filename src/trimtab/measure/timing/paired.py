@@ -1,18 +1,33 @@
 """The timing method: rounds, judged at planned looks, until every comparison is settled."""
 
+import math
 import statistics
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from trimtab.base.model.progress import Progress
-from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Measurement, Summary, TimingLimits
+from trimtab.base.model.timing import (
+    MIN_ROUNDS,
+    Change,
+    Comparison,
+    Confirmation,
+    Measurement,
+    Summary,
+    TimingLimits,
+)
 from trimtab.base.model.workload import Metric
-from trimtab.base.stats.sequential import RatioEstimate, judge, log_ratios, plan_looks
+from trimtab.base.stats.sequential import RatioEstimate, is_settled, judge, log_ratios, plan_looks
+from trimtab.base.stats.student import mean_interval
 from trimtab.measure.timing.rounds import WHOLE, Candidate, Rounds
 
 Pair = tuple[str, str]  # the candidate's name, and its reference's
 
 SHORT_SECONDS = 0.005
+
+_LAYOUTS_A_SET = 8
+_COST_ALPHA = 0.01
+_LAYOUT_ALPHA = 0.01  # layouts are few and far from normal, so their interval is never less than 99%
 
 
 @dataclass(frozen=True)
@@ -22,7 +37,8 @@ class PairedBenchmark:
     candidates: Sequence[Candidate]  # the baseline first
     pairs: Sequence[Pair]
     races: int = 1  # how many share the allowance for error
-    boundaries: Sequence[float] = ()  # ratios at which a decision would change
+    is_settled: Callable[[Pair, Comparison], bool] = lambda _, comparison: is_settled(comparison)
+    drops_settled: bool = False  # otherwise all run to the end, so that their means are of the same minutes
 
 
 def run_paired(
@@ -34,37 +50,43 @@ def run_paired(
     for candidate in paired.candidates:
         rounds.warm_up(candidate, must_pass=candidate is baseline)
 
-    def alive() -> list[Pair]:
-        return [pair for pair in paired.pairs if not any(named[name].failure for name in pair)]
-
-    def find(pair: Pair, series: str, alpha: float) -> RatioEstimate | None:
-        return judge(log_ratios(*(named[name].times(series, paired.metric) for name in pair)), alpha)
+    def alive(pairs: Collection[Pair]) -> list[Pair]:
+        return [pair for pair in pairs if not any(named[name].failure for name in pair)]
 
     # The plan is fixed before the first timed run: stopping when a result looks good would inflate the error.
     round_seconds = sum(each.warm_up_seconds for each in paired.candidates)
     affordable, last = limits.max_seconds / round_seconds, planned_rounds(limits, round_seconds)
-    comparisons = max(1, len(alive())) * len(rounds.series) * paired.races
-    findings: dict[tuple[Pair, str], RatioEstimate | None] = {}
-    for look in plan_looks(last, comparisons):
-        # All run to the end, even once settled, so that their means come from the same stretch of time.
-        while alive() and len(baseline.samples) < look.rounds:
-            progress.update(f"round {len(baseline.samples) + 1} of at most {last}")
-            rounds.run_round(paired.candidates)
+    pending, done, layouts = alive(paired.pairs), 0, list[int]()
+    results: dict[Pair, list[Comparison]] = {}
+    for look in plan_looks(last, max(1, len(pending)) * len(rounds.series) * paired.races):
+        while (pending := alive(pending)) and done < look.rounds:
+            progress.update(f"round {done + 1} of at most {last}")
+            layouts.append(min(range(layouts_for(look.rounds)), key=layouts.count))
+            running = [each for each in paired.candidates if any(each.name in pair for pair in pending)]
+            rounds.run_round(running, layouts[-1])
             baseline.raise_failure()
-        findings = {
-            (pair, series): find(pair, series, look.alpha) for pair in alive() for series in rounds.series
-        }
-        if all(finding and finding.is_settled(paired.boundaries) for finding in findings.values()):
-            break
-    results: dict[Pair, list[Comparison]] = {pair: [] for pair in alive()}
-    for (pair, series), finding in findings.items():
-        if finding:
-            results[pair].append(_comparison(paired, series, finding, affordable))
-    return results
+            done += 1
+        for pair in pending:
+            sides = (named[pair[0]], named[pair[1]])
+            found = (_comparison(paired, sides, series, look.alpha, affordable) for series in rounds.series)
+            results[pair] = list(filter(None, found))
+        unsettled = [
+            pair
+            for pair in pending
+            if len(results[pair]) < len(rounds.series)
+            or not all(paired.is_settled(pair, each) for each in results[pair])
+        ]
+        pending = unsettled if paired.drops_settled or not unsettled else pending
+    return {pair: results.get(pair, []) for pair in alive(paired.pairs)}
 
 
 def planned_rounds(limits: TimingLimits, round_seconds: float) -> int:
     return max(MIN_ROUNDS, int(min(limits.max_rounds, limits.max_seconds / round_seconds)))
+
+
+def layouts_for(rounds: int) -> int:
+    """A layout costs a link, and needs a few rounds of its own before noise can't move its median."""
+    return _LAYOUTS_A_SET * max(min(rounds // MIN_ROUNDS, 3), rounds // 50)
 
 
 def measurements(name: str, metric: Metric, candidate: Candidate) -> list[Measurement]:
@@ -87,27 +109,61 @@ def too_short(candidate: Candidate) -> str | None:
 
 
 def _comparison(
-    paired: PairedBenchmark, series: str, finding: RatioEstimate, affordable: float
-) -> Comparison:
-    advice = None
-    if finding.outcome == "inconclusive":
-        limit = "max_seconds" if affordable < finding.rounds + 1 else "max_rounds"
-        other = "the cpu metric" if paired.metric == "wall" else "a longer workload"
-        advice = (
-            f"About {finding.rounds_to_settle} rounds would settle it (raise {limit}), "
-            f"or fewer with {other} or a quieter machine."
-        )
+    paired: PairedBenchmark, sides: tuple[Candidate, Candidate], series: str, alpha: float, affordable: float
+) -> Comparison | None:
+    layouts = sides[0].layouts if all(each.has_layouts for each in sides) else None
+
+    def change(values: Callable[[Candidate], Sequence[float]]) -> Change:
+        ours, theirs = map(values, sides)
+        found = _estimate(ours, theirs, layouts, _COST_ALPHA)
+        assert found  # the fewest rounds are enough for this alpha
+        return Change(found.ratio, found.low, found.high, statistics.median(theirs), statistics.median(ours))
+
+    ours, theirs = (each.times(series, paired.metric) for each in sides)
+    if not (found := _estimate(ours, theirs, layouts, alpha)):
+        return None
+    count, rounds = len(set(layouts or [0])), len(ours)
+    is_shown = found.outcome in ("faster", "slower")
     return Comparison(
         name=series_name(paired.name, series),
         benchmark=paired.name,
         metric=paired.metric,
-        ratio=finding.ratio,
-        low=finding.low,
-        high=finding.high,
-        rounds=finding.rounds,
-        outcome=finding.outcome,
-        detectable=finding.detectable,
-        advice=advice,
+        ratio=found.ratio,
+        low=found.low,
+        high=found.high,
+        rounds=rounds,
+        outcome=found.outcome,
+        detectable=found.detectable,
+        advice=_advice(paired.metric, found, rounds, affordable) if found.outcome == "inconclusive" else None,
+        confirmation=Confirmation(is_shown, count, found.ratio, found.low, found.high) if layouts else None,
+        layouts=count,
+        one_layout=next(filter(None, (each.one_layout for each in sides)), None),
+        seconds=statistics.median(ours),
+        reference_seconds=statistics.median(theirs),
+        other_clock=change(lambda each: each.times(series, "cpu" if paired.metric == "wall" else "wall")),
+        memory=change(lambda each: [max(1, sample.peak_bytes) for sample in each.samples]),
+    )
+
+
+def _estimate(
+    ours: Sequence[float], theirs: Sequence[float], layouts: Sequence[int] | None, alpha: float
+) -> RatioEstimate | None:
+    """With layouts, each is one sample, and its rounds are only repeats."""
+    ratios = log_ratios(ours, theirs)
+    if not layouts:
+        return judge(ratios, alpha)
+    by_layout = defaultdict(list)
+    for layout, ratio in zip(layouts, ratios, strict=True):
+        by_layout[layout].append(ratio)
+    return judge([*map(statistics.median, by_layout.values())], min(alpha, _LAYOUT_ALPHA), mean_interval)
+
+
+def _advice(metric: Metric, found: RatioEstimate, rounds: int, affordable: float) -> str:
+    limit = "max_seconds" if affordable < rounds + 1 else "max_rounds"
+    other = "the cpu metric" if metric == "wall" else "a longer workload"
+    needed = max(2 * rounds, math.ceil(rounds * found.shortage / MIN_ROUNDS) * MIN_ROUNDS)
+    return (
+        f"About {needed} rounds would settle it (raise {limit}), or fewer with {other} or a quieter machine."
     )
 
 

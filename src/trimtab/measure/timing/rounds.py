@@ -14,7 +14,6 @@ from trimtab.measure.timing.printed import read_printed
 
 WHOLE = ""  # the one series of a program that reports no times of its own
 
-_ROUNDS_A_COPY = 2
 _MOST_PADDING = 4096
 
 
@@ -23,7 +22,10 @@ class Candidate:
     name: str
     workload: Workload
     build: Path | None = None
-    renew: Callable[[], None] | None = None  # puts fresh copies of its programs in place
+    renew: Callable[[int], None] | None = None  # puts fresh copies of its programs in place, given the layout
+    has_layouts: bool = False
+    one_layout: str | None = None  # why it has none
+    layouts: list[int] = field(default_factory=list)  # of each round
     samples: list[Sample] = field(default_factory=list)
     wall: dict[str, list[float]] = field(default_factory=dict)  # by series
     cpu: dict[str, list[float]] = field(default_factory=dict)
@@ -39,15 +41,15 @@ class Candidate:
 
 
 class Rounds:
-    """A contender that fails is given its `failure`, and runs no more."""
+    """A candidate that fails is given its `failure`, and runs no more."""
 
     def __init__(
-        self, stopwatch: Stopwatch, format: ResultFormat | None, ledger: OutputChecker | None = None
+        self, stopwatch: Stopwatch, format: ResultFormat | None, checker: OutputChecker | None = None
     ) -> None:
         self.series: list[str] = []  # known after the first warm-up
         self._stopwatch = stopwatch
         self._format = format
-        self._command_log = ledger
+        self._checker = checker
         self._chance = random.Random()
 
     def warm_up(self, candidate: Candidate, *, must_pass: bool) -> None:
@@ -57,17 +59,24 @@ class Rounds:
         if must_pass:
             candidate.raise_failure()
 
-    def run_round(self, candidates: Iterable[Candidate]) -> None:
+    def try_once(self, candidate: Candidate) -> InputError | None:
+        """A run that leaves no record, even if it fails."""
+        trial = Candidate(candidate.name, candidate.workload)
+        self._run(trial)
+        return trial.failure
+
+    def run_round(self, candidates: Iterable[Candidate], layout: int = 0) -> None:
         order = [candidate for candidate in candidates if not candidate.failure]
         self._chance.shuffle(order)
         # Two copies of one file can differ by 2%, since their pages fall differently in the caches.
         for candidate in order:
-            if candidate.renew and len(candidate.samples) % _ROUNDS_A_COPY == 0:
-                candidate.renew()
+            if candidate.renew:
+                candidate.renew(layout)
         self._chance.shuffle(order)
         for candidate in order:
             if ran := self._run(candidate):
                 candidate.samples.append(ran[0])
+                candidate.layouts.append(layout)
                 for series, (wall, cpu) in ran[1].items():
                     candidate.wall.setdefault(series, []).append(wall)
                     candidate.cpu.setdefault(series, []).append(cpu)
@@ -95,14 +104,14 @@ class Rounds:
             candidate.failure = error
             return None
         self.series = self.series or list(times)
-        if self._command_log and candidate.build:
+        if self._checker and candidate.build:
             printed = [] if self._format else [self._stopwatch.stdout]
-            self._command_log.record(candidate.name, [*printed, *written], candidate.build)
+            self._checker.record(candidate.name, [*printed, *written], candidate.build)
         return sample, {series: times[series] for series in self.series}
 
     def _reported_times(self, workload: Workload) -> dict[str, tuple[float, float]]:
         try:
-            times = read_times(read_printed(self._stopwatch.stdout))
+            times = read_times(read_printed(self._stopwatch.stdout), takes_zero=bool(self.series))
         except InputError as error:
             raise InputError(f"`{workload.command}`: {error.message}", error.hint) from None
         if missing := [series for series in self.series if series not in times]:

@@ -55,7 +55,7 @@ def size_row(row: SizeCheck) -> list[str]:
 
 def time_row(row: TimeCheck) -> list[str]:
     found = row.comparison
-    figures = [words.timing(found), str(found.rounds)] if found else [words.NOTHING] * 2
+    figures = [words.timing_of_builds(found), str(found.rounds)] if found else [words.NOTHING] * 2
     return [one_line(row.metric), *figures, "failed" if row.failures else "passed"]
 
 

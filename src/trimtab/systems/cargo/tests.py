@@ -35,6 +35,20 @@ class CargoTests(Runner):
     def known_names(self) -> list[str]:
         return list(self._cases)
 
+    def linked_from(self) -> dict[str, set[str]]:
+        """Unit tests are their crate compiled again. An integration test links the built library."""
+        libraries = {
+            each.target.name
+            for each in read_artifacts(self.settings.build / TEST_LISTING)
+            if not each.executable
+        }
+        linked = {*libraries, *(f"lib{name}" for name in libraries)}
+        return {
+            each.executable or "": linked if each.target.kind == ["test"] else {each.target.src_path}
+            for each in self._built
+            if each.profile.test
+        }
+
     def run_together(
         self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
     ) -> Outcomes:

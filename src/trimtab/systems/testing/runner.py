@@ -73,6 +73,10 @@ class Runner(ABC):
         """Text that names the files which the test uses."""
         return self.invocation(name).text
 
+    def linked_from(self) -> dict[str, set[str]]:
+        """By test program, the targets or source files that went into it, if its link can't show them."""
+        return {}
+
     def known_names(self) -> list[str]:
         """The tests, where they are known without running them."""
         return []

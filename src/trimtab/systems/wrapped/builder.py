@@ -115,10 +115,6 @@ class WrappedCompilerBuilder(Builder):
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
         step = self._command_log(build).step_of(target)
-        if step.sources:
-            raise BuildError(
-                f"{target.name} is compiled and linked in one command, so it can't be linked again."
-            )
         return LinkCommand((step.record.tool, *step.record.arguments), Path(step.record.cwd))
 
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:

@@ -13,7 +13,7 @@ from trimtab.base.store.files import empty_folder
 from trimtab.build.build import Built
 from trimtab.build.project import Project
 from trimtab.build.shipping import find_artifacts
-from trimtab.measure.timing.benchmarks import time_benchmarks
+from trimtab.measure.timing.benchmarks import TimingPlan, time_benchmarks
 from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.builder import BUILD_ENVIRONMENT
@@ -108,7 +108,7 @@ def _time_both(
     adopted = Built(Profile(_ADOPTED), baseline.build, result, shipped=shipped)
     pair = (_ADOPTED, evaluated.profile.name)
     with baseline.running(shipped):
-        timings = time_benchmarks(project, [evaluated, adopted], [pair])
+        timings = time_benchmarks(project, TimingPlan({pair[1]: evaluated, _ADOPTED: adopted}, [pair]))
     found.comparisons = timings.comparisons.get(pair, [])
     limits = project.config.thresholds
     for each in found.comparisons:  # another link order alone may cost `confirm_under`

@@ -3,26 +3,41 @@
 from pathlib import Path
 
 from trimtab.base.errors import some_of
+from trimtab.base.store.files import file_digest
 from trimtab.build.build import Built
+from trimtab.measure.executed import shipped_files
 from trimtab.toolchain.elf import is_elf, loaded_digest, read_facts
+from trimtab.toolchain.loaded_size import loaded_size
 
 
 def lost_hardening(built: Built, baseline: Built) -> list[str]:
     ours, theirs = _elf_files(built), _elf_files(baseline)
     return [
         f"{name} loses the baseline's hardening: {', '.join(sorted(lost))}."
-        for name in ours.keys() & theirs.keys()
+        for name in sorted(ours.keys() & theirs.keys())
         if (lost := read_facts(theirs[name]).hardening - read_facts(ours[name]).hardening)
     ]
 
 
-def is_unchanged(built: Built, baseline: Built) -> bool:
-    ours, theirs = _elf_files(built), _elf_files(baseline)
-    return (
-        bool(ours)
-        and ours.keys() == theirs.keys()
-        and all(loaded_digest(ours[name]) == loaded_digest(theirs[name]) for name in ours)
-    )
+def changed_files(built: Built, baseline: Built) -> dict[str, int]:
+    """The loaded bytes of each shipped program or library whose code or data is not the baseline's."""
+
+    def contents(each: Built) -> dict[str, tuple[str, Path]]:
+        files = {
+            name: each.shipped.get(place) or each.build.folder / "ship" / name
+            for name, place in shipped_files(each).items()
+        }
+        return {
+            name: (loaded_digest(file) if is_elf(file) else file_digest(file), file)
+            for name, file in files.items()
+        }
+
+    theirs = {name: content for name, (content, _) in contents(baseline).items()}
+    return {
+        name: loaded_size(file).loaded
+        for name, (content, file) in contents(built).items()
+        if content != theirs.get(name)
+    }
 
 
 def unweighed_libraries(built: Built) -> str | None:

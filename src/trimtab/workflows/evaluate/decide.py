@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from typing import get_args
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.evaluation import Decision, ProfileVerdict, Thresholds
+from trimtab.base.model.evaluation import CheckName, Decision, LinkerEffect, ProfileVerdict, Thresholds
 from trimtab.base.model.profile import BASELINE, Profile
+from trimtab.workflows.evaluate.checks import NOT_TIMED
+from trimtab.workflows.evaluate.size_credit import size_change
 from trimtab.workflows.evaluate.thresholds import Evidence, apply_thresholds
 
 _BEST_FIRST: tuple[Decision, ...] = get_args(Decision)
 
 
 def evidence_for(
-    verdict: ProfileVerdict, all_verdicts: dict[str, ProfileVerdict], thresholds: Thresholds
+    verdict: ProfileVerdict,
+    all_verdicts: dict[str, ProfileVerdict],
+    thresholds: Thresholds,
+    linker: LinkerEffect | None = None,
 ) -> list[Evidence]:
     """Against the baseline; for BOLT, against the build that it started from first."""
     references = {BASELINE: verdict.comparisons}
@@ -21,8 +26,8 @@ def evidence_for(
     return [
         Evidence(
             name,
-            verdict.total_bytes / max(1, all_verdicts[name].total_bytes),
-            [each for each in comparisons if not each.emulated],
+            size_change(verdict, all_verdicts[name], linker if name == BASELINE else None),
+            [each for each in comparisons if not (each.emulated or each.set_aside)],
             thresholds,
             emulated=any(each.emulated for each in comparisons),
         )
@@ -30,37 +35,27 @@ def evidence_for(
     ]
 
 
-def fault(verdict: ProfileVerdict) -> str | None:
-    """Why a profile must be rejected, whatever it gains."""
-    if verdict.tests and verdict.tests.broken:
-        broken = verdict.tests.broken
-        return f"It breaks {len(broken)} test(s) that the baseline passes: {some_of(broken)}."
-    for check in verdict.outputs:
-        if check.outcome == "failed":
-            return f"It breaks the benchmark '{check.benchmark}': {check.detail}"
-        if check.outcome == "changed":
-            return f"It changes the output of '{check.benchmark}': {check.detail} ('mask' can allow that)."
-    return None
-
-
-def decide(
-    profile: Profile, verdict: ProfileVerdict, evidence: Sequence[Evidence], caveats: Sequence[str]
-) -> tuple[Decision, str]:
-    """`caveats` are facts that keep a profile from being the default."""
-    if problem := fault(verdict):
-        return "reject", problem
+def decide(profile: Profile, verdict: ProfileVerdict, evidence: Sequence[Evidence]) -> tuple[Decision, str]:
+    """Size and time say how far it could go. It ships only if each of its checks is there, and passed."""
+    if failed := [each.finding for each in verdict.checks if each.result == "failed"]:
+        return "reject", " ".join(failed)
     if profile.asserts:
         return "defer", "It is for diagnosis, and never ships."
     # BOLT must pay against both references. Of equal decisions, max keeps the first: the one against PGO.
     decision, why = max(map(apply_thresholds, evidence), key=lambda weighed: _BEST_FIRST.index(weighed[0]))
-    if decision == "ship" and caveats:
-        decision, why = "offer", f"{why} But {caveats[0]}"
-    if verdict.tests and (masked := verdict.tests.masked):
-        decision = "offer" if decision == "ship" else decision
-        why += f" Its expectations excuse {len(masked)} test(s) that the baseline passes: {some_of(masked)}."
     if verdict.shortfalls and decision == "defer":
-        return decision, f"It did not take full effect, so its worth is unknown. {verdict.shortfalls[0]}"
-    return decision, f"{why} {verdict.shortfalls[0]}" if verdict.shortfalls else why
+        why = "It did not take full effect, so its worth is unknown."
+    unmet = [each.finding for each in verdict.checks if each.result != "passed"]
+    if missing := sorted(set(get_args(CheckName)) - {each.name for each in verdict.checks}):
+        unmet.append(f"These checks were not made: {some_of(missing, len(missing))}.")
+    sentences = [why, *verdict.shortfalls[:1], *(each for each in unmet if each != NOT_TIMED)]
+    if aside := [each.name for each in verdict.comparisons if each.set_aside]:
+        sentences += [f"That leaves out {some_of(aside)}, whose work is gone."] * bool(
+            evidence[-1].comparisons
+        )
+    if verdict.settings:
+        sentences.insert(1, f"It is built with {some_of(verdict.settings, 10)}, unlike {BASELINE}.")
+    return "offer" if decision == "ship" and unmet else decision, " ".join(sentences)
 
 
 def recommend(verdicts: dict[str, ProfileVerdict], thresholds: Thresholds) -> tuple[str, str]:
@@ -75,9 +70,9 @@ def recommend(verdicts: dict[str, ProfileVerdict], thresholds: Thresholds) -> tu
         offer = f" Worth a build option: {', '.join(offered)}." if offered else ""
         return BASELINE, f"No profile earns the place of the default build.{offer}"
 
-    times = {each.name: evidence_for(each, verdicts, thresholds)[-1].time_ratio for each in shippable}
+    found = {each.name: evidence_for(each, verdicts, thresholds)[-1] for each in shippable}
     if thresholds.prefer == "speed":  # but a lead that link order could explain doesn't outweigh size
-        level = min(times.values()) * (1 + thresholds.confirm_under)
-        shippable = [each for each in shippable if times[each.name] <= level]
-    best = min(shippable, key=lambda each: (each.total_bytes, times[each.name]))
+        level = min(each.time_ratio for each in found.values()) * (1 + thresholds.confirm_under)
+        shippable = [each for each in shippable if found[each.name].time_ratio <= level]
+    best = min(shippable, key=lambda each: (found[each.name].size.credited, found[each.name].time_ratio))
     return best.name, best.why

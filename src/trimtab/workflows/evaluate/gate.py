@@ -14,6 +14,7 @@ from trimtab.base.process.supervise import child_seconds
 from trimtab.base.store.files import digest
 from trimtab.build.build import Built
 from trimtab.build.project import Project
+from trimtab.measure.tests.coverage import SuiteCoverage, coverage_of, unrun_tests
 from trimtab.measure.tests.expectations import FAILS_BUILD, FAILS_RUN, Expectations, read_expectations
 from trimtab.measure.tests.suite import Meter, Suite
 from trimtab.workflows.triage.diagnose import diagnose
@@ -23,6 +24,7 @@ from trimtab.workflows.triage.investigate import Investigation
 class _Run(msgspec.Struct):
     outcomes: Outcomes
     seconds: float
+    coverage: SuiteCoverage
 
 
 class Gate:
@@ -41,7 +43,7 @@ class Gate:
         has_suite = runner != "none" and (runner or (can_run and suite.runner.finds_suite()))
         if has_suite:
             with project.watching_source("the project's tests"):
-                self._run(suite, expectations)
+                coverage = self._run(suite, expectations)
         if not suite.ran_a_test:
             if runner not in (None, "none"):
                 raise suite.nothing_ran()
@@ -51,7 +53,9 @@ class Gate:
         # The file is shared with the profiles, so what it lists and the baseline passes is no surprise.
         failed = {name for name, each in suite.outcomes.items() if each.failed}
         failing = {key: expectations[key] & failed for key in (FAILS_BUILD, FAILS_RUN)}
-        summary = self._triage(suite, replace(expectations, lists=expectations.lists | failing))
+        summary = self._triage(suite, replace(expectations, lists=expectations.lists | failing), coverage)
+        for warning in coverage.warnings:
+            project.warn(warning)
         self._vouching = {name for name, each in suite.outcomes.items() if each.result == "passed"}
         self._vouching.update(summary.unsteady)
         if summary.preexisting:
@@ -68,10 +72,14 @@ class Gate:
             return None
         suite = Suite(self._project, built, self._baseline.meter, keep_log=True)
         expectations = self._expectations(suite)
-        self._run(suite, expectations)
-        summary = self._triage(suite, expectations)
-        ran = {name for name, each in suite.outcomes.items() if each.result != "skipped"}
-        unrun = [name for name in self._baseline.outcomes if name in self._vouching and name not in ran]
+        coverage = self._run(suite, expectations)
+        summary = self._triage(suite, expectations, coverage)
+        for warning in coverage.warnings:
+            if warning not in self._project.warnings:
+                self._warn(built, warning)
+        unrun = unrun_tests(
+            [name for name in self._baseline.outcomes if name in self._vouching], suite.outcomes
+        )
         expected = [each for each in summary.findings if each.verdict == "expected"]
         for finding in expected:
             finding.baseline_passes = self._baseline_passes(finding)
@@ -82,12 +90,13 @@ class Gate:
             "Flaky, or failing only beside other tests, and not held against it": summary.unsteady,
             "Marked in its expectations, though the baseline passes them": masked,
             "Listed as failing, but passing": _named(summary.findings, "unexpected-pass"),
-            f"It does not run {len(absent)} test(s) that the baseline passes": absent,
         }
         for note, names in notes.items():
             if names:
                 self._warn(built, f"{note}: {some_of(names)}.")
-        return msgspec.structs.replace(summary, absent=tuple(absent), masked=tuple(masked))
+        return msgspec.structs.replace(
+            summary, broken=(*summary.broken, *absent), absent=tuple(absent), masked=tuple(masked)
+        )
 
     def _baseline_passes(self, finding: Finding) -> bool:
         if finding.name in self._baseline.outcomes:
@@ -97,7 +106,7 @@ class Gate:
     def _expectations(self, suite: Suite) -> Expectations:
         return read_expectations(self._project.config.expectations_for(suite.built.profile))
 
-    def _run(self, suite: Suite, expectations: Expectations) -> None:
+    def _run(self, suite: Suite, expectations: Expectations) -> SuiteCoverage:
         """Only a run with no failure is remembered, and only where trimtab saw all that it read."""
         project, build, table = self._project, suite.built.build, self._project.config.tests
         with project.progress.step(f"{suite.name}: test") as step:
@@ -116,10 +125,11 @@ class Gate:
             if run is None:
                 started = child_seconds()
                 build.stages.forget("test")
-                with project.tracer.tracing(enabled=is_repeatable) as trace:
-                    run = _Run(suite.run_all(expectations), child_seconds() - started)
+                with project.tracer.tracing() as trace:
+                    outcomes = suite.run_all(expectations)
+                run = _Run(outcomes, child_seconds() - started, coverage_of(suite, trace))
                 is_green = run.outcomes and not any(each.failed for each in run.outcomes.values())
-                if is_green and trace.is_complete:
+                if is_green and is_repeatable and trace.is_complete:
                     project.inputs.save(build.stages, "test", key, run, trace, build.path)
             suite.outcomes = run.outcomes
             suite.built.result.stages.append(Stage("test", run.seconds, cached, str(suite.log)))
@@ -128,8 +138,9 @@ class Gate:
             self._warn(suite.built, warning)
         if warning := suite.stale_expectations(expectations):
             project.warn(warning)
+        return run.coverage
 
-    def _triage(self, suite: Suite, expectations: Expectations) -> SuiteSummary:
+    def _triage(self, suite: Suite, expectations: Expectations, coverage: SuiteCoverage) -> SuiteSummary:
         investigation = Investigation(suite, lambda: self._baseline, expectations, whole_suite=False)
         findings = investigation.findings()
         diagnose(suite, lambda: self._baseline, investigation, findings, rebuild=False)
@@ -143,6 +154,9 @@ class Gate:
             unsteady=unsteady,
             findings=tuple(findings),
             job_limit=investigation.job_limit,
+            ran=coverage.ran,
+            vouches=coverage.vouches,
+            idle=coverage.idle,
         )
 
     def _warn(self, built: Built, message: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from trimtab.base.model.graph import Target
@@ -28,11 +29,15 @@ class ScopedCode:
                 path = target.output.resolve()
                 self._known[path] = self._known[_build_id(path) or path] = target, build.as_linked(path)
 
-    def places(self, hits: dict[str, Counter[int]]) -> Counter[Place]:
-        counts: Counter[Place] = Counter()
-        for file, offsets in hits.items():
-            for kind, count in zip(self._kinds(Path(file), list(offsets)), offsets.values(), strict=True):
-                counts[kind, Path(file).name or None] += count
+    def places(self, runs: Sequence[dict[str, Counter[int]]]) -> list[Counter[Place]]:
+        """For each run's hits. Debug information is slow to read, so one look-up serves them all."""
+        counts = [Counter[Place]() for _ in runs]
+        for file in {file for hits in runs for file in hits}:
+            offsets = sorted({offset for hits in runs for offset in hits.get(file, ())})
+            kinds = dict(zip(offsets, self._kinds(Path(file), offsets), strict=True))
+            for hits, found in zip(runs, counts, strict=True):
+                for offset, count in hits.get(file, Counter()).items():
+                    found[kinds[offset], Path(file).name or None] += count
         return counts
 
     def _kinds(self, ran: Path, offsets: list[int]) -> list[PartKind]:

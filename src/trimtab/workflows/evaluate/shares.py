@@ -1,22 +1,20 @@
 """The share of each benchmark's time that the baseline spends in scoped code."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from trimtab.base.errors import ToolMissingError, TrimtabError, some_of
+from trimtab.base.errors import TrimtabError, some_of
 from trimtab.base.model.evaluation import ProfileVerdict
 from trimtab.base.model.platform import HOST
 from trimtab.base.model.share import TimePart, TimeShare
 from trimtab.base.model.timing import MIN_ROUNDS
 from trimtab.base.model.workload import Benchmark
 from trimtab.base.stats.student import mean_interval
-from trimtab.base.store.files import digest, file_digest
 from trimtab.build.project import Project
-from trimtab.toolchain.compiler import compiler_stamp
-from trimtab.toolchain.programs import which
-from trimtab.toolchain.sampler import SOURCE, Sampled, SampledRun, Sampler, build_sampler
+from trimtab.toolchain.preload import helper_library
+from trimtab.toolchain.sampler import Sampled, SampledRun, Sampler
 from trimtab.workflows.evaluate.scoped_code import Place, ScopedCode
 
 _ENOUGH_SECONDS = 4.0  # 1,000 ticks at the usual 250 Hz, which gives ±3 points at worst
@@ -50,7 +48,7 @@ def measure_shares(project: Project, baseline: ProfileVerdict) -> list[TimeShare
             try:
                 workload = project.bind(benchmark.workload, build)
                 sampled = sampler.sample(workload, partial(is_enough, most_runs=most_runs))
-                shares.append(share_of(benchmark, sampled, _places_by_run(code, sampled.runs)))
+                shares.append(share_of(benchmark, sampled, code.places([run.hits for run in sampled.runs])))
             except Exception as error:
                 shares.append(unmeasured(benchmark, _in_words(error)))
     return shares
@@ -62,28 +60,9 @@ def is_enough(runs: Sequence[SampledRun], most_runs: int) -> bool:
 
 
 def _sampler(project: Project) -> Sampler:
-    build, theirs = project.baseline, project.toolchain.compiler
-    if not (compiler := theirs.path if theirs.family in ("gcc", "clang") else which("cc")):
-        raise ToolMissingError("The sampler needs a C compiler.", "Install one: apt install gcc")
-    library, key = build.folder / "sample_time.so", digest(compiler_stamp(compiler), file_digest(SOURCE))
-    if not (library.exists() and build.stages.load("sampler", key, bool)):
-        build.stages.forget("sampler")
-        build_sampler(compiler, library)
-        build.stages.save("sampler", key, True)
-    return Sampler(library, project.workdir.scratch("sampling"))
-
-
-def _places_by_run(code: ScopedCode, runs: Sequence[SampledRun]) -> list[Counter[Place]]:
-    """Reading debug information is slow. One look-up serves all the runs, each in its own bits of a count."""
-    hits: dict[str, Counter[int]] = defaultdict(Counter)
-    for number, run in enumerate(runs):
-        for file, offsets in run.hits.items():
-            hits[file].update({offset: count << 32 * number for offset, count in offsets.items()})
-    places = code.places(hits).items()
-    return [
-        +Counter({place: (counts >> 32 * number) % 2**32 for place, counts in places})
-        for number in range(len(runs))
-    ]
+    scratch, theirs = project.workdir.scratch("sampling"), project.toolchain.compiler
+    compiler = theirs.path if theirs.family in ("gcc", "clang") else None
+    return Sampler(helper_library("sample_time.c", scratch / "sampler.so", project.probes, compiler), scratch)
 
 
 def unmeasured(benchmark: Benchmark, problem: str) -> TimeShare:

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import msgspec
@@ -10,32 +11,44 @@ import msgspec
 from trimtab import __version__
 from trimtab.base.config.load import Config
 from trimtab.base.errors import TrimtabError
-from trimtab.base.model.evaluation import Cost, Evaluation, ProfileVerdict, SuiteSummary
+from trimtab.base.model.evaluation import Check, Cost, Evaluation, LinkerEffect, ProfileVerdict, SuiteSummary
 from trimtab.base.model.profile import BASELINE, Profile
+from trimtab.base.model.timing import Comparison
 from trimtab.base.process.machine import describe_machine
 from trimtab.base.process.supervise import child_seconds
 from trimtab.base.store.files import digest
 from trimtab.build.build import Built, build_profile, check_saved_training, give_up
+from trimtab.build.layouts import Layouts
 from trimtab.build.pgo import Trainer
 from trimtab.build.project import Project
 from trimtab.build.workloads import warn_of_training_on_benchmarks
 from trimtab.measure.tests.expectations import read_expectations
-from trimtab.measure.timing.benchmarks import Timings, confirm_gains, time_benchmarks, try_benchmarks
-from trimtab.toolchain.knob import COSTS
+from trimtab.measure.timing.benchmarks import TimingPlan, Timings, time_benchmarks, try_benchmarks
+from trimtab.measure.timing.paired import Pair
 from trimtab.toolchain.programs import version_of, which
-from trimtab.workflows.evaluate.binaries import is_unchanged, lost_hardening, unweighed_libraries
-from trimtab.workflows.evaluate.decide import decide, evidence_for, fault, recommend
+from trimtab.workflows.evaluate import checks
+from trimtab.workflows.evaluate.binaries import changed_files, unweighed_libraries
+from trimtab.workflows.evaluate.decide import decide, evidence_for, recommend
 from trimtab.workflows.evaluate.forecast import Forecast
 from trimtab.workflows.evaluate.gate import Gate
+from trimtab.workflows.evaluate.interface_check import check_interface
+from trimtab.workflows.evaluate.linkers import changed_linker, linker_effect
 from trimtab.workflows.evaluate.plan import in_order, plan_of
 from trimtab.workflows.evaluate.shares import measure_shares
+from trimtab.workflows.evaluate.thresholds import is_decisive, with_lost_work_set_aside
 
 
 @dataclass
 class _Entry:
     built: Built
     tests: SuiteSummary | None
+    checks: list[Check] = field(default_factory=list)  # those that need no timing
     reference: str | None = None
+
+    @property
+    def is_decided(self) -> bool:
+        """Whatever its times are."""
+        return self.built.profile.asserts or any(each.result == "failed" for each in self.checks)
 
 
 def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
@@ -45,9 +58,13 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
     entries, forecast = _build_and_test(project, profiles)
     timings = _time(project, entries, forecast)
     verdicts = {name: _gather(entry, timings) for name, entry in entries.items()}
+    baseline, linkers = entries[BASELINE].built, dict[str, LinkerEffect]()
     for name, entry in entries.items():
         if entry.built.ok and name != BASELINE:
-            _judge(project, name, entries, verdicts)
+            linker = verdicts[name].linker = changed_linker(entry.built, baseline)
+            if linker and linker not in linkers:
+                linkers[linker] = linker_effect(project, baseline, linker)
+            _judge(project, entry, baseline, verdicts, linkers.get(linker or ""))
     recommended, why = recommend(verdicts, project.config.thresholds)
     time_shares = measure_shares(project, verdicts[BASELINE])
     _explain_sizes(project, verdicts)
@@ -60,6 +77,7 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
         why=why,
         report=str(project.workdir.report),
         profiles=list(verdicts.values()),
+        linkers=list(linkers.values()),
         time_shares=time_shares,
         thresholds=project.config.thresholds,
         criteria=criteria_of(project.config),
@@ -92,67 +110,94 @@ def _build_and_test(project: Project, profiles: Sequence[Profile]) -> tuple[dict
     trainer = Trainer(project)
     for profile in in_order(config, profiles)[1:]:
         with forecast.profile(profile.name):
-            entry = entries[profile.name] = _test(gate, build_profile(project, profile, trainer))
+            built = build_profile(project, profile, trainer)
+            entry = entries[profile.name] = _test(project, gate, built, baseline)
         plain = config.without_bolt(profile).name
         if profile.bolt and entry.built.ok and entries[plain].built.ok:
             entry.reference = plain
     return entries, forecast
 
 
-def _test(gate: Gate, built: Built) -> _Entry:
+def _test(project: Project, gate: Gate, built: Built, baseline: Built) -> _Entry:
     try:
-        return _Entry(built, gate.check(built) if built.ok else None)
+        if built.ok:
+            tests = gate.check(built)
+            return _Entry(
+                built, tests, [checks.check_tests(tests), check_interface(project, built, baseline)]
+            )
     except TrimtabError as error:
         give_up(built.result, error)
-        return _Entry(built, None)
+    return _Entry(built, None)
 
 
 def _time(project: Project, entries: dict[str, _Entry], forecast: Forecast) -> Timings:
-    builds = [entry.built for entry in entries.values() if entry.built.ok]
-    for built in builds:  # a test that runs Make may have linked them again
+    builds = {name: entry.built for name, entry in entries.items() if entry.built.ok}
+    for built in builds.values():  # a test that runs Make may have linked them again
         built.build.hold(built.shipped)
-    pairs = [(built.profile.name, BASELINE) for built in builds[1:]]
+    pairs = [(name, BASELINE) for name in builds if name != BASELINE]
     pairs += [(name, entry.reference) for name, entry in entries.items() if entry.reference]
-    return time_benchmarks(project, builds, pairs, forecast.timed) if pairs else Timings()
+    if not (pairs and project.config.benchmarks):
+        return Timings()
+
+    def is_settled(pair: Pair, comparison: Comparison) -> bool:
+        return entries[pair[0]].is_decided or is_decisive(comparison, project.config.thresholds)
+
+    with ExitStack() as stack:
+        undecided = {name for pair in pairs if not entries[pair[0]].is_decided for name in pair}
+        layouts = {name: stack.enter_context(closing(Layouts(project, builds[name]))) for name in undecided}
+        plan = TimingPlan(builds, pairs, layouts, is_settled, needs_shipped_code=True)
+        return time_benchmarks(project, plan, forecast.timed)
 
 
 def _gather(entry: _Entry, timings: Timings) -> ProfileVerdict:
     name, result = entry.built.profile.name, entry.built.result
+    against = timings.comparisons.get((name, BASELINE), [])
+    comparisons = with_lost_work_set_aside(against, against)
     return ProfileVerdict(
         **msgspec.structs.asdict(result),
+        settings=entry.built.profile.settings,
         tests=entry.tests,
         outputs=timings.outputs.get(name, []),
         measurements=timings.measurements.get(name, []),
-        comparisons=timings.comparisons.get((name, BASELINE), []),
+        comparisons=comparisons,
         reference=entry.reference,
-        reference_comparisons=timings.comparisons.get((name, entry.reference or ""), []),
+        reference_comparisons=with_lost_work_set_aside(
+            timings.comparisons.get((name, entry.reference or ""), []), against
+        ),
         size_ratio=1.0 if name == BASELINE else None,
         why="The project's own release build." if name == BASELINE else result.reason or "",
     )
 
 
 def _judge(
-    project: Project, name: str, entries: dict[str, _Entry], verdicts: dict[str, ProfileVerdict]
+    project: Project,
+    entry: _Entry,
+    baseline: Built,
+    verdicts: dict[str, ProfileVerdict],
+    linker: LinkerEffect | None,
 ) -> None:
-    built, baseline, verdict = entries[name].built, entries[BASELINE].built, verdicts[name]
-    if is_unchanged(built, baseline):
+    built, thresholds = entry.built, project.config.thresholds
+    verdict, changed = verdicts[built.profile.name], changed_files(built, baseline)
+    if built.shipped and not changed:
         verdict.shortfalls.append("Its artifacts' code and data are the baseline's, byte for byte.")
-    caveats = lost_hardening(built, baseline)
-    verdict.warnings += caveats
-    caveats += [f"with {name}, it {COSTS[cost]}." for name, cost in built.recipe.costs.items()]
-    if verdict.tests and verdict.tests.total == 0:
-        caveats.append("it ran none of the baseline's tests.")
     verdict.warnings += [
         f"The output of '{check.benchmark}' was not checked: {check.detail}."
         for check in verdict.outputs
         if check.outcome == "unchecked" and check.detail
     ]
-    evidence = evidence_for(verdict, verdicts, project.config.thresholds)
-    for each in evidence:
-        if each.hangs_on_small_gains and not fault(verdict) and not built.profile.asserts:
-            confirm_gains(project, built, entries[each.reference].built, each.small_gains)
-    verdict.size_ratio = evidence[-1].size_ratio
-    verdict.decision, verdict.why = decide(built.profile, verdict, evidence, caveats)
+    evidence = evidence_for(verdict, verdicts, thresholds, linker)
+    verdict.checks = [
+        checks.check_ran(verdict, changed),
+        *entry.checks,
+        checks.check_output(verdict, changed),
+        checks.check_size(evidence),
+        checks.check_time(verdict, evidence, thresholds),
+        checks.check_costs(evidence, built.recipe.cost_sentences, thresholds),
+        checks.check_training(verdict),
+    ]
+    size = evidence[-1].size
+    verdict.size_ratio, verdict.loaded_ratio, verdict.credited_ratio = size.file, size.loaded, size.credited
+    verdict.decision, verdict.why = decide(built.profile, verdict, evidence)
 
 
 def _explain_sizes(project: Project, verdicts: dict[str, ProfileVerdict]) -> None:

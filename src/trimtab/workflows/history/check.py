@@ -173,9 +173,12 @@ def _times(
     for each in found:
         name, failures = f"time/{part.profile}/{each.name}", []
         if each.outcome == "slower" and each.ratio > limit:
+            where = " in one layout" if each.layouts == 1 else ""
             failures.append(
-                f"{name} takes {each.ratio - 1:.1%} more time, and may take {limit - 1:.1%} more."
+                f"{name} takes {each.ratio - 1:.1%} more time{where}, and may take {limit - 1:.1%} more."
             )
         elif each.high > limit:
             notes.append(f"For {name}, a slowdown of {each.high - 1:.1%} is not ruled out.")
+        if each.one_layout:
+            notes.append(f"{name} was timed in one layout, whose luck it includes. {each.one_layout}")
         yield TimeCheck(metric=name, comparison=each, failures=failures)

@@ -1,15 +1,16 @@
 """Times two builds against each other, now. Times from different days can't be compared."""
 
+from contextlib import closing
+from dataclasses import replace
+
 from trimtab.base.errors import InputError
-from trimtab.base.model.timing import Comparison, as_emulated
+from trimtab.base.model.timing import Comparison
 from trimtab.base.model.workload import Benchmark
-from trimtab.base.process.stopwatch import Stopwatch
+from trimtab.base.stats.sequential import is_settled
 from trimtab.base.store.files import file_digest
 from trimtab.build.build import Built
-from trimtab.build.layouts import programs_of
-from trimtab.measure.timing.benchmarks import candidate_for
-from trimtab.measure.timing.paired import PairedBenchmark, run_paired
-from trimtab.measure.timing.rounds import Rounds
+from trimtab.build.layouts import Layouts
+from trimtab.measure.timing.benchmarks import TimingPlan, Timings, time_benchmark
 from trimtab.toolchain.elf import is_elf, loaded_digest
 from trimtab.workflows.history.measure.build_cache import BuildCache
 
@@ -29,22 +30,25 @@ def time_pair(
     limit: float | None = None,
 ) -> list[Comparison]:
     """Both run in the new side's folder, on its inputs. It tries to settle on one side of `limit`."""
-    project, benchmark = new.project, new.here(benchmark)
-    candidates = [candidate_for(project, builds.built(profile), benchmark) for builds in (base, new)]
-    candidates[0].name, candidates[1].name = _BASE, _NEW
-    race = PairedBenchmark(
-        benchmark.name, benchmark.metric, candidates, [(_NEW, _BASE)], races, [limit] if limit else []
-    )
+    project, timings = new.project, Timings()
+    benchmark = replace(new.here(benchmark), check_output=False)  # a commit may change it
+    builds = {_BASE: base.built(profile), _NEW: new.built(profile)}
+
+    def settled(_: object, found: Comparison) -> bool:
+        return found.high < limit or is_settled(found, [limit]) if limit else is_settled(found)
+
     with (
-        Stopwatch(project.workdir.scratch("timing")) as stopwatch,
-        new.progress.step(f"{profile}: time {benchmark.name}"),
+        closing(Layouts(base.project, builds[_BASE])) as theirs,
+        closing(Layouts(project, builds[_NEW])) as ours,
     ):
+        plan = TimingPlan(builds, [(_NEW, _BASE)], {_BASE: theirs, _NEW: ours}, settled, races)
         try:
-            found = run_paired(race, Rounds(stopwatch, benchmark.format), project.config.limits, new.progress)
+            time_benchmark(project, benchmark, plan, timings)
         except InputError as error:
             raise BaseFails(error.message, error.hint) from None
-    candidates[1].raise_failure()
-    return [as_emulated(each) if project.device.emulated else each for each in found[_NEW, _BASE]]
+    if _NEW in timings.failures:
+        raise timings.failures[_NEW]
+    return timings.comparisons[_NEW, _BASE]
 
 
 def runs_the_same_code(new: BuildCache, base: BuildCache, profile: str, benchmark: Benchmark) -> bool:
@@ -56,7 +60,7 @@ def runs_the_same_code(new: BuildCache, base: BuildCache, profile: str, benchmar
             benchmark.workload.argv[1:]
         ):
             return None
-        programs = built.build.linked_files(built.build.graph.targets) | programs_of(built, workload)
+        programs = built.build.linked_files(built.build.graph.targets)
         return {
             name: loaded_digest(path) if is_elf(path) else file_digest(path)
             for name, path in programs.items()

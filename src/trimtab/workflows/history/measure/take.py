@@ -19,7 +19,7 @@ from trimtab.base.process.redact import redact
 from trimtab.base.process.stopwatch import Stopwatch
 from trimtab.base.store.files import empty_folder
 from trimtab.binary import analyse
-from trimtab.measure.timing.benchmarks import candidate_for
+from trimtab.measure.timing.candidates import candidate_for
 from trimtab.measure.timing.paired import series_name
 from trimtab.measure.timing.printed import read_printed
 from trimtab.measure.timing.rounds import Rounds

@@ -1,0 +1,68 @@
+"""Makes a built profile a candidate for timing: learns what a benchmark runs of it, and varies that."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from trimtab.base.errors import BuildError, some_of
+from trimtab.base.model.workload import Benchmark
+from trimtab.base.store.files import fresh_copy
+from trimtab.build.build import Built
+from trimtab.build.layouts import Layouts
+from trimtab.build.project import Project
+from trimtab.build.workloads import on_device
+from trimtab.measure.executed import Executed, executed_by, loads_of
+from trimtab.measure.timing.rounds import Candidate, Rounds
+
+
+def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candidate:
+    """In the layout that ships."""
+    build, workload = built.build, project.bind(benchmark.workload, built.build)
+    used = build.graph.closure([*built.shipped_targets, *build.graph.named_in(workload.text)])
+    programs = [path for path in build.linked_files(used).values() if path.is_relative_to(build.path)]
+
+    def renew(_: int) -> None:
+        for path in programs:  # in place, so that library search paths and scripts still find them
+            fresh_copy(path, path)
+
+    command = on_device(project, build, workload)
+    return Candidate(built.profile.name, command, build.path, renew if project.device.shares_files else None)
+
+
+def warm_up_watched(project: Project, built: Built, candidate: Candidate, rounds: Rounds) -> Executed:
+    with project.tracer.tracing() as trace:
+        rounds.warm_up(candidate, must_pass=False)
+    workload = candidate.workload
+    return executed_by(project, built, loads_of(project, built, trace, workload.text, workload.env))
+
+
+@contextmanager
+def across_layouts(
+    project: Project, built: Built, layouts: Layouts, candidate: Candidate, ran: Executed, rounds: Rounds
+) -> Iterator[None]:
+    """Meanwhile each round puts its layout in place. Where that can't be, the candidate says why."""
+
+    def renew(number: int) -> None:
+        for place, file in layouts.files(ran.targets, number).items():
+            fresh_copy(file, place)
+
+    shipped, in_one_layout = dict[Path, Path](), candidate.renew
+    try:
+        if not project.device.shares_files:
+            raise BuildError("It runs on another machine.")
+        if ran.outside:
+            raise BuildError(f"It runs a copy from outside the build folder: {some_of(sorted(ran.outside))}.")
+        if not ran.targets:
+            raise BuildError("It was not seen to run a file that the build links.")
+        layouts.files(ran.targets, 1)
+        shipped = layouts.files(ran.targets, 0)
+    except BuildError as error:
+        candidate.one_layout = error.message
+    with built.running(built.shipped | shipped):
+        if shipped:
+            renew(1)
+            if failure := rounds.try_once(candidate):  # as when a step after the link adds to the file
+                candidate.one_layout = f"Linked again, it fails: {failure.message}"
+            candidate.renew, candidate.has_layouts = in_one_layout if failure else renew, not failure
+            renew(0)
+        yield

@@ -1,0 +1,43 @@
+"""A verdict's checks and sizes in words, the same in every report."""
+
+from trimtab.base.model.evaluation import CheckName, Evaluation
+from trimtab.report import words
+
+TITLES: dict[CheckName, str] = {
+    "ran": "Its code ran",
+    "tests": "Tests",
+    "interface": "Interface",
+    "output": "Output",
+    "size": "Size",
+    "time": "Timing",
+    "costs": "Other costs",
+    "training": "Training",
+}
+NOTE = "A profile ships only if it passes every check. An unmet one allows an offer; a failed one rejects it."
+SIZE_HEADER = ["Profile", ">File", ">Loaded", ">Static memory"]
+SIZE_NOTE = (
+    "Loaded bytes are code and data with no padding. A profile is credited only with a saving "
+    "that shows in both the file and its loaded bytes, and that its linker would not give the baseline too."
+)
+
+
+def size_rows(evaluation: Evaluation) -> list[list[str]]:
+    baseline = evaluation.profiles[0]
+    whole = (baseline.total_bytes, baseline.total_loaded_bytes, baseline.total_memory_bytes)
+    sizes: dict[str, tuple[int | None, ...]] = {
+        f"{baseline.name} with {each.linker}": (each.bytes, each.loaded_bytes, None)
+        for each in evaluation.linkers
+        if each.bytes
+    } | {
+        each.name: (each.total_bytes, each.total_loaded_bytes, each.total_memory_bytes)
+        for each in evaluation.profiles
+        if each.decision
+    }
+    rows = [[name, *map(_against, counts, whole)] for name, counts in sizes.items()]
+    return [[baseline.name, *(f"{each:,}" for each in whole)], *rows]
+
+
+def _against(count: int | None, baseline: int) -> str:
+    if count is None:
+        return words.NOTHING
+    return f"{count:,} ({words.change(count / baseline)})" if baseline else f"{count:,}"
