@@ -10,6 +10,7 @@ First: python examples/prepare.py lua
 import argparse
 import math
 import os
+import random
 import shlex
 import shutil
 import subprocess
@@ -18,7 +19,6 @@ from pathlib import Path
 
 from trimtab import api
 from trimtab.base.stats.signed_rank import hodges_lehmann
-from trimtab.build.relink import relink_shuffled
 from trimtab.systems.builder import LinkCommand
 from trimtab.systems.wrapped.wrappers import CompilerWrappers
 from trimtab.toolchain.compiler import find_compilers
@@ -73,22 +73,19 @@ def by_trimtab(family, profile, folder):
     return LinkCommand((link.tool, *link.arguments), Path(link.cwd))
 
 
-def layouts(toolchain, link, folder, count):
+def layouts(link, folder, count):
     """Stripped programs: the one that `link` made, then `count` more in other orders."""
     shutil.rmtree(folder, ignore_errors=True)
     programs = [folder / f"{seed:03}" / "lua" for seed in range(count + 1)]
     programs[0].parent.mkdir(parents=True)
     shutil.copy(link.cwd / "lua", programs[0])
+    members = subprocess.check_output(["ar", "t", "liblua.a"], cwd=link.cwd, text=True).split()
     for seed, program in enumerate(programs[1:]):
-        relink_shuffled(
-            link,
-            program,
-            assembler=toolchain.compiler.command,
-            archiver=str(toolchain.tools()["ar"].path),
-            archives=[link.cwd / "liblua.a"],
-            seed=seed,
-            log=folder / "log",
-        )
+        program.parent.mkdir()
+        order = random.Random(seed).sample(members, len(members))
+        words = [each for word in link.arguments for each in (order if word == "liblua.a" else [word])]
+        words[words.index("-o") + 1] = program
+        subprocess.run(words, cwd=link.cwd, check=True, capture_output=True)
     subprocess.run(["strip", *programs], check=True)
     return programs
 
@@ -111,12 +108,10 @@ def main():
     for family in options.compilers:
         toolchain, work = toolchain_for(find_compilers(family)[0]), options.work.resolve() / family
         link = by_trimtab(family, options.profile, work / "trimtab")
-        ours = layouts(toolchain, link, work / "ours", options.layouts)
+        ours = layouts(link, work / "ours", options.layouts)
         for number, (name, lto) in enumerate(RECIPES[family].items()):
             link = by_hand(toolchain, lto, work / str(number))
-            first, *others = zip(
-                layouts(toolchain, link, work / "theirs", options.layouts), ours, strict=True
-            )
+            first, *others = zip(layouts(link, work / "theirs", options.layouts), ours, strict=True)
             one = compare(*first, rounds=80)
             many = hodges_lehmann([math.log(compare(*pair, rounds=20).ratio) for pair in others], 0.05)
             ratio, low, high = map(math.exp, (many.estimate, many.low, many.high))
