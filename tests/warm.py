@@ -21,7 +21,8 @@ from runpy import run_path
 PRELOADED = (
     *("cli.main", "cli.app", "cli.options", "cli.outputs", "workflows.evaluate.workflow"),
     *("workflows.triage.workflow", "workflows.init.workflow", "workflows.history.context"),
-    *("report.terminal", "report.html", "report.markdown"),
+    *("report.terminal", "report.html", "report.markdown", "report.files", "report.progress"),
+    *("cli.evaluate", "cli.build", "cli.triage", "cli.adopt", "workflows.adopt.workflow"),
 )
 _LONGEST_REQUEST = 1 << 20
 
@@ -66,6 +67,9 @@ def _serve(channel):
     for module in PRELOADED:
         import_module(f"trimtab.{module}")
     assert "numpy" not in sys.modules, "evaluate must not load NumPy before it has done its timing"
+    templates = import_module("trimtab.report.templating").TEMPLATES
+    for name in templates.list_templates():  # compiling them takes longer than filling them in
+        templates.get_template(name)
     gc.freeze()
     channel.send(b"ready")
     while True:
