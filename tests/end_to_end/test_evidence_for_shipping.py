@@ -102,6 +102,18 @@ def test_a_benchmark_of_an_old_binary_is_no_benchmark_and_a_copy_is_the_build(pr
     assert f"'old' vouches for nothing: it runs {project.root}/app" in result.stderr
 
 
+def test_a_shipped_program_that_loads_another_copy_of_its_library_is_not_timed(project, fake_clock):
+    takes(project)
+    project.cmake(SHARED + TEST)
+    (project.root / "lib").mkdir()
+    output_of("gcc", "-shared", "-fPIC", "core.c", "-o", "lib/libcore.so", cwd=project.root)
+    benchmark = BENCHMARK + "env = {LD_LIBRARY_PATH = '{source}/lib'}\n"
+    project.config(benchmark + QUICK, compiler="gcc", artifacts=["app", "libcore.so"])
+    result = project.evaluate("quick")
+    assert (result["quick"]["comparisons"], result["quick"]["tests"]["ran"]) == ([], ["app", "libcore.so"])
+    assert "lib/libcore.so, which is not this build's" in result.stderr
+
+
 @pytest.mark.parametrize("system", ["cmake", "make"])
 def test_a_test_with_its_own_copy_of_the_source_vouches_for_nothing(project, fake_clock, system):
     def tested(how):
@@ -117,7 +129,7 @@ def test_a_test_with_its_own_copy_of_the_source_vouches_for_nothing(project, fak
 
     takes(project)
     (as_make if system == "make" else type(project).config)(project, BENCHMARK + QUICK, compiler="gcc")
-    result = tested(("target_sources(checker PRIVATE core.c)", "core.c"))
+    result = tested(("target_sources(checker PRIVATE core.c)\ntarget_link_libraries(checker core)", "core.c"))
     assert (result["quick"]["decision"], unmet(result["quick"])) == ("offer", ["tests"])
     assert "checker runs its own copy of core.c" in result.stderr
     assert tested(("target_link_libraries(checker core)", "libcore.a"))["quick"]["decision"] == "ship"

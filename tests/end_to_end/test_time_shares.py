@@ -222,8 +222,8 @@ def test_timed_runs_come_first_and_carry_no_sampler(project):
     printed = project.run("evaluate", "--profiles", "lto").stdout
     runs = (project.root / ".trimtab/runs").read_text().splitlines()
     assert len(runs) > 60
-    assert set(runs[:-20]) == {"preload:"}
-    assert all(line.endswith("sample_time.so") for line in runs[-20:])
+    assert set(runs[3:-20]) == {"preload:"}  # the first run of each build is watched, and not timed
+    assert all(line.endswith("sampler.so") for line in runs[-20:])
     assert "Time in scope" in printed
     assert "brief (wall)" in printed
 

@@ -209,7 +209,8 @@ def test_marking_hides_nothing_from_evaluate(project):
     assert (result["odd"]["decision"], result["odd"]["tests"]["broken"]) == ("reject", ["crash"])
     for name in profiles:
         assert (result[name]["decision"], result[name]["tests"]["masked"]) == ("offer", ["crash"])
-        assert "takes 50% less time. Its expectations excuse 1 test(s)" in result[name]["why"]
+        said = "takes 50% less time. It is built with ODD, unlike release. Its expectations excuse 1 test(s)"
+        assert said in result[name]["why"]
     page = (project.root / ".trimtab/report/index.html").read_text()
     assert "<h2>Test failures</h2>" in page
     assert "stumble () at " in page

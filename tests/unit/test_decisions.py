@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from trimtab.base.model.builds import Artifact, Training
 from trimtab.base.model.evaluation import (
-    Check,
     CheckName,
     LinkerEffect,
     OutputCheck,
     ProfileVerdict,
     SuiteSummary,
     Thresholds,
+    VerdictCheck,
 )
 from trimtab.base.model.profile import Profile
 from trimtab.base.model.suite import Outcome
@@ -43,7 +43,7 @@ def evidence(size, times, thresholds=DEFAULTS):
 
 def profile(name, size, time=None, *, loaded=None, checks=(), **more):
     """It passes every check but those given."""
-    found = {each: Check(each, "passed", "") for each in NAMES} | {each.name: each for each in checks}
+    found = {each: VerdictCheck(each, "passed", "") for each in NAMES} | {each.name: each for each in checks}
     artifacts = [Artifact("app", "app", size, loaded_bytes=loaded)]
     comparisons = [timed(time)] if time else []
     return ProfileVerdict(
@@ -126,7 +126,7 @@ def test_no_profile_with_a_failed_or_missing_check_ships_or_is_recommended(rows,
     for number, (size, time, results) in enumerate(rows):
         profiles.append(each := profile(f"p{number}", size, time))
         each.checks = [
-            Check(name, result, "why") for name in NAMES if (result := results.get(name, "passed"))
+            VerdictCheck(name, result, "why") for name in NAMES if (result := results.get(name, "passed"))
         ]
     verdicts = judged(*profiles, thresholds=thresholds)
     for each, (size, time, results) in zip(profiles, rows, strict=True):
@@ -251,5 +251,7 @@ def test_a_profile_that_was_partly_overridden_is_not_called_no_gain():
 
 
 def test_lost_hardening_keeps_a_profile_from_shipping():
-    lto = judged(profile("lto", 500, 0.5, checks=[Check("interface", "unmet", "app loses RELRO.")]))["lto"]
+    lto = judged(profile("lto", 500, 0.5, checks=[VerdictCheck("interface", "unmet", "app loses RELRO.")]))[
+        "lto"
+    ]
     assert (lto.decision, lto.why[-16:]) == ("offer", "app loses RELRO.")

@@ -15,7 +15,7 @@ from trimtab.build.project import Project
 from trimtab.build.relink import Relinker
 from trimtab.toolchain.bolt import sampled_functions
 from trimtab.toolchain.elf import code_bytes
-from trimtab.toolchain.padding import read_members, resize
+from trimtab.toolchain.padding import InputSection, make_room, read_objects, resize
 
 _LINE, _STEP, _PAGE = 64, 16, 4096  # a cache line, a function's usual alignment, and a page
 _BYTES_FOR_ONE_OF_PADDING = 64
@@ -78,7 +78,10 @@ class Layouts:
     def _by_linker(self, target: str, place: Path) -> _Maker:
         built, toolchain, folder = self._built, self._project.toolchain, self._folder / target / "link"
         relinker = Relinker(built.build, target, toolchain, folder, self._log)
-        relinker.copy_inputs(built.recipe.flags.archiver or toolchain.archiver())
+        code: dict[Path, list[InputSection]] = {}
+        for path in relinker.copy_inputs(built.recipe.flags.archiver or toolchain.archiver()):
+            make_room(path)
+            code[path] = [each for found in read_objects(path) for each in found.sections if each.is_code]
         lean = ["-Wl,--strip-debug"]
         ours, theirs = (
             code_bytes(relinker.link(folder / "same", lean)),
@@ -94,19 +97,16 @@ class Layouts:
         gap.with_suffix(".s").write_text(f'{source}.section .note.GNU-stack,"",%progbits\n')
         assembler = relinker.words[:1] if toolchain.compiler.family == "rustc" else toolchain.compiler.command
         relinker.call([*assembler, "-c", gap.with_suffix(".s"), "-o", gap])
-        gaps = {each.name.decode(): each for each in read_members(gap)[0].sections}
-        first = next((i for i, word in enumerate(relinker.words) if Path(word) in relinker.inputs), None)
+        gaps = {each.name.decode(): each for each in read_objects(gap)[0].sections}
+        first = next((i for i, word in enumerate(relinker.words) if Path(word) in code), None)
         if first is None:
             raise BuildError(f"The objects of {place.name} are no longer in its build folder.")
         relinker.words.insert(first, str(gap))
 
         def make(number: int, output: Path) -> None:
             resize(gap, {gaps[name]: size for name, size in zip(_GAPS, self._gaps(number), strict=True)})
-            for path, members in relinker.inputs.items():
-                code = (
-                    each for member in members for each in member.sections if each.name.startswith(b".text")
-                )
-                resize(path, {each: each.size + self._padding(each.size) for each in code})
+            for path, sections in code.items():
+                resize(path, {each: each.size + self._padding(each.size) for each in sections})
             relinker.link(output, lean)
 
         return make

@@ -14,7 +14,7 @@ from trimtab.build.folder import Build
 from trimtab.systems.builder import BUILD_ENVIRONMENT
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.elf import is_thin_archive
-from trimtab.toolchain.padding import Member, read_members
+from trimtab.toolchain.padding import read_objects
 
 _SIDE_FILES = ("-Map", "--dependency-file", "--out-implib")  # they belong to the build system's own link
 
@@ -31,7 +31,6 @@ class Relinker:
         self.words = [part for word in self._command.words for part in _apart(word)]
         if "-o" not in self.words:
             self.words += ["-o", "a.out"]
-        self.inputs: dict[Path, list[Member]] = {}  # its own copies, once `copy_inputs` has made them
 
     def link(self, output: Path, flags: Sequence[str] = ()) -> Path:
         words = list(self.words)
@@ -51,7 +50,7 @@ class Relinker:
             raise BuildError(f"{self._target} could not be linked again: {result.complaint}", log=self._log)
         return result.output
 
-    def copy_inputs(self, archiver: str) -> None:
+    def copy_inputs(self, archiver: str) -> set[Path]:
         """From here on it links copies that hold machine code alone, so that no link generates code."""
         self._compile_sources()
         copies = {
@@ -59,8 +58,7 @@ class Relinker:
             for index, word in enumerate(self.words)
             if self.words[index - 1] != "-o" and (path := self._own_file(word))
         }
-        self.inputs = {path: read_members(path) for path in copies.values()}
-        with_lto = [index for index, path in copies.items() if any(e.holds_lto for e in self.inputs[path])]
+        with_lto = [index for index, path in copies.items() if any(e.holds_lto for e in read_objects(path))]
         generated = self._generate_code() if with_lto else []
         replacements = {index: [path] for index, path in copies.items()}
         if generated:
@@ -69,7 +67,7 @@ class Relinker:
         self.words = [
             str(each) for index, word in enumerate(self.words) for each in replacements.get(index, [word])
         ]
-        self.inputs = {path: read_members(path) for paths in replacements.values() for path in paths}
+        return {path for paths in replacements.values() for path in paths}
 
     def _own_file(self, word: str) -> Path | None:
         """The object or archive of this build that a word names."""
@@ -81,7 +79,7 @@ class Relinker:
         is_own = path and any(
             path.is_relative_to(each.resolve()) for each in (self._build.folder, self._folder)
         )
-        return path if path and is_own and (is_thin_archive(path) or read_members(path)) else None
+        return path if path and is_own and (is_thin_archive(path) or read_objects(path)) else None
 
     def _copy(self, path: Path, archiver: str) -> Path:
         """It keeps its path's end, by which a linker script or --exclude-libs may know it."""
@@ -129,10 +127,10 @@ class Relinker:
         else:
             self.link(folder / "linked", [f"-Wl,-plugin-opt=obj-path={folder / 'code'}", "-Wl,--strip-debug"])
             made = folder.glob("code*")
-        return sorted(filter(read_members, made), key=lambda path: [*map(int, re.findall(r"\d+", path.name))])
+        return sorted(filter(read_objects, made), key=lambda path: [*map(int, re.findall(r"\d+", path.name))])
 
     def _without_lto(self, copy: Path, archiver: str) -> list[Path]:
-        members = read_members(copy)
+        members = read_objects(copy)
         if all(each.holds_lto for each in members):
             return []
         if names := [each.name for each in members if each.holds_lto]:

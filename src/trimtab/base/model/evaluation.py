@@ -39,7 +39,7 @@ class Thresholds:
     max_memory: float = 0.10
 
 
-class Check(Struct, frozen=True):
+class VerdictCheck(Struct, frozen=True):
     name: CheckName
     result: Literal["passed", "unmet", "failed"]  # unmet caps the decision at offer, and failed rejects
     finding: str
@@ -81,7 +81,7 @@ class ProfileVerdict(ProfileBuild, kw_only=True):
     settings: list[str] = field(
         default_factory=list
     )  # its own defines and options, which may turn features off
-    checks: list[Check] = field(default_factory=list)
+    checks: list[VerdictCheck] = field(default_factory=list)
     tests: SuiteSummary | None = None
     outputs: list[OutputCheck] = field(default_factory=list)
     measurements: list[Measurement] = field(default_factory=list)

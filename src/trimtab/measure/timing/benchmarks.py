@@ -16,7 +16,7 @@ from trimtab.base.stats.sequential import is_settled
 from trimtab.build.build import Built
 from trimtab.build.layouts import Layouts
 from trimtab.build.project import Project
-from trimtab.measure.executed import Executed
+from trimtab.measure.executed import Executed, shipped_files
 from trimtab.measure.timing.candidates import across_layouts, candidate_for, warm_up_watched
 from trimtab.measure.timing.outputs import OutputChecker
 from trimtab.measure.timing.paired import Pair, PairedBenchmark, measurements, run_paired, too_short
@@ -62,18 +62,17 @@ def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
 
 def vouches_for_nothing(project: Project, built: Built, benchmark: Benchmark, ran: Executed) -> str | None:
     """Why its times and output say nothing of this build, and what to do."""
-    finds_build = "{build}" in benchmark.workload.text or project.builder.workload_environment(
-        built.build.path
-    )
-    if ran.vouching and (ran.shipped or not ran.idle):
+    is_packed = ran.targets and not shipped_files(built)  # what ships is made of these, such as a raw image
+    if (ran.vouching or is_packed) and not ran.is_displaced:
         return None
-    if not finds_build:
+    if "{build}" not in benchmark.workload.text and not project.builder.workload_environment(
+        built.build.path
+    ):
         return "it doesn't mention {build}, so every profile runs the same."
     if ran.idle:
         return f"it runs {next(iter(ran.idle.values()))}."
-    return (
-        "it runs no file that ships. Check it, and 'artifacts' under [project]." if ran.is_observed else None
-    )
+    step = "Check it, and 'artifacts' under [project]."
+    return f"it runs no file that ships. {step}" if ran.is_observed else None
 
 
 def time_benchmarks(
@@ -146,7 +145,11 @@ def time_benchmark(project: Project, benchmark: Benchmark, plan: TimingPlan, tim
         elif problem := idle.get(name) or idle.get(baseline):
             check = OutputCheck(benchmark.name, "unchecked", problem.rstrip("."))
         else:
-            check = checker.check(name) if checker else OutputCheck(benchmark.name, "unchecked")
+            check = (
+                checker.check(name)
+                if checker and candidate.samples
+                else OutputCheck(benchmark.name, "unchecked")
+            )
             check = msgspec.structs.replace(check, ran=tuple(sorted(executed[name].shipped)))
             found_times = measurements(benchmark.name, benchmark.metric, candidate)
             timings.measurements.setdefault(name, []).extend(found_times)

@@ -13,6 +13,7 @@ from trimtab.build.project import Project
 from trimtab.build.workloads import on_device
 from trimtab.measure.executed import Executed, executed_by, loads_of
 from trimtab.measure.timing.rounds import Candidate, Rounds
+from trimtab.toolchain.tracer import Trace
 
 
 def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candidate:
@@ -30,8 +31,14 @@ def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candi
 
 
 def warm_up_watched(project: Project, built: Built, candidate: Candidate, rounds: Rounds) -> Executed:
+    """The watched run leaves no record, and a workload that can't bear to be watched gets a plain one."""
+    trial = Candidate(candidate.name, candidate.workload)
     with project.tracer.tracing() as trace:
+        rounds.warm_up(trial, must_pass=False)
+    candidate.warm_up_seconds = trial.warm_up_seconds
+    if trial.failure:
         rounds.warm_up(candidate, must_pass=False)
+        trace = Trace()
     workload = candidate.workload
     return executed_by(project, built, loads_of(project, built, trace, workload.text, workload.env))
 
@@ -43,10 +50,14 @@ def across_layouts(
     """Meanwhile each round puts its layout in place. Where that can't be, the candidate says why."""
 
     def renew(number: int) -> None:
-        for place, file in layouts.files(ran.targets, number).items():
+        try:
+            files = layouts.files(ran.targets, number if candidate.has_layouts else 0)
+        except BuildError as error:  # as when the padding overflows a linker script's region
+            files, candidate.has_layouts, candidate.one_layout = shipped, False, error.message
+        for place, file in files.items():
             fresh_copy(file, place)
 
-    shipped, in_one_layout = dict[Path, Path](), candidate.renew
+    shipped = dict[Path, Path]()
     try:
         if not project.device.shares_files:
             raise BuildError("It runs on another machine.")
@@ -60,9 +71,12 @@ def across_layouts(
         candidate.one_layout = error.message
     with built.running(built.shipped | shipped):
         if shipped:
+            candidate.renew, candidate.has_layouts = renew, True
             renew(1)
-            if failure := rounds.try_once(candidate):  # as when a step after the link adds to the file
-                candidate.one_layout = f"Linked again, it fails: {failure.message}"
-            candidate.renew, candidate.has_layouts = in_one_layout if failure else renew, not failure
-            renew(0)
+            rounds.warm_up(trial := Candidate(candidate.name, candidate.workload), must_pass=False)
+            if failure := trial.failure:  # as when a step after the link adds to the file
+                candidate.has_layouts, candidate.one_layout = (
+                    False,
+                    f"Linked again, it fails: {failure.message}",
+                )
         yield

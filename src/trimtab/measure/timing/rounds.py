@@ -59,12 +59,6 @@ class Rounds:
         if must_pass:
             candidate.raise_failure()
 
-    def try_once(self, candidate: Candidate) -> InputError | None:
-        """A run that leaves no record, even if it fails."""
-        trial = Candidate(candidate.name, candidate.workload)
-        self._run(trial)
-        return trial.failure
-
     def run_round(self, candidates: Iterable[Candidate], layout: int = 0) -> None:
         order = [candidate for candidate in candidates if not candidate.failure]
         self._chance.shuffle(order)
@@ -80,6 +74,9 @@ class Rounds:
                 for series, (wall, cpu) in ran[1].items():
                     candidate.wall.setdefault(series, []).append(wall)
                     candidate.cpu.setdefault(series, []).append(cpu)
+            elif candidate.failure and candidate.has_layouts and layout:
+                moved = f"{candidate.failure.message} That was with its code linked at other addresses."
+                candidate.failure = InputError(moved, candidate.failure.hint)
 
     def _run(self, candidate: Candidate) -> tuple[Sample, dict[str, tuple[float, float]]] | None:
         workload = candidate.workload

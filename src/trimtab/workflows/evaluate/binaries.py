@@ -5,7 +5,6 @@ from pathlib import Path
 from trimtab.base.errors import some_of
 from trimtab.base.store.files import file_digest
 from trimtab.build.build import Built
-from trimtab.measure.executed import shipped_files
 from trimtab.toolchain.elf import is_elf, loaded_digest, read_facts
 from trimtab.toolchain.loaded_size import loaded_size
 
@@ -20,23 +19,12 @@ def lost_hardening(built: Built, baseline: Built) -> list[str]:
 
 
 def changed_files(built: Built, baseline: Built) -> dict[str, int]:
-    """The loaded bytes of each shipped program or library whose code or data is not the baseline's."""
-
-    def contents(each: Built) -> dict[str, tuple[str, Path]]:
-        files = {
-            name: each.shipped.get(place) or each.build.folder / "ship" / name
-            for name, place in shipped_files(each).items()
-        }
-        return {
-            name: (loaded_digest(file) if is_elf(file) else file_digest(file), file)
-            for name, file in files.items()
-        }
-
-    theirs = {name: content for name, (content, _) in contents(baseline).items()}
+    """The loaded bytes of each shipped file whose code or data is not the baseline's."""
+    ours, theirs = _shipped(built), _shipped(baseline)
     return {
         name: loaded_size(file).loaded
-        for name, (content, file) in contents(built).items()
-        if content != theirs.get(name)
+        for name, file in ours.items()
+        if name not in theirs or _content(file) != _content(theirs[name])
     }
 
 
@@ -55,6 +43,18 @@ def unweighed_libraries(built: Built) -> str | None:
         f"The artifacts load {some_of(missing)}, which sizes and BOLT leave out. "
         "If it ships, add it to 'artifacts'."
     )
+
+
+def _shipped(built: Built) -> dict[str, Path]:
+    """By the path in the build folder. A package stands for the linked files in it."""
+    build, files = built.build, {Path(each.path) for each in built.result.artifacts}
+    others = files - set(built.shipped.values()) if build.builder.packaged_files(build.path) is None else ()
+    linked = {place.relative_to(build.path).as_posix(): file for place, file in built.shipped.items()}
+    return linked | {file.relative_to(build.folder / "ship").as_posix(): file for file in others}
+
+
+def _content(file: Path) -> str:
+    return loaded_digest(file) if is_elf(file) else file_digest(file)
 
 
 def _elf_files(built: Built) -> dict[str, Path]:

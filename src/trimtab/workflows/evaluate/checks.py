@@ -3,60 +3,67 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.evaluation import Check, ProfileVerdict, SuiteSummary, Thresholds, percent
+from trimtab.base.model.evaluation import ProfileVerdict, SuiteSummary, Thresholds, VerdictCheck, percent
 from trimtab.base.model.timing import Comparison
 from trimtab.workflows.evaluate.thresholds import Evidence, rises
 
 NOT_TIMED = "No benchmark timed it."
 
 
-def check_ran(verdict: ProfileVerdict, changed: Mapping[str, int]) -> Check:
+def check_ran(verdict: ProfileVerdict, changed: Mapping[str, int]) -> VerdictCheck:
     """`changed` has the loaded bytes of each shipped file that differs from the baseline's."""
     if not changed:
-        return Check("ran", "passed", "No file that ships differs from the baseline's.")
+        return VerdictCheck("ran", "passed", "No file that ships differs from the baseline's.")
     tested = changed.keys() & set(verdict.tests.ran if verdict.tests else ())
     if unrun := sorted(changed.keys() - tested - {file for each in verdict.outputs for file in each.ran}):
         step = "Add one that does, or name only what ships in 'artifacts'."
-        return Check("ran", "unmet", f"No test or benchmark was seen to run {some_of(unrun)}. {step}")
+        return VerdictCheck("ran", "unmet", f"No test or benchmark was seen to run {some_of(unrun)}. {step}")
     share = sum(map(changed.__getitem__, tested)) / max(1, sum(changed.values()))
     tests = f" The tests loaded files that hold {share:.0%} of those bytes." if verdict.tests else ""
-    return Check("ran", "passed", f"Every file that it changes ran as it ships: {some_of(changed)}.{tests}")
+    return VerdictCheck(
+        "ran", "passed", f"Every file that it changes ran as it ships: {some_of(changed)}.{tests}"
+    )
 
 
-def check_tests(tests: SuiteSummary | None) -> Check:
+def check_tests(tests: SuiteSummary | None) -> VerdictCheck:
     if not tests:
-        return Check("tests", "passed", "The baseline passes no test, so only the output vouches for it.")
+        return VerdictCheck(
+            "tests", "passed", "The baseline passes no test, so only the output vouches for it."
+        )
     if tests.broken:
-        lost = f" It skips or lacks {some_of(tests.absent)}." if tests.absent else ""
+        absent = "them" if tests.absent == tests.broken else some_of(tests.absent)
+        lost = f" It skips or lacks {absent}." if tests.absent else ""
         finding = f"It breaks {len(tests.broken)} test(s) that the baseline passes: {some_of(tests.broken)}."
-        return Check("tests", "failed", finding + lost)
+        return VerdictCheck("tests", "failed", finding + lost)
     if masked := tests.masked:
         finding = (
             f"Its expectations excuse {len(masked)} test(s) that the baseline passes: {some_of(masked)}."
         )
-        return Check("tests", "unmet", finding)
+        return VerdictCheck("tests", "unmet", finding)
     if not (tests.passed and tests.vouches):
         step = 'Add one that does, or set runner = "none" under [tests] to rest on the output alone.'
-        return Check("tests", "unmet", f"No passing test was seen to run the code that ships. {step}")
+        return VerdictCheck("tests", "unmet", f"No passing test was seen to run the code that ships. {step}")
     idle = f" {len(tests.idle)} of them vouch for nothing." if tests.idle else ""
-    return Check(
+    return VerdictCheck(
         "tests", "passed", f"It passes {tests.passed} test(s), and loses none of the baseline's.{idle}"
     )
 
 
-def check_output(verdict: ProfileVerdict, changed: Mapping[str, int]) -> Check:
+def check_output(verdict: ProfileVerdict, changed: Mapping[str, int]) -> VerdictCheck:
     for each in verdict.outputs:
         if each.outcome == "failed":
-            return Check("output", "failed", f"It breaks the benchmark '{each.benchmark}': {each.detail}")
+            return VerdictCheck(
+                "output", "failed", f"It breaks the benchmark '{each.benchmark}': {each.detail}"
+            )
         if each.outcome == "changed":
             finding = f"It changes the output of '{each.benchmark}': {each.detail} ('mask' can allow that)."
-            return Check("output", "failed", finding)
+            return VerdictCheck("output", "failed", finding)
     if not verdict.outputs:
-        return Check("output", "unmet", NOT_TIMED)
+        return VerdictCheck("output", "unmet", NOT_TIMED)
     same = [each for each in verdict.outputs if each.outcome == "same"]
     doubts = [each for each in verdict.outputs if each.differs or (each.detail and not same)]
     if doubts:
-        return Check(
+        return VerdictCheck(
             "output", "unmet", f"The output of '{doubts[0].benchmark}' is unchecked: {doubts[0].detail}."
         )
     compared = {file for each in same for file in each.ran}.union(verdict.tests.ran if verdict.tests else ())
@@ -64,34 +71,34 @@ def check_output(verdict: ProfileVerdict, changed: Mapping[str, int]) -> Check:
         {file for each in verdict.outputs for file in each.ran} & changed.keys() - compared
     ):
         step = "Add a test, or a benchmark whose output is compared."
-        return Check("output", "unmet", f"Nothing checks what {some_of(unchecked)} computes. {step}")
+        return VerdictCheck("output", "unmet", f"Nothing checks what {some_of(unchecked)} computes. {step}")
     if same:
-        return Check(
+        return VerdictCheck(
             "output", "passed", f"It is the baseline's for {some_of(each.benchmark for each in same)}."
         )
     if verdict.tests and verdict.tests.vouches:
-        return Check(
+        return VerdictCheck(
             "output", "passed", "No benchmark's output is for comparing, so the tests check its results."
         )
-    return Check("output", "unmet", "No output was compared. Add a benchmark that prints its result.")
+    return VerdictCheck("output", "unmet", "No output was compared. Add a benchmark that prints its result.")
 
 
-def check_size(evidence: Sequence[Evidence]) -> Check:
+def check_size(evidence: Sequence[Evidence]) -> VerdictCheck:
     """The last of `evidence` is against the baseline."""
     size = evidence[-1].size
     if size.problem and evidence[-1].is_smaller:
-        return Check("size", "unmet", f"Its saving can't be told from its linker's. {size.problem}")
-    return Check("size", "passed", size.in_full())
+        return VerdictCheck("size", "unmet", f"Its saving can't be told from its linker's. {size.problem}")
+    return VerdictCheck("size", "passed", size.in_full())
 
 
-def check_time(verdict: ProfileVerdict, evidence: Sequence[Evidence], thresholds: Thresholds) -> Check:
+def check_time(verdict: ProfileVerdict, evidence: Sequence[Evidence], thresholds: Thresholds) -> VerdictCheck:
     aside = some_of(each.name for each in verdict.comparisons if each.set_aside)
     gone = (
         f"Next to nothing is left of the time of {aside}, which is set aside: its work may be optimised away."
     )
     counted = [comparison for each in evidence for comparison in each.comparisons]
     if not all(each.comparisons for each in evidence):
-        return Check("time", "unmet", f"{gone} Have it use its results." if aside else NOT_TIMED)
+        return VerdictCheck("time", "unmet", f"{gone} Have it use its results." if aside else NOT_TIMED)
     single = next((each for each in counted if each.layouts == 1), None)
     if not single:
         finding = f"It was timed across {min(each.layouts for each in counted)} or more layouts."
@@ -100,35 +107,39 @@ def check_time(verdict: ProfileVerdict, evidence: Sequence[Evidence], thresholds
             f"It was timed in one layout, whose luck is in the interval. {single.one_layout or ''}".strip()
         )
         if thresholds.confirm_under and not all(each.is_smaller for each in evidence):
-            return Check(
+            return VerdictCheck(
                 "time", "unmet", f'{finding} To trust that, set confirm_under = "0%" under [decision].'
             )
-    return Check("time", "passed", f"{finding} {gone}" if aside else finding)
+    return VerdictCheck("time", "passed", f"{finding} {gone}" if aside else finding)
 
 
-def check_costs(evidence: Sequence[Evidence], knob_costs: Sequence[str], thresholds: Thresholds) -> Check:
+def check_costs(
+    evidence: Sequence[Evidence], knob_costs: Sequence[str], thresholds: Thresholds
+) -> VerdictCheck:
     shown = (
         text for each in evidence for found in each.comparisons for text in _shown_rises(found, thresholds)
     )
     if costs := list(dict.fromkeys([*knob_costs, *shown])):
-        return Check("costs", "unmet", " ".join(costs[:3]))
+        return VerdictCheck("costs", "unmet", " ".join(costs[:3]))
     if not all(each.comparisons for each in evidence):
-        return Check("costs", "unmet", NOT_TIMED)
-    return Check("costs", "passed", "No rise past its limit was shown in the other clock or in peak memory.")
+        return VerdictCheck("costs", "unmet", NOT_TIMED)
+    return VerdictCheck(
+        "costs", "passed", "No rise past its limit was shown in the other clock or in peak memory."
+    )
 
 
-def check_training(verdict: ProfileVerdict) -> Check:
+def check_training(verdict: ProfileVerdict) -> VerdictCheck:
     training = verdict.training
     if lost := [*(training.lost if training else ()), *(each for file in verdict.bolt for each in file.lost)]:
         step = "Let it exit, or stop it with SIGTERM."
-        return Check(
+        return VerdictCheck(
             "training", "unmet", f"Training lost the counts of {some_of(dict.fromkeys(lost))}. {step}"
         )
     if training:
-        return Check(
+        return VerdictCheck(
             "training", "passed", f"It reached {training.reached_share:.0%} of the functions in scope."
         )
-    return Check("training", "passed", "No counts were lost." if verdict.bolt else "It needs none.")
+    return VerdictCheck("training", "passed", "No counts were lost." if verdict.bolt else "It needs none.")
 
 
 def _shown_rises(comparison: Comparison, thresholds: Thresholds) -> Iterator[str]:

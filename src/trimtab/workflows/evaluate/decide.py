@@ -37,8 +37,11 @@ def evidence_for(
 
 def decide(profile: Profile, verdict: ProfileVerdict, evidence: Sequence[Evidence]) -> tuple[Decision, str]:
     """Size and time say how far it could go. It ships only if each of its checks is there, and passed."""
+    built_with = [f"It is built with {some_of(verdict.settings, 10)}, unlike {BASELINE}."] * bool(
+        verdict.settings
+    )
     if failed := [each.finding for each in verdict.checks if each.result == "failed"]:
-        return "reject", " ".join(failed)
+        return "reject", " ".join([*failed, *built_with])
     if profile.asserts:
         return "defer", "It is for diagnosis, and never ships."
     # BOLT must pay against both references. Of equal decisions, max keeps the first: the one against PGO.
@@ -48,13 +51,11 @@ def decide(profile: Profile, verdict: ProfileVerdict, evidence: Sequence[Evidenc
     unmet = [each.finding for each in verdict.checks if each.result != "passed"]
     if missing := sorted(set(get_args(CheckName)) - {each.name for each in verdict.checks}):
         unmet.append(f"These checks were not made: {some_of(missing, len(missing))}.")
-    sentences = [why, *verdict.shortfalls[:1], *(each for each in unmet if each != NOT_TIMED)]
+    sentences = [why, *built_with, *verdict.shortfalls[:1], *(each for each in unmet if each != NOT_TIMED)]
     if aside := [each.name for each in verdict.comparisons if each.set_aside]:
         sentences += [f"That leaves out {some_of(aside)}, whose work is gone."] * bool(
             evidence[-1].comparisons
         )
-    if verdict.settings:
-        sentences.insert(1, f"It is built with {some_of(verdict.settings, 10)}, unlike {BASELINE}.")
     return "offer" if decision == "ship" and unmet else decision, " ".join(sentences)
 
 

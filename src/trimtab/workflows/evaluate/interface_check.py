@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from trimtab.base.model.evaluation import Check
+from trimtab.base.model.evaluation import VerdictCheck
 from trimtab.base.model.profile import Profile
 from trimtab.build.build import Built, build_profile
 from trimtab.build.project import Project
@@ -13,17 +13,17 @@ from trimtab.workflows.evaluate.interface import interface_losses
 _MOST_SENTENCES = 3
 
 
-def check_interface(project: Project, built: Built, baseline: Built) -> Check:
+def check_interface(project: Project, built: Built, baseline: Built) -> VerdictCheck:
     found, hardening = interface_losses(built, baseline), lost_hardening(built, baseline)
     built.result.warnings += [*found.losses, *found.doubts, *hardening]
     losses = " ".join(found.losses[:_MOST_SENTENCES])
     if losses and not _asked_for(project, built, baseline, found.lost):
-        return Check("interface", "failed", losses)
+        return VerdictCheck("interface", "failed", losses)
     if losses:
-        return Check("interface", "unmet", f"{losses} Its own settings ask for that.")
+        return VerdictCheck("interface", "unmet", f"{losses} Its own settings ask for that.")
     if doubts := [*hardening, *found.doubts]:
-        return Check("interface", "unmet", " ".join(doubts[:_MOST_SENTENCES]))
-    return Check("interface", "passed", found.summary)
+        return VerdictCheck("interface", "unmet", " ".join(doubts[:_MOST_SENTENCES]))
+    return VerdictCheck("interface", "passed", found.summary)
 
 
 def _asked_for(project: Project, built: Built, baseline: Built, lost: frozenset[str]) -> bool:

@@ -11,7 +11,14 @@ import msgspec
 from trimtab import __version__
 from trimtab.base.config.load import Config
 from trimtab.base.errors import TrimtabError
-from trimtab.base.model.evaluation import Check, Cost, Evaluation, LinkerEffect, ProfileVerdict, SuiteSummary
+from trimtab.base.model.evaluation import (
+    Cost,
+    Evaluation,
+    LinkerEffect,
+    ProfileVerdict,
+    SuiteSummary,
+    VerdictCheck,
+)
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.timing import Comparison
 from trimtab.base.process.machine import describe_machine
@@ -42,7 +49,7 @@ from trimtab.workflows.evaluate.thresholds import is_decisive, with_lost_work_se
 class _Entry:
     built: Built
     tests: SuiteSummary | None
-    checks: list[Check] = field(default_factory=list)  # those that need no timing
+    checks: list[VerdictCheck] = field(default_factory=list)  # those that need no timing
     reference: str | None = None
 
     @property
