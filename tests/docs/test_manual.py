@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -101,8 +102,11 @@ def stage(tmp_path, monkeypatch):
 
 def run_examples(project, page, after=lambda command: None):
     for command in (line for block in runnable(page) for line in commands(block)):
-        done = subprocess.run(command, shell=True, cwd=project.root, capture_output=True, text=True)
-        assert done.returncode == 0, f"{page}: {command}\n{done.stdout}{done.stderr}"
+        if re.search(r"[|<>$*;&~]", command.partition("  #")[0]):
+            done = subprocess.run(command, shell=True, cwd=project.root, capture_output=True, text=True)
+            assert done.returncode == 0, f"{page}: {command}\n{done.stdout}{done.stderr}"
+        else:  # it needs no shell, and so can have a warm start
+            project.run(*shlex.split(command, comments=True)[1:])
         after(command)
     for code in blocks(page, "python"):
         assert output_of(sys.executable, "-c", FRAMEWORK + code, cwd=project.root)
