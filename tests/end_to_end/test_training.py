@@ -110,6 +110,12 @@ def test_clangs_saved_training_serves_another_checkout_and_bolt_too(project, tmp
     )
 
 
+def test_files_that_are_compiled_twice_and_trained_once_are_not_stale(project):
+    project.cmake("add_executable(app main.c core.c)\nadd_executable(twin main.c core.c)")
+    project.config(TRAIN, compiler="gcc", targets=["app", "twin"])
+    assert project.build("pgo").built("pgo")["training"]["stale"] == 0
+
+
 def test_training_that_fits_nothing_fails_the_profile(project, compiler):
     project.config(TRAIN, compiler=compiler)
     project.build("pgo", "--save-training", "saved.zip")

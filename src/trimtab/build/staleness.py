@@ -35,7 +35,10 @@ def assess_training(
             )
     stale = sorted(unmatched.keys() - manifest.unmatched)
     files = [file for group in build.scoped_compiles for file in group.sources]
-    if all(f"{Path(file).name}:*" in unmatched for file in files) or len(stale) >= manifest.functions:
+    # A file that is compiled twice, for a static and a shared library, may have been trained in one form.
+    is_untrained = all(f"{Path(file).name}:*" in unmatched for file in files)
+    is_untrained &= bool(stale) or len(set(files)) == len(files)
+    if is_untrained or len(stale) >= manifest.functions:
         raise BuildError(
             "The trained profile is stale: it fits none of this code.", "Train again.", build.log("build")
         )
