@@ -73,7 +73,8 @@ def tests(profile: ProfileVerdict) -> str:
         return NOTHING
     broken = f", {len(profile.tests.broken)} broken" if profile.tests.broken else ""
     masked = f", {len(profile.tests.masked)} excused" if profile.tests.masked else ""
-    return f"{profile.tests.passed}/{profile.tests.total}{broken}{masked}"
+    idle = f", {len(profile.tests.idle)} of other code" if profile.tests.idle else ""
+    return f"{profile.tests.passed}/{profile.tests.total}{broken}{masked}{idle}"
 
 
 def build_time(profile: ProfileBuild) -> str:

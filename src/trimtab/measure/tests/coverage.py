@@ -48,7 +48,7 @@ def coverage_of(suite: Suite, trace: Trace) -> SuiteCoverage:
     for program, instead in sorted(executed.idle.items()):
         tests = [] if program in executed.vouching else sorted(set(by_program.get(program, ())) - others)
         idle.update(tests)
-        named = f" {some_of(tests)} vouch(es) for nothing." if tests else ""
+        named = f" These vouch for nothing: {some_of(tests)}." if tests else ""
         warnings.append(f"In the tests, {os.path.basename(program)} runs {instead}.{named}")
     return SuiteCoverage(
         tuple(sorted(executed.shipped)), bool(executed.vouching), tuple(sorted(idle)), warnings
