@@ -13,7 +13,7 @@ TITLES: dict[CheckName, str] = {
     "costs": "Other costs",
     "training": "Training",
 }
-NOTE = "A profile ships only if it passes every check. An unmet one allows an offer; a failed one rejects it."
+NOTE = "To ship, a gain must also pass every check. An unmet one allows an offer, and a failed one rejects."
 SIZE_HEADER = ["Profile", ">File", ">Loaded", ">Static memory"]
 SIZE_NOTE = (
     "Loaded bytes are code and data with no padding. A profile is credited only with a saving "
