@@ -102,6 +102,18 @@ def test_a_benchmark_of_an_old_binary_is_no_benchmark_and_a_copy_is_the_build(pr
     assert f"'old' vouches for nothing: it runs {project.root}/app" in result.stderr
 
 
+def test_a_benchmark_that_cannot_be_watched_is_no_evidence_that_a_smaller_build_is_no_slower(
+    project, fake_clock
+):
+    takes(project)
+    project.cmake(TARGETS + TEST)
+    output_of("gcc", "-static", "main.c", "core.c", "-o", "old", cwd=project.root)
+    project.config("[[benchmark]]\nrun = './old {build}'\n", compiler="gcc")
+    size = project.evaluate("size")["size"]
+    assert (size["decision"], size["outputs"][0]["vouches"]) == ("offer", False)
+    assert "could not be seen to run this build" in checks(size)["time"]["finding"]
+
+
 def test_a_shipped_program_that_loads_another_copy_of_its_library_is_not_timed(project, fake_clock):
     takes(project)
     project.cmake(SHARED + TEST)

@@ -75,6 +75,7 @@ class OutputCheck(Struct, frozen=True):
     detail: str | None = None
     differs: bool = False  # unchecked, since it differed in too few runs to blame the build
     ran: tuple[str, ...] = ()  # the shipped files that the benchmark ran or loaded
+    vouches: bool = True  # False if it was not seen to run those, or objects that those are made of
 
 
 class ProfileVerdict(ProfileBuild, kw_only=True):

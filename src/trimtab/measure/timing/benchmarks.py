@@ -143,14 +143,15 @@ def time_benchmark(project: Project, benchmark: Benchmark, plan: TimingPlan, tim
             timings.failures[name] = candidate.failure
             check = OutputCheck(benchmark.name, "failed", candidate.failure.message)
         elif problem := idle.get(name) or idle.get(baseline):
-            check = OutputCheck(benchmark.name, "unchecked", problem.rstrip("."))
+            check = OutputCheck(benchmark.name, "unchecked", problem.rstrip("."), vouches=False)
         else:
             check = (
                 checker.check(name)
                 if checker and candidate.samples
                 else OutputCheck(benchmark.name, "unchecked")
             )
-            check = msgspec.structs.replace(check, ran=tuple(sorted(executed[name].shipped)))
+            ran = executed[name]
+            check = msgspec.structs.replace(check, ran=tuple(sorted(ran.shipped)), vouches=bool(ran.vouching))
             found_times = measurements(benchmark.name, benchmark.metric, candidate)
             timings.measurements.setdefault(name, []).extend(found_times)
         timings.outputs.setdefault(name, []).append(check)

@@ -60,7 +60,7 @@ def check_output(verdict: ProfileVerdict, changed: Mapping[str, int]) -> Verdict
             return VerdictCheck("output", "failed", finding)
     if not verdict.outputs:
         return VerdictCheck("output", "unmet", NOT_TIMED)
-    same = [each for each in verdict.outputs if each.outcome == "same"]
+    same = [each for each in verdict.outputs if each.outcome == "same" and each.vouches]
     doubts = [each for each in verdict.outputs if each.differs or (each.detail and not same)]
     if doubts:
         return VerdictCheck(
@@ -99,6 +99,10 @@ def check_time(verdict: ProfileVerdict, evidence: Sequence[Evidence], thresholds
     counted = [comparison for each in evidence for comparison in each.comparisons]
     if not all(each.comparisons for each in evidence):
         return VerdictCheck("time", "unmet", f"{gone} Have it use its results." if aside else NOT_TIMED)
+    timed = {each.benchmark for each in counted}
+    if unseen := [each.benchmark for each in verdict.outputs if each.benchmark in timed and not each.vouches]:
+        step = "Have it start a program from {build}."
+        return VerdictCheck("time", "unmet", f"'{unseen[0]}' could not be seen to run this build. {step}")
     single = next((each for each in counted if each.layouts == 1), None)
     if not single:
         finding = f"It was timed across {min(each.layouts for each in counted)} or more layouts."

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from trimtab.base.errors import BuildError
+from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.model.evaluation import LinkerEffect
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.store.files import digest
@@ -37,7 +37,7 @@ def linker_effect(project: Project, baseline: Built, linker: str) -> LinkerEffec
         try:
             with project.progress.step(f"{BASELINE}: link with {linker}"):
                 sizes = _relinked_sizes(project, baseline, linker)
-        except BuildError as error:
+        except (BuildError, ToolMissingError) as error:
             return LinkerEffect(linker, None, None, f"With {linker}, {error.message}")
         build.stages.save(stage, key, sizes)
     result = baseline.result
