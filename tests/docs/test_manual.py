@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shlex
 import subprocess
 import sys
 import tomllib

@@ -278,3 +278,13 @@ def test_a_gain_in_one_layout_says_so_and_is_an_offer(project, fake_clock):
     quick = project.evaluate("quick")["quick"]
     assert (quick["decision"], quick["comparisons"][0]["layouts"], unmet(quick)) == ("offer", 1, ["time"])
     assert "50% less time in one layout" in quick["why"]
+
+
+def test_a_test_may_start_a_damaged_program(project):
+    project.write(
+        {"cut.sh": '#!/bin/sh\nmkdir -p cut; head -c 200 "$1" > cut/app; chmod +x cut/app\n! cut/app\n'}
+    )
+    project.cmake(TARGETS + TEST + "add_test(NAME cut COMMAND ${CMAKE_SOURCE_DIR}/cut.sh $<TARGET_FILE:app>)")
+    project.config(compiler="gcc")
+    lto = project.evaluate("lto")["lto"]
+    assert (lto["tests"]["passed"], checks(lto)["tests"]["result"]) == (2, "passed")

@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trimtab.base.errors import BuildError
 from trimtab.build.build import Built
 from trimtab.build.project import Project
 from trimtab.toolchain.arguments import links_with_lto
@@ -182,7 +184,10 @@ class _ShippedCode:
 
 
 def _identity(file: Path) -> str | bytes:
-    return (read_facts(file).build_id if is_elf(file) else None) or file.read_bytes()
+    with suppress(BuildError):  # a test may load a damaged file on purpose
+        if build_id := is_elf(file) and read_facts(file).build_id:
+            return build_id
+    return file.read_bytes()
 
 
 def _stem(file: Path) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from trimtab.base.errors import ToolMissingError
+from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.process.run import adjusting_environment, run
 from trimtab.base.store.workdir import Workdir
 from trimtab.toolchain.elf import calls_shared_libc, is_elf
@@ -118,7 +118,10 @@ def _parse(log: bytes, trace: Trace) -> None:
 
 @cache
 def _hides_its_reads(program: Path, version: str) -> bool:
-    return os.access(program, os.R_OK) and is_elf(program) and not calls_shared_libc(program)
+    try:
+        return os.access(program, os.R_OK) and is_elf(program) and not calls_shared_libc(program)
+    except BuildError:  # a test may start a damaged program on purpose
+        return True
 
 
 def _hash_of(name: str) -> str:

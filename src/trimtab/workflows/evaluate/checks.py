@@ -19,7 +19,10 @@ def check_ran(verdict: ProfileVerdict, changed: Mapping[str, int]) -> VerdictChe
         step = "Add one that does, or name only what ships in 'artifacts'."
         return VerdictCheck("ran", "unmet", f"No test or benchmark was seen to run {some_of(unrun)}. {step}")
     share = sum(map(changed.__getitem__, tested)) / max(1, sum(changed.values()))
-    tests = f" The tests loaded files that hold {share:.0%} of those bytes." if verdict.tests else ""
+    tests = f" The tests loaded files that hold {share:.0%} of those bytes." if tested else ""
+    if verdict.tests and not tested:
+        same = "link the same objects into programs of their own" if verdict.tests.vouches else "ran none"
+        tests = f" That was in a benchmark: the tests {same}."
     return VerdictCheck(
         "ran", "passed", f"Every file that it changes ran as it ships: {some_of(changed)}.{tests}"
     )
