@@ -36,7 +36,9 @@ def warm_up_watched(project: Project, built: Built, candidate: Candidate, rounds
     with project.tracer.tracing() as trace:
         rounds.warm_up(trial, must_pass=False)
     candidate.warm_up_seconds = trial.warm_up_seconds
-    if trial.failure:
+    if trial.timed_out:  # a second wait would be as long
+        candidate.failure = trial.failure
+    elif trial.failure:
         rounds.warm_up(candidate, must_pass=False)
         trace = Trace()
     workload = candidate.workload

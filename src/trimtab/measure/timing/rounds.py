@@ -31,6 +31,7 @@ class Candidate:
     cpu: dict[str, list[float]] = field(default_factory=dict)
     warm_up_seconds: float = 0.0
     failure: InputError | None = None
+    timed_out: bool = False
 
     def raise_failure(self) -> None:
         if self.failure:
@@ -87,6 +88,7 @@ class Rounds:
             before = [_stamp(path) for path in written]
             sample = self._stopwatch.time(workload, padding)
             if not sample.finished.ok:
+                candidate.timed_out = bool(sample.finished.timeout)
                 hint = "Raise its timeout." if sample.finished.timeout else "Run it by hand to see why."
                 raise InputError(f"`{workload.command}` {sample.finished.ending.rstrip('.')}.", hint)
             for path, stamp in zip(written, before, strict=True):

@@ -26,7 +26,7 @@ class SizeChange:
 
     def describe(self) -> str:
         ratio, measure = max(self._measures)
-        if ratio - self.file < _WORTH_SAYING:
+        if ratio - self.file < _WORTH_SAYING or _in_words(ratio) == _in_words(self.file):
             return _in_words(ratio)
         return f"{_in_words(ratio)} {measure} (its file is {_in_words(self.file)})"
 
