@@ -1,5 +1,6 @@
 """A profile's flags for one project: what its compiler can do, allowing for what its own build does."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from trimtab.toolchain.compiler import Style
 from trimtab.toolchain.probe import Prober
 from trimtab.toolchain.probe_cache import ProbeCache
 from trimtab.toolchain.recipe import BaselineFacts, Recipe
+
+_CHOOSES_PROCESSOR = re.compile(r"^-march=(?!x86-64$)|^-mfma|target-cpu=")
 
 
 def baseline_flags(config: Config, style: Style) -> Flags:
@@ -62,6 +65,8 @@ def _baseline_facts(config: Config, baseline: Build) -> BaselineFacts:
     may_archive_kernels = bool(archives) and any(targets[name].cuda_sources for name in scope.inside)
     traits = {
         "own-lto": links_with_lto(links),
+        "own-cpu": any(_CHOOSES_PROCESSOR.search(word) for word in words),
+        "flags-last": baseline.graph.by_file,
         "strips": strips_symbols(links),
         "fat": ships_archives or may_archive_kernels,
         "moves-sources": baseline.graph.by_file

@@ -26,6 +26,7 @@ _WATCHER = (
     "-instrumentation-wait-forks",
 )
 _MOST_ATTEMPTS = 40
+_UNFIT = re.compile(r"original \.text too small.*?(\d+ bytes needed, have \d+ bytes) available")
 _SAMPLED = re.compile(r"[12] ((?:\\ |\S)+) ")
 _CULPRIT = re.compile(
     r"^BOLT-ERROR:.* in (?:function )?([^\s(]+?)(?:\(\*\d+\))?(?:[.:,]?\s|\.?$)", re.MULTILINE
@@ -127,6 +128,12 @@ class Bolt:
         except BuildError:  # its DWARF rewriter is the part that fails most
             kept_debug_info = False
             said, skipped = self._rewrite(linked, output, options, skip, log)
+        if unfit := _UNFIT.search(said):  # it only warns, and puts the code after the old
+            raise BuildError(
+                f"BOLT's code for {linked.name} does not fit in the old text: {unfit[1]}.",
+                "Set bolt_split = false, or bolt_old_text = false.",
+                log,
+            )
         counts = re.search(r"(\d+) out of (\d+) functions in the binary", said)
         if not counts:
             raise BuildError("BOLT did not say how many functions its profile covers.", log=log)

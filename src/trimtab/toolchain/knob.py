@@ -27,6 +27,8 @@ TRAITS = {
     "lto",  # objects are compiled for LTO
     "fat",  # and must hold machine code as well
     "own-lto",  # the project asks for LTO itself
+    "own-cpu",  # or for a processor
+    "flags-last",  # a profile's flags are added to the end of each command
     "strips",  # the project links with -s
     "moves-sources",  # it names source files by paths that differ in each build folder
     *("instrument", "use"),  # the step of PGO
@@ -93,6 +95,7 @@ class Knob:
     conflicts: tuple[Conflict, ...] = ()
     costs: dict[KnobValue, Cost] = field(default_factory=dict)
     installs: dict[KnobValue, str] = field(default_factory=dict)  # what to do where a value doesn't work
+    listed_with: dict[str, KnobValue] = field(default_factory=dict)  # the knobs without which it does nothing
     default: KnobValue | None = None  # of a BOLT option, under BOLT
     changes_counts: bool = False  # PGO's counts fit only builds that agree on it
 

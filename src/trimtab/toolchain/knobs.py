@@ -1,5 +1,6 @@
 """Every knob. Their flags reach a command in this order, and are written nowhere else."""
 
+from trimtab.base.model.profile import KnobValue
 from trimtab.toolchain.elf import linked_by, needs_library, packs_relocations
 from trimtab.toolchain.knob import Conflict, InFile, InRecord, Knob, Spelling
 
@@ -13,6 +14,9 @@ _FLUSH = "{flush} -ldl -pthread"
 _FLUSH_RUST = "{flush} -ldl -lpthread -lc"  # rustc names its own libraries before these
 _GCOV_STAYS_LOCAL = "-Wl,--exclude-libs,libgcov.a"
 _NEEDS_BOLT = "!bolt=true", "It is an option of BOLT, which is off."
+_NEEDS_PGO = "!pgo=true|adopted", "It is an option of PGO, which is off."  # adopt spells PGO itself apart
+_PROCESSORS = ("x86-64-v2", "x86-64-v3")
+_HOT_SHARES = {"90": (900, 900_000), "95": (950, 950_000), "100": (1000, 999_999)}  # for GCC, and for LLVM
 
 
 def _sections(values: tuple[str | bool, ...], when: str = "", *, compiles: bool = True) -> list[Spelling]:
@@ -28,6 +32,20 @@ def _needing_sections(values: tuple[str | bool, ...], when: str = "") -> list[Sp
     """A linker works on whole sections. Under LTO it makes them itself, so nothing is compiled again."""
     when += " !sections=false"
     return [*_sections(values, f"{when} !lto"), *_sections(values, f"{when} lto", compiles=False)]
+
+
+def _both(values: tuple[KnobValue, ...], when: str, flags: str) -> list[Spelling]:
+    """Under LTO, GCC takes some of its options from the link."""
+    return [Spelling(values, when, flags), Spelling(values, f"{when} gcc lto|own-lto", link=flags)]
+
+
+def _llvm(values: tuple[KnobValue, ...], option: str) -> list[Spelling]:
+    """Clang's driver doesn't hand -mllvm on to the linker."""
+    return [
+        Spelling(values, "clang", f"-mllvm {option}"),
+        Spelling(values, "clang elf lto|own-lto", link=f"-Wl,-plugin-opt={option}"),
+        Spelling(values, "rustc", f"-Cllvm-args={option}"),
+    ]
 
 
 _ALL = (
@@ -98,6 +116,132 @@ _ALL = (
         changes_counts=True,
     ),
     Knob(
+        "inlining",
+        "How large a function may be and still be inlined.",
+        ("less", "more"),
+        "compile",
+        (
+            *_llvm(("less",), "-inline-threshold=25"),
+            *_llvm(("more",), "-inline-threshold=600"),
+            *_both(("less",), "gcc", "-finline-limit=16"),
+            *_both(("more",), "gcc", "-finline-limit=600"),
+        ),
+        changes_counts=True,
+    ),
+    Knob(
+        "unroll",
+        "Loops are unrolled.",
+        _EITHER,
+        "compile",
+        (
+            *_both(_ON, "gcc", "-funroll-loops"),
+            *_both(_OFF, "gcc", "-fno-unroll-loops -fno-peel-loops"),
+            Spelling(_ON, "clang", "-funroll-loops"),
+            Spelling(_OFF, "clang", "-fno-unroll-loops"),
+            Spelling(_OFF, "rustc", "-Cllvm-args=-unroll-threshold=0 -Cllvm-args=-unroll-runtime=false"),
+        ),
+    ),
+    Knob(
+        "vectorize",
+        "Loops and runs of like statements use vector instructions.",
+        _EITHER,
+        "compile",
+        (
+            *_both(_ON, "gcc", "-ftree-vectorize"),
+            *_both(_OFF, "gcc", "-fno-tree-vectorize"),
+            Spelling(_ON, "clang", "-fvectorize -fslp-vectorize"),
+            Spelling(_OFF, "clang", "-fno-vectorize -fno-slp-vectorize"),
+            Spelling(
+                _OFF,
+                "clang elf lto|own-lto",
+                link="-Wl,-plugin-opt=-vectorize-loops=false -Wl,-plugin-opt=-vectorize-slp=false",
+            ),
+            Spelling(_OFF, "rustc", "-Cno-vectorize-loops -Cno-vectorize-slp"),
+        ),
+    ),
+    Knob(
+        "outline",
+        "LLVM's outliner moves repeated runs of instructions into functions.",
+        _EITHER,
+        "compile",
+        (*_llvm(_ON, "-enable-machine-outliner=always"), *_llvm(_OFF, "-enable-machine-outliner=never")),
+    ),
+    Knob(
+        "codegen_units",
+        "The parts into which rustc splits a crate.",
+        ("1", "16"),
+        "compile",
+        (Spelling(("1", "16"), "rustc", "-Ccodegen-units={value}"),),
+        changes_counts=True,
+    ),
+    Knob(
+        "cpu",
+        "The oldest processor that must run it. Floating-point results stay the same.",
+        _PROCESSORS,
+        "compile",
+        (
+            *_both(_PROCESSORS, "gcc|clang", "-march={value}"),
+            *_both(("x86-64-v3",), "gcc|clang", "-ffp-contract=off"),  # a fused multiply-add rounds once
+            Spelling(_PROCESSORS, "rustc", "-Ctarget-cpu={value}"),
+        ),
+        conflicts=(Conflict(_PROCESSORS, "own-cpu", "The project chooses its processor itself."),),
+        costs=dict.fromkeys(_PROCESSORS, "cpu"),
+        installs=dict.fromkeys(_PROCESSORS, "It is for x86-64, with GCC 11 or Clang 12."),
+        changes_counts=True,
+    ),
+    Knob(
+        "unwind_tables",
+        "Every function has an unwind table, and not only those that C++ exceptions need.",
+        _EITHER,
+        "compile",
+        (
+            *_both(_ON, "gcc|clang", "-fasynchronous-unwind-tables"),
+            *_both(_OFF, "gcc|clang elf", "-fno-asynchronous-unwind-tables -fno-unwind-tables"),
+        ),
+        costs={False: "unwind"},
+    ),
+    Knob(
+        "visibility",
+        "With hidden, only the symbols that the source marks are exported.",
+        ("default", "hidden"),
+        "compile",
+        (Spelling(("default", "hidden"), "gcc|clang elf|macho", "-fvisibility={value}"),),
+        costs={"hidden": "exports"},
+        changes_counts=True,
+    ),
+    Knob(
+        "interposition",
+        "The compiler allows for another library's taking the place of an exported function.",
+        _EITHER,
+        "compile",
+        (
+            *_both(_ON, "gcc|clang elf", "-fsemantic-interposition"),
+            *_both(_OFF, "gcc|clang elf", "-fno-semantic-interposition"),
+        ),
+        costs={False: "exports"},
+        changes_counts=True,
+    ),
+    Knob(
+        "plt",
+        "Calls to other libraries go through stubs.",
+        _EITHER,
+        "compile",
+        (*_both(_ON, "gcc|clang elf", "-fplt"), *_both(_OFF, "gcc|clang elf", "-fno-plt")),
+    ),
+    Knob(
+        "whole_program_vtables",
+        "Under LTO, Clang takes it that no other file derives from a hidden class.",
+        _EITHER,
+        "compile",
+        (
+            Spelling(_ON, "clang lto", "-fwhole-program-vtables", "-fwhole-program-vtables"),
+            Spelling(_OFF, ""),
+        ),
+        costs={True: "exports"},
+        listed_with={"lto": "full"},
+        changes_counts=True,
+    ),
+    Knob(
         "sections",
         "A section for each function and variable. gc_sections and icf bring it along.",
         _EITHER,
@@ -141,6 +285,31 @@ _ALL = (
         ),
         conflicts=(Conflict(_FOLDING, "bfd", "GNU ld can't fold identical code."),),
         costs={"all": "identity"},
+    ),
+    Knob(
+        "merge_strings",
+        "The linker stores a string as the end of a longer one. GNU ld always does.",
+        _EITHER,
+        "link",
+        (Spelling(_ON, "elf", link="-Wl,-O2"), Spelling(_OFF, "")),
+    ),
+    Knob(
+        "as_needed",
+        "The linker leaves out the shared libraries that nothing calls.",
+        _EITHER,
+        "link",
+        (Spelling(_ON, "elf", link="-Wl,--as-needed"), Spelling(_OFF, "elf", link="-Wl,--no-as-needed")),
+        conflicts=(
+            Conflict(_EITHER, "flags-last", "It must precede the libraries, and here added flags come last."),
+        ),
+    ),
+    Knob(
+        "symbolic",
+        "A shared library calls its own functions directly.",
+        _EITHER,
+        "link",
+        (Spelling(_ON, "elf", link="-Wl,-Bsymbolic-functions"), Spelling(_OFF, "")),
+        costs={True: "exports"},
     ),
     Knob(
         "relr",
@@ -213,6 +382,47 @@ _ALL = (
         changes_counts=True,
     ),
     Knob(
+        "pgo_hot",
+        "The percentage of the training's counts that hot code covers. The compilers' own is 99.",
+        tuple(_HOT_SHARES),
+        "compile",
+        tuple(
+            spelling
+            for share, (gcc, llvm) in _HOT_SHARES.items()
+            for spelling in (
+                *_both((share,), "gcc lto|own-lto", f"--param=hot-bb-count-ws-permille={gcc}"),
+                *_llvm((share,), f"-profile-summary-cutoff-hot={llvm}"),
+            )
+        ),
+        conflicts=(Conflict(tuple(_HOT_SHARES), *_NEEDS_PGO),),
+        listed_with={"pgo": True, "lto": "full"},
+    ),
+    Knob(
+        "pgo_cold",
+        "Clang compiles the functions that training found cold as at -Os or -Oz. GCC always does.",
+        ("optsize", "minsize"),
+        "compile",
+        (
+            Spelling(
+                ("optsize", "minsize"),
+                "clang",
+                "-mllvm -pgo-cold-func-opt={value} -mllvm -enable-pgo-force-function-attrs",
+            ),
+        ),
+        conflicts=(Conflict(("optsize", "minsize"), *_NEEDS_PGO),),
+        listed_with={"pgo": True, "lto": "full"},
+        installs=dict.fromkeys(("optsize", "minsize"), "Clang 19 has these options."),
+    ),
+    Knob(
+        "pgo_partial",
+        "GCC optimises the functions that training never ran as if there were no PGO.",
+        _EITHER,
+        "compile",
+        (*_both(_ON, "gcc", "-fprofile-partial-training"), Spelling(_OFF, "")),
+        conflicts=(Conflict(_EITHER, *_NEEDS_PGO),),
+        listed_with={"pgo": True, "lto": "full"},
+    ),
+    Knob(
         "bolt",
         "BOLT lays out the linked files again, from the training runs.",
         _EITHER,
@@ -235,6 +445,7 @@ _ALL = (
         "after link",
         (Spelling(_BLOCK_ORDERS, "elf", bolt="-reorder-blocks={value}"),),
         conflicts=(Conflict(_BLOCK_ORDERS, *_NEEDS_BOLT),),
+        listed_with={"bolt": True},
         default="ext-tsp",
     ),
     Knob(
@@ -244,6 +455,7 @@ _ALL = (
         "after link",
         (Spelling(_FUNCTION_ORDERS, "elf", bolt="-reorder-functions={value}"),),
         conflicts=(Conflict(_FUNCTION_ORDERS, *_NEEDS_BOLT),),
+        listed_with={"bolt": True},
         default="cdsort",
     ),
     Knob(
@@ -253,7 +465,32 @@ _ALL = (
         "after link",
         (Spelling(_ON, "elf", bolt="-split-functions -split-all-cold -split-eh"), Spelling(_OFF, "elf")),
         conflicts=(Conflict(_EITHER, *_NEEDS_BOLT),),
+        listed_with={"bolt": True},
         default=True,
+    ),
+    Knob(
+        "bolt_fold",
+        "BOLT folds identical functions, whether or not their addresses are taken.",
+        _EITHER,
+        "after link",
+        (Spelling(_ON, "elf", bolt="-icf"), Spelling(_OFF, "elf")),
+        conflicts=(Conflict(_EITHER, *_NEEDS_BOLT),),
+        listed_with={"bolt": True},
+        costs={True: "identity"},
+        default=False,
+    ),
+    Knob(
+        "bolt_old_text",
+        "BOLT writes its code over the old, and not after it. The profile fails if it doesn't fit.",
+        _EITHER,
+        "after link",
+        (
+            Spelling(_ON, "elf", bolt="-use-old-text -lite=0 -align-functions=4 -align-text=16"),
+            Spelling(_OFF, "elf"),
+        ),
+        conflicts=(Conflict(_EITHER, *_NEEDS_BOLT),),
+        listed_with={"bolt": True},
+        default=False,
     ),
     Knob(
         "bolt_huge_pages",
@@ -262,6 +499,7 @@ _ALL = (
         "after link",
         (Spelling(_ON, "elf"), Spelling(_OFF, "elf", bolt="-no-huge-pages")),
         conflicts=(Conflict(_EITHER, *_NEEDS_BOLT),),
+        listed_with={"bolt": True},
         default=False,
     ),
 )

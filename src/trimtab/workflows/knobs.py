@@ -3,6 +3,7 @@
 import os
 import shlex
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from trimtab.base.config.load import Config
@@ -47,8 +48,7 @@ def _compiler(config: Config) -> Path:
 
 
 def _choice(prober: Prober, knob: Knob, value: KnobValue) -> KnobChoice:
-    is_bolts, cost = knob.default is not None, knob.costs.get(value)
-    profile = Profile("probe", {"bolt": True, knob.name: value} if is_bolts else {knob.name: value})
+    profile, cost = Profile("probe", knob.listed_with | {knob.name: value}), knob.costs.get(value)
     try:
         if profile.bolt:
             prober.working_bolt()
@@ -56,9 +56,15 @@ def _choice(prober: Prober, knob: Knob, value: KnobValue) -> KnobChoice:
     except ToolMissingError as error:
         return KnobChoice(value, cost, AddedFlags(), str(error))
     recipe = resolve(profile, prober.toolchain.compiler.dialect, BaselineFacts(), ["use"])
-    if is_bolts:
-        own = {word.format(value=value) for each in knob.spellings for word in each.bolt.split()}
-        return KnobChoice(value, cost, AddedFlags(bolt=tuple(each for each in recipe.bolt if each in own)))
-    return KnobChoice(
-        value, cost, AddedFlags((), recipe.flags.compile, recipe.flags.link + recipe.flags.program_link)
-    )
+    steps = [recipe.flags.compile, recipe.flags.link + recipe.flags.program_link, recipe.bolt]
+    if knob.listed_with:
+        text = " ".join(f"{each.compile} {each.link} {each.bolt}" for each in knob.spellings)
+        own = set(text.format(value=value).split()) - {"-mllvm"}
+        steps = [_among(each, own) for each in steps]
+    return KnobChoice(value, cost, AddedFlags((), *steps))
+
+
+def _among(flags: tuple[str, ...], own: set[str]) -> tuple[str, ...]:
+    """-mllvm goes with the word after it."""
+    pairs = pairwise([*flags, ""])
+    return tuple(word for word, after in pairs if word in own or (word == "-mllvm" and after in own))
