@@ -23,6 +23,7 @@ PRELOADED = (
     *("workflows.triage.workflow", "workflows.init.workflow", "workflows.history.context"),
     *("report.terminal", "report.html", "report.markdown", "report.files", "report.progress"),
     *("cli.evaluate", "cli.build", "cli.triage", "cli.adopt", "workflows.adopt.workflow"),
+    *("cli.tune", "workflows.tune.workflow"),
 )
 _LONGEST_REQUEST = 1 << 20
 

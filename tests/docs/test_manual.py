@@ -25,7 +25,7 @@ PAGES = {path.stem: path for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("do
 # These fetch large projects or models, or need other machines. Their trimtab commands are only parsed.
 NOT_HERE = re.compile(r"examples/|dask ")
 # Each works on what the one before it left.
-IN_ORDER = ["README", "first-run", "building", "triage", "commands", "history", "adopt", "safety"]
+IN_ORDER = ["README", "first-run", "building", "tune", "triage", "commands", "history", "adopt", "safety"]
 OTHERS = ["size", "timing", "rank"]
 
 CMAKE = """

@@ -35,6 +35,7 @@ from trimtab.api.projects import (
     knobs,
     schema,
     triage,
+    tune,
 )
 from trimtab.base.errors import TrimtabError
 from trimtab.base.model.adoption import Adoption
@@ -51,13 +52,14 @@ from trimtab.base.model.size import SizeReport, SizeRow
 from trimtab.base.model.survey import Survey
 from trimtab.base.model.timing import CompareResult
 from trimtab.base.model.triage import Triage
+from trimtab.base.model.tuning import Tuning
 
 __all__ = [
     "Adoption", "BuildResult", "Checkup", "Cleanup", "CompareResult", "Evaluation", "Footprint", "GateResult",
     "HistoryReport", "KnobList", "Progress", "RankReport", "Recorded", "RevisionDiff", "SizeReport",
-    "SizeRow", "Survey", "Triage", "TrimtabError", "Upkeep", "adopt", "build", "clean", "compare",
+    "SizeRow", "Survey", "Triage", "TrimtabError", "Tuning", "Upkeep", "adopt", "build", "clean", "compare",
     "demo", "doctor", "evaluate", "footprint", "history_backfill", "history_check", "history_checkout",
     "history_dashboard", "history_diff", "history_export", "history_gc", "history_import", "history_pull",
     "history_push", "history_record", "history_show", "init", "knobs", "rank", "rank_arrays", "schema",
-    "size", "size_snapshot", "triage",
+    "size", "size_snapshot", "triage", "tune",
 ]  # fmt: skip

@@ -29,7 +29,7 @@ def check_choice(name: str, given: str | None, literal: object) -> None:
         raise InputError(f"There is no {name} '{given}'.", did_you_mean(given, get_args(literal)))
 
 
-def check_at_least(least: int, **given: int | None) -> None:
+def check_at_least(least: int, **given: float | None) -> None:
     for name, value in given.items():
-        if value is not None and value < least:
+        if value is not None and not value >= least:
             raise InputError(f"'{name}' can't be {value}.", f"Give {least} or more.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from trimtab.api.arguments import SILENT, AnyPath, Names, Paths, as_path, check_at_least, listed
+from trimtab.api.arguments import SILENT, AnyPath, Names, Paths, as_path, check_at_least, check_choice, listed
 from trimtab.base.config.load import FILE_NAME, Config, locate_compiler
 from trimtab.base.errors import InputError
 from trimtab.base.model.adoption import Adoption
@@ -16,6 +16,7 @@ from trimtab.base.model.knobs import KnobList
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.survey import Survey
 from trimtab.base.model.triage import Triage
+from trimtab.base.model.tuning import DEFAULT_BUILDS, Goal, Tuning
 from trimtab.base.store.destinations import Destination, check_destinations, write_to
 from trimtab.workflows.configuration import (
     demo_config,
@@ -98,6 +99,38 @@ def _evaluate(
         evaluation.config_inferred = config.inferred
         save_report(evaluation)
     return evaluation
+
+
+def tune(
+    config: AnyPath | None = None,
+    *,
+    goal: Goal,
+    max_slowdown: str | None = None,
+    max_growth: str | None = None,
+    allow: Names = (),
+    builds: int = DEFAULT_BUILDS,
+    minutes: float | None = None,
+    write: bool = False,
+    workdir: AnyPath | None = None,
+    compiler: str | None = None,
+    fresh: bool = False,
+    progress: Progress = SILENT,
+) -> Tuning:
+    """Searches the knobs for the smallest or the fastest build. The limits are percentages, such as "3%"."""
+    from trimtab.build.project import open_project
+    from trimtab.report.files import save_report, save_tuning
+    from trimtab.workflows.tune import workflow
+    from trimtab.workflows.tune.trials import Allowance
+
+    check_choice("goal", goal, Goal)
+    check_at_least(0, builds=builds, minutes=minutes)
+    loaded = read_or_infer_config(config, compiler, None, as_path(workdir), progress)
+    loaded = loaded.with_thresholds(max_slowdown=max_slowdown, max_growth=max_growth)
+    allowance = Allowance(builds, None if minutes is None else minutes * 60)
+    asked = workflow.TuneOptions(goal, tuple(dict.fromkeys(listed(allow))), allowance, write)
+    workflow.check_request(loaded, asked)
+    with open_project(loaded, as_path(workdir), progress, fresh=fresh) as project:
+        return workflow.tune(project, asked, workflow.TuneReports(save_tuning, save_report))
 
 
 def build(

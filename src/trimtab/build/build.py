@@ -47,6 +47,12 @@ class Built:
         files = self.build.linked_files(self.build.graph.targets)
         return [name for name, path in files.items() if path in self.shipped]
 
+    def or_raise(self, lead: str = "") -> "Built":
+        if not self.ok:
+            kind = ToolMissingError if self.result.status == "skipped" else BuildError
+            raise kind(f"{lead}{self.result.reason}", log=Path(self.result.log) if self.result.log else None)
+        return self
+
     def stripper(self, project: Project) -> Stripper:
         return Stripper(self.bolt.strip, self.bolt.objcopy) if self.bolt else Stripper.of(project.toolchain)
 
@@ -118,13 +124,7 @@ def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | Non
 
 def build_or_raise(project: Project, profile: Profile) -> Built:
     """For callers to whom no profile is the baseline."""
-    built = build_profile(project, profile)
-    if not built.ok:
-        kind = ToolMissingError if built.result.status == "skipped" else BuildError
-        raise kind(
-            f"{profile.name}: {built.result.reason}", log=Path(built.result.log) if built.result.log else None
-        )
-    return built
+    return build_profile(project, profile).or_raise(f"{profile.name}: ")
 
 
 def _run_stages(project: Project, profile: Profile, result: ProfileBuild, trainer: pgo.Trainer) -> Built:

@@ -10,6 +10,7 @@ from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, TrimtabError
 from trimtab.base.model.builds import Stage
 from trimtab.base.model.profile import Profile
+from trimtab.base.model.workload import Workload
 from trimtab.base.store.files import digest, empty_folder, file_digest
 from trimtab.build.folder import Build, BuildFolder
 from trimtab.build.project import Project
@@ -85,9 +86,22 @@ def shared_training(config: Config, profile: Profile) -> Profile:
     )
 
 
-def _train(project: Project, profile: Profile) -> TrainedCounts:
-    """The instrumented build has the final build's flags: counts from -O2 don't fit code at -Os."""
-    project.require_device("Training")
+def count_run(project: Project, profile: Profile, workload: Workload) -> Path:
+    """The merged counts of any run on a profile's instrumented build. Its training stays as it is."""
+    build, _, raw = _instrument(project, shared_training(project.config, profile))
+    log, merged = build.new_log("count"), project.workdir.scratch("counts")
+    project.device.make_folder(empty_folder(raw))
+    bound = project.bind(workload, build)
+    run_training(project, build, bound, log, counts=raw, library=flush_library(project, build))
+    project.device.fetch(raw)
+    if lost := take_lost(raw):
+        raise BuildError(loss_warning("PGO", sorted(lost)), log=log)
+    project.toolchain.merge_counts(raw, merged, log)
+    return merged
+
+
+def _instrument(project: Project, profile: Profile) -> tuple[Build, Stage, Path]:
+    """It has the final build's flags: counts from -O2 don't fit code at -Os. Also gives where it counts."""
     place = project.folder(f"{profile.name}.instrumented")
     instrument = PgoStep("instrument", place.path, place.folder / "raw")
     with project.progress.step(f"{profile.name}: instrument") as step:
@@ -96,6 +110,12 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         build, built = project.compile(place.folder.name, profile, recipe.flags, "instrument")
         prove(project.toolchain, profile, recipe, build)
         step.outcome = "cached" if built.cached else ""
+    return build, built, instrument.counts
+
+
+def _train(project: Project, profile: Profile) -> TrainedCounts:
+    project.require_device("Training")
+    build, built, raw = _instrument(project, profile)
 
     def key() -> str:
         return digest(build.fingerprint, training_key(project, build))
@@ -106,7 +126,7 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         if not (trained and cached):
             library = flush_library(project, build)
             with project.tracer.tracing(enabled=project.device.is_native) as trace:
-                trained = _run_and_merge(project, build, instrument.counts, library)
+                trained = _run_and_merge(project, build, raw, library)
             # The key is taken again, since a run may name a file that it writes.
             project.inputs.save(build.stages, "train", key(), trained, trace, build.path)
         step.outcome = "cached" if cached else f"reached {trained.reached} of {trained.in_scope} functions"

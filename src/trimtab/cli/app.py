@@ -14,6 +14,7 @@ _COMMANDS = {
     "evaluate": CommandEntry(
         "Build, test, weigh and time each profile, and decide which to use.", "--profiles lto,pgo"
     ),
+    "tune": CommandEntry("Search the knobs for the smallest build, or the fastest.", "--goal size --write"),
     "build": CommandEntry("Build profiles, ready to ship.", "--profile pgo"),
     "knobs": CommandEntry("List what a profile can set, with each value's cost and flags.", "--compiler gcc"),
     "triage": CommandEntry("Tell which test failures a profile caused, and why.", "--profile lto --bisect"),

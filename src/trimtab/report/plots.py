@@ -39,6 +39,19 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Spot:
+    """A build's size and time, as ratios."""
+
+    name: str
+    standing: str
+    tip: str
+    size: float
+    ratio: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class PlotPoint:
     name: str
     standing: str
@@ -85,7 +98,8 @@ class Samples:
 
 def trade_offs(evaluation: Evaluation) -> list[TradeOff]:
     """Size against time, for each benchmark."""
-    return [_trade_off(evaluation, each.name) for each in evaluation.profiles[0].measurements[:MOST_PLOTS]]
+    measured = evaluation.profiles[0].measurements[:MOST_PLOTS]
+    return [trade_off(each.name, _spots(evaluation, each.name)) for each in measured]
 
 
 def frontier(points: Sequence[tuple[float, float]]) -> list[int]:
@@ -97,44 +111,31 @@ def frontier(points: Sequence[tuple[float, float]]) -> list[int]:
     return found
 
 
-def _trade_off(evaluation: Evaluation, name: str) -> TradeOff:
-    rows: list[tuple[ProfileVerdict, float, tuple[float, float, float], str]] = [
-        (evaluation.profiles[0], 1.0, (1, 1, 1), "")
-    ]
-    rows += [
-        (
-            profile,
-            profile.credited_ratio or 1.0,
-            (each.ratio, each.low, each.high),
-            f", time {words.timing(each)}",
-        )
+def _spots(evaluation: Evaluation, name: str) -> list[Spot]:
+    def spot(profile: ProfileVerdict, timing: str, *ratios: float) -> Spot:
+        tip = f"{profile.name}: {', '.join(words.size(profile))}{timing}"
+        return Spot(profile.name, words.standing(profile), tip, profile.credited_ratio or 1.0, *ratios)
+
+    return [spot(evaluation.profiles[0], "", 1, 1, 1)] + [
+        spot(profile, f", time {words.timing(each)}", each.ratio, each.low, each.high)
         for profile in evaluation.profiles
         for each in profile.comparisons
-        if not (each.emulated or each.set_aside)
-        if each.name == name
+        if each.name == name and not (each.emulated or each.set_aside)
     ]
-    x = Axis.around([row[1] for row in rows], _LEFT, WIDTH - _RIGHT)
-    y = Axis.around([value for row in rows for value in row[2]], _HEIGHT - _BOTTOM, _TOP)
+
+
+def trade_off(name: str, spots: Sequence[Spot]) -> TradeOff:
+    x = Axis.around([each.size for each in spots], _LEFT, WIDTH - _RIGHT)
+    y = Axis.around([end for each in spots for end in (each.low, each.high)], _HEIGHT - _BOTTOM, _TOP)
     points: list[PlotPoint] = []
-    for profile, size, (ratio, low, high), timing in rows:
-        label = _place_label(profile.name, x.at(size), y.at(ratio), points)
-        tip = f"{profile.name}: {', '.join(words.size(profile))}{timing}"
+    for each in spots:
+        place = x.at(each.size), y.at(each.ratio)
+        label = _place_label(each.name, *place, [other for other in points if other.name])
         points.append(
-            PlotPoint(
-                profile.name,
-                words.standing(profile),
-                tip,
-                x.at(size),
-                y.at(ratio),
-                y.at(low),
-                y.at(high),
-                *label,
-            )
+            PlotPoint(each.name, each.standing, each.tip, *place, y.at(each.low), y.at(each.high), *label)
         )
-    usable = [index for index, row in enumerate(rows) if row[0].decision != "reject"]
-    best = [
-        points[usable[index]] for index in frontier([(rows[each][1], rows[each][2][0]) for each in usable])
-    ]
+    usable = [index for index, each in enumerate(spots) if each.standing != "reject"]
+    best = [points[usable[index]] for index in frontier([(spots[e].size, spots[e].ratio) for e in usable])]
     x_ticks, y_ticks = (
         [(axis.at(tick), words.change(tick).replace(".0%", "%")) for tick in axis.ticks(1.0)]
         for axis in (x, y)

@@ -11,6 +11,8 @@ from rich.text import Text
 
 from trimtab.base.errors import TrimtabError, some_of
 from trimtab.base.model.progress import Plan, Progress, ProgressStep
+from trimtab.base.model.tuning import Tuning, TuningPlan
+from trimtab.report import tuning_words as words
 from trimtab.report.escape import printable
 
 _WORTH_SAYING_SECONDS = 10
@@ -34,6 +36,16 @@ class TerminalProgress(Progress):
         lines.append(f"  Then {timing if plan.benchmarks else 'weigh them, with no [[benchmark]] to time'}.")
         self._console.print(Text(printable(f"Plan for {plan.project}:"), "bold"))
         self._console.print(Text(printable("\n".join(lines))))
+
+    def tuning(self, plan: TuningPlan) -> None:
+        self._console.print(Text(printable(f"Plan for {plan.project}:"), "bold"))
+        self._console.print(Text(printable("\n".join(f"  {line}" for line in words.plan_lines(plan)))))
+
+    def stopped(self, tuning: Tuning) -> None:
+        said = f"{words.reason(tuning)}\nReport: {tuning.report}"
+        self._console.print(
+            Text.assemble((printable(f"\n{words.headline(tuning)} "), "bold"), printable(said))
+        )
 
     def expect(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds

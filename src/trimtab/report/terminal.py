@@ -71,6 +71,8 @@ class Terminal:
         if evaluation.config_inferred:
             weighed = some_of(each.name for each in evaluation.profiles[0].artifacts)
             self._line("\nNext: ", f"With no trimtab.toml, trimtab took what ships to be {weighed}. {_INIT}")
+        elif advice := words.when_to_tune(evaluation):
+            self._line("\nNext: ", advice)
 
     def survey(self, survey: Survey) -> None:
         self._line("", survey.text.rstrip())

@@ -7,6 +7,7 @@ from trimtab.base.errors import some_of
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.base.model.timing import Comparison
+from trimtab.base.model.tuning import Tuning
 
 NOTHING = "–"
 
@@ -112,8 +113,8 @@ def flags(profile: ProfileBuild) -> dict[str, str]:
     return {step: shlex.join(words) for step, words in steps.items() if words}
 
 
-def markdown_path(evaluation: Evaluation) -> Path:
-    return Path(evaluation.report).with_name("report.md")
+def markdown_path(result: Evaluation | Tuning) -> Path:
+    return Path(result.report).with_name("report.md")
 
 
 def headline(evaluation: Evaluation) -> str:
@@ -148,3 +149,22 @@ def all_warnings(evaluation: Evaluation) -> list[str]:
 def setting(evaluation: Evaluation) -> str:
     machine = evaluation.machine
     return f"{machine.processor}, {machine.cores} cores, {memory(machine.memory_bytes)}; {machine.system}"
+
+
+def when_to_tune(evaluation: Evaluation) -> str | None:
+    """Knobs do most for a project that a built-in profile already moves."""
+    limits = evaluation.thresholds
+    usable = [each for each in evaluation.profiles if each.decision not in (None, "reject")]
+    is_fast = any(
+        each.outcome == "faster" and not each.set_aside and 1 - each.ratio >= limits.min_gain
+        for profile in usable
+        for each in profile.comparisons
+    )
+    is_small = any(1 - (each.credited_ratio or 1.0) >= limits.min_gain for each in usable)
+    goals = {"size": (is_small, "a smaller"), "speed": (is_fast, "a faster")}
+    steps = [f"'trimtab tune --goal {goal}' for {kind} one" for goal, (pays, kind) in goals.items() if pays]
+    return (
+        f"This project's flags matter, so a better build is likely. Try {', or '.join(steps)}."
+        if steps
+        else None
+    )

@@ -1,6 +1,7 @@
 """What a compiler family must supply."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,6 +113,10 @@ class Toolchain(ABC):
     @abstractmethod
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         """Turns what training wrote into the empty folder `counts`."""
+
+    @abstractmethod
+    def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
+        """The sum of each function's merged counts, by its name and what tells it from its namesakes."""
 
     @abstractmethod
     def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,13 @@ from trimtab.toolchain.base import (
 )
 from trimtab.toolchain.gnu import GnuStyle
 from trimtab.toolchain.instrumented import distinct_functions, symbols
-from trimtab.toolchain.llvm import linked_functions, llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.llvm import (
+    linked_functions,
+    llvm_tool,
+    merge_raw_counts,
+    merged_counts,
+    unmatched_functions,
+)
 
 
 class Clang(GnuStyle):
@@ -67,6 +74,9 @@ class Clang(GnuStyle):
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
+
+    def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
+        return merged_counts(self.require("counts"), counts, listing)
 
     def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
         found = symbols(self.llvm_tool("llvm-nm"), [*objects], r"(?:\.?L)?__profc_(\S+)", listing)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -112,6 +113,18 @@ class Gcc(GnuStyle):
                     is_reached[function] = is_reached.get(function, False) or "(all zero)" not in line
         listing.unlink()
         return TrainingCoverage(len(is_reached), sum(is_reached.values()))
+
+    def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
+        """GCC knows a function by a number, so each goes by its object's name."""
+        found, function, is_arcs = Counter[tuple[str, str]](), "", False
+        for line in output_lines([self.require("counts"), "-l"], sorted(counts.rglob("*.gcda")), listing):
+            file, _, text = line.partition(".gcda:")
+            if values := re.fullmatch(r"\s+\d+: ([\d ]+)\s*", text):
+                name = f"functions of {re.split('[/#]', file)[-1]}"
+                found[name, function] += sum(map(int, values[1].split())) * is_arcs
+            else:
+                function, is_arcs = text.partition("FUNCTION ident=")[2] or function, "COUNTERS arcs" in text
+        return found
 
     def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
         """-ftest-coverage would list them, but it changes which functions are instrumented."""

@@ -3,6 +3,7 @@
 import io
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from trimtab.base.errors import BuildError
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import PROFDATA, TrainingCoverage
 from trimtab.toolchain.elf import is_elf, section_data
-from trimtab.toolchain.instrumented import distinct_linked_functions
+from trimtab.toolchain.instrumented import distinct_linked_functions, output_lines
 from trimtab.toolchain.programs import first_found, version_of, which
 
 _UNMATCHED = re.compile(
@@ -38,6 +39,19 @@ def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> Trai
     if not (result.ok and functions and reached):
         raise BuildError(f"llvm-profdata could not read what training wrote: {result.complaint}", log=log)
     return TrainingCoverage(int(functions[1]), int(reached[1]))
+
+
+def merged_counts(profdata: Path, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
+    found, name, checksum = Counter[tuple[str, str]](), "", ""
+    for line in output_lines([profdata, "show", "--all-functions", "--counts"], [counts / PROFDATA], listing):
+        if header := re.fullmatch(r"  (\S.*):\s*", line):
+            name = header[1]
+        elif "Hash: " in line:
+            checksum = line.strip()
+        elif "Block counts: " in line:
+            file, _, function = name.rpartition(";")  # a static function's name starts with its file's
+            found[function, f"{file} {checksum}"] += sum(map(int, re.findall(r"\d+", line)))
+    return found
 
 
 def linked_functions(files: Iterable[Path]) -> int:

@@ -1,6 +1,7 @@
 """rustc, with the profile tools of its own LLVM."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,13 @@ from trimtab.toolchain.base import (
     TrainingCoverage,
 )
 from trimtab.toolchain.flush import compile_object
-from trimtab.toolchain.llvm import linked_functions, llvm_tool, merge_raw_counts, unmatched_functions
+from trimtab.toolchain.llvm import (
+    linked_functions,
+    llvm_tool,
+    merge_raw_counts,
+    merged_counts,
+    unmatched_functions,
+)
 from trimtab.toolchain.preload import host_compiler
 from trimtab.toolchain.programs import first_found
 
@@ -82,6 +89,9 @@ class Rustc(Toolchain):
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
+
+    def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
+        return merged_counts(self.require("counts"), counts, listing)
 
     def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
         return linked_functions(linked)

@@ -10,7 +10,7 @@ import msgspec
 from trimtab.base.config.checks import check_patterns, check_project, check_tests, check_variables
 from trimtab.base.config.commands import check_placeholders, split_command
 from trimtab.base.config.parse import parse_config
-from trimtab.base.config.profiles import resolve_profiles
+from trimtab.base.config.profiles import resolve_choices, resolve_profiles
 from trimtab.base.config.quantities import parse_percent
 from trimtab.base.config.runner import device_plan
 from trimtab.base.config.schema import (
@@ -51,6 +51,7 @@ class Config:
     profiles: dict[str, Profile]
     own_profiles: tuple[str, ...]
     default_profiles: tuple[str, ...]
+    choices: dict[str, Profile]  # for `tune`. Each has no knobs
     limits: TimingLimits
     thresholds: Thresholds
     scripts: tuple[Script, ...]
@@ -87,6 +88,12 @@ class Config:
     def with_tests(self, **changes: object) -> "Config":
         given = {key: value for key, value in changes.items() if value is not None}
         return replace(self, tests=msgspec.structs.replace(self.tests, **given))
+
+    def with_thresholds(self, **percentages: str | None) -> "Config":
+        given: dict[str, Any] = {
+            key: _fraction(key, text) for key, text in percentages.items() if text is not None
+        }
+        return replace(self, thresholds=replace(self.thresholds, **given))
 
     def with_compiler(self, compiler: str | None) -> "Config":
         return (
@@ -145,6 +152,7 @@ def _resolve(file: ConfigFile, path: Path) -> Config:
         profiles=resolve_profiles(file.profile, folder),
         own_profiles=tuple(file.profile),
         default_profiles=file.evaluate.profiles,
+        choices=resolve_choices(file.tune.choice, folder),
         limits=TimingLimits(file.timing.max_rounds, file.timing.max_seconds),
         thresholds=_thresholds(file.decision),
         scripts=_scripts(file.metric, folder),

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from trimtab.base.config import limits
-from trimtab.base.config.schema import ProfileTable
+from trimtab.base.config.schema import ChoiceTable, ProfileTable
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.profile import BASELINE, KnobValue, Profile
 
@@ -60,6 +62,18 @@ def resolve_profiles(tables: dict[str, ProfileTable], folder: Path) -> dict[str,
     for name in names:
         resolve(name, ())
     return profiles
+
+
+def resolve_choices(tables: dict[str, ChoiceTable], folder: Path) -> dict[str, Profile]:
+    for name, table in tables.items():
+        if not _NAME.fullmatch(name):
+            raise InputError(f"'{name}' can't name a choice.", "Use letters, digits, '-', '+' and '_'.")
+        if table == ChoiceTable():
+            raise InputError(f"[tune.choice.{name}] is empty.", "Give it defines, flags or options.")
+    return {
+        name: extend_profile(Profile(name), ProfileTable(**asdict(table)), folder)
+        for name, table in tables.items()
+    }
 
 
 def beyond_presets(profile: Profile) -> tuple[bool, dict[str, KnobValue]]:

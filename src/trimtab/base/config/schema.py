@@ -96,6 +96,17 @@ class ProfileTable(Table, frozen=True):
     expectations: str | None = None
 
 
+class ChoiceTable(Table, frozen=True):
+    defines: tuple[str, ...] = ()
+    cflags: tuple[str, ...] = ()
+    ldflags: tuple[str, ...] = ()
+    configure: tuple[str, ...] = ()
+
+
+class TuneTable(Table, frozen=True):
+    choice: dict[str, ChoiceTable] = {}
+
+
 class EvaluateTable(Table, frozen=True):
     profiles: tuple[str, ...] = DEFAULT_PROFILES
 
@@ -156,6 +167,7 @@ class ConfigFile(Table, frozen=True):
     tests: SuiteTable = SuiteTable()
     profile: dict[str, ProfileTable] = {}
     evaluate: EvaluateTable = EvaluateTable()
+    tune: TuneTable = TuneTable()
     timing: TimingTable = TimingTable()
     decision: DecisionTable = DecisionTable()
     budget: tuple[BudgetTable, ...] = ()

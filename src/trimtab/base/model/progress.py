@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from trimtab.base.model.tuning import Tuning, TuningPlan
+
 Task = Literal["instrument", "train", "build", "rewrite", "test"]
 T = TypeVar("T")
 
@@ -28,6 +30,12 @@ class Progress:
 
     def plan(self, plan: Plan) -> None:
         """What an evaluation is about to do."""
+
+    def tuning(self, plan: TuningPlan) -> None:
+        """What a search is about to do."""
+
+    def stopped(self, tuning: Tuning) -> None:
+        """What an interrupted search had found."""
 
     @contextmanager
     def step(self, title: str) -> Iterator[ProgressStep]:
@@ -66,3 +74,15 @@ class Prefixed(Progress):
 
     def warn(self, message: str) -> None:
         self._outer.warn(f"{self._prefix}: {message}")
+
+
+class Within(Progress):
+    """Shows steps as the details of one that is running, and leaves warnings to the result."""
+
+    def __init__(self, outer: Progress) -> None:
+        self._outer = outer
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[ProgressStep]:
+        self._outer.update(title.rpartition(": ")[2])
+        yield ProgressStep()

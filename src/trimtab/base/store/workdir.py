@@ -74,6 +74,10 @@ class Workdir:
     def report(self) -> Path:
         return self.root / "report" / "index.html"
 
+    @property
+    def tuning_report(self) -> Path:
+        return self.report.parent / "tune" / "index.html"
+
     def profile(self, name: str) -> Path:
         return self.profiles / name
 

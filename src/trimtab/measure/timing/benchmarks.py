@@ -9,7 +9,7 @@ import msgspec
 from trimtab.base.errors import InputError
 from trimtab.base.model.evaluation import OutputCheck
 from trimtab.base.model.profile import BASELINE
-from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Measurement, as_emulated
+from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Measurement, TimingLimits, as_emulated
 from trimtab.base.model.workload import Benchmark
 from trimtab.base.process.stopwatch import Stopwatch
 from trimtab.base.stats.sequential import is_settled
@@ -31,6 +31,7 @@ class TimingPlan:
     is_settled: Callable[[Pair, Comparison], bool] = lambda _, comparison: is_settled(comparison)
     races: int = 1  # how many benchmarks share the allowance for error
     needs_shipped_code: bool = False  # a build is timed only on the benchmarks that run what it ships
+    limits: TimingLimits | None = None  # in place of the config's
 
 
 @dataclass
@@ -92,7 +93,8 @@ def time_benchmark(project: Project, benchmark: Benchmark, plan: TimingPlan, tim
     """Adds to `timings`. A failure of the baseline is raised."""
     scratch, baseline = project.workdir.scratch("timing"), next(iter(plan.builds))
     emulated = project.device.emulated  # then the rounds serve only to check the output
-    limits = replace(project.config.limits, max_rounds=MIN_ROUNDS) if emulated else project.config.limits
+    limits = plan.limits or project.config.limits
+    limits = replace(limits, max_rounds=MIN_ROUNDS) if emulated else limits
     checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
     checker = OutputChecker(benchmark.name, baseline, benchmark.mask, scratch) if checked else None
     candidates = {

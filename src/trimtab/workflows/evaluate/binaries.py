@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from trimtab.base.errors import some_of
-from trimtab.base.store.files import file_digest
+from trimtab.base.store.files import digest, file_digest
 from trimtab.build.build import Built
 from trimtab.toolchain.elf import is_elf, loaded_digest, read_facts
 from trimtab.toolchain.loaded_size import loaded_size
@@ -26,6 +26,10 @@ def changed_files(built: Built, baseline: Built) -> dict[str, int]:
         for name, file in ours.items()
         if name not in theirs or _content(file) != _content(theirs[name])
     }
+
+
+def content_digest(built: Built) -> str:
+    return digest({name: _content(file) for name, file in _shipped(built).items()})
 
 
 def unweighed_libraries(built: Built) -> str | None:

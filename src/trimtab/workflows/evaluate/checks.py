@@ -46,7 +46,7 @@ def check_tests(tests: SuiteSummary | None) -> VerdictCheck:
     if not (tests.passed and tests.vouches):
         step = 'Add one that does, or set runner = "none" under [tests] to rest on the output alone.'
         return VerdictCheck("tests", "unmet", f"No passing test was seen to run the code that ships. {step}")
-    idle = f" {len(tests.idle)} of them vouch for nothing." if tests.idle else ""
+    idle = f" Of those, {len(tests.idle)} ran other code." if tests.idle else ""
     return VerdictCheck(
         "tests", "passed", f"It passes {tests.passed} test(s), and loses none of the baseline's.{idle}"
     )
@@ -124,7 +124,7 @@ def check_costs(
     evidence: Sequence[Evidence], knob_costs: Sequence[str], thresholds: Thresholds
 ) -> VerdictCheck:
     shown = (
-        text for each in evidence for found in each.comparisons for text in _shown_rises(found, thresholds)
+        text for each in evidence for found in each.comparisons for _, text in shown_rises(found, thresholds)
     )
     if costs := list(dict.fromkeys([*knob_costs, *shown])):
         return VerdictCheck("costs", "unmet", " ".join(costs[:3]))
@@ -149,7 +149,9 @@ def check_training(verdict: ProfileVerdict) -> VerdictCheck:
     return VerdictCheck("training", "passed", "No counts were lost." if verdict.bolt else "It needs none.")
 
 
-def _shown_rises(comparison: Comparison, thresholds: Thresholds) -> Iterator[str]:
+def shown_rises(comparison: Comparison, thresholds: Thresholds) -> Iterator[tuple[str, str]]:
+    """Each with the key of its limit."""
     for what, key, change in rises(comparison, thresholds):
         if change.low > 1:
-            yield f"It raises the {what} of {comparison.name} by {percent(change.ratio - 1)}, over '{key}'."
+            rise = percent(change.ratio - 1)
+            yield key, f"It raises the {what} of {comparison.name} by {rise}, over '{key}'."

@@ -59,11 +59,18 @@ class _Entry:
 
 
 def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
+    return evaluate_beside(project, profiles, None)[0]
+
+
+def evaluate_beside(
+    project: Project, profiles: Sequence[Profile], rivals: Pair | None
+) -> tuple[Evaluation, list[Comparison]]:
+    """Also gives the times of one profile over another's, from the same rounds."""
     check_saved_training(profiles)
     for profile in (project.config.profiles[BASELINE], *profiles):  # a malformed file must stop it at once
         read_expectations(project.config.expectations_for(profile))
     entries, forecast = _build_and_test(project, profiles)
-    timings = _time(project, entries, forecast)
+    timings = _time(project, entries, forecast, rivals)
     verdicts = {name: _gather(entry, timings) for name, entry in entries.items()}
     baseline, linkers = entries[BASELINE].built, dict[str, LinkerEffect]()
     for name, entry in entries.items():
@@ -77,7 +84,7 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
     _explain_sizes(project, verdicts)
 
     total = time.perf_counter() - project.opened_at
-    return Evaluation(
+    evaluation = Evaluation(
         project=project.config.name,
         baseline=BASELINE,
         recommended=recommended,
@@ -93,6 +100,10 @@ def evaluate(project: Project, profiles: Sequence[Profile]) -> Evaluation:
         tools=_tool_versions(project, [entry.built for entry in entries.values()]),
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         cost=Cost(total, total - (child_seconds() - project.child_seconds_before)),
+    )
+    between = timings.comparisons.get(rivals, []) if rivals else []
+    return evaluation, with_lost_work_set_aside(
+        between, [c for each in verdicts.values() for c in each.comparisons]
     )
 
 
@@ -137,12 +148,13 @@ def _test(project: Project, gate: Gate, built: Built, baseline: Built) -> _Entry
     return _Entry(built, None)
 
 
-def _time(project: Project, entries: dict[str, _Entry], forecast: Forecast) -> Timings:
+def _time(project: Project, entries: dict[str, _Entry], forecast: Forecast, rivals: Pair | None) -> Timings:
     builds = {name: entry.built for name, entry in entries.items() if entry.built.ok}
     for built in builds.values():  # a test that runs Make may have linked them again
         built.build.hold(built.shipped)
     pairs = [(name, BASELINE) for name in builds if name != BASELINE]
     pairs += [(name, entry.reference) for name, entry in entries.items() if entry.reference]
+    pairs += [rivals] if rivals and rivals not in pairs and set(rivals) <= builds.keys() else []
     if not (pairs and project.config.benchmarks):
         return Timings()
 

@@ -1,0 +1,70 @@
+"""Does `tune` beat the built-in profiles, and a recipe by hand? Searches each example that is named.
+
+size: with --allow libc, 10 builds and any slowdown. Targets: no larger than the recipe by hand, and 15% below
+`size` in the geometric mean. speed: with --allow allocator. Targets: 5% less time than the best built-in
+profile in the geometric mean, and on none shown slower. Exits 1 on a miss. First: python examples/prepare.py
+"""
+
+import argparse
+import statistics
+import sys
+from pathlib import Path
+
+from trimtab import api
+from trimtab.report.progress import TerminalProgress
+from trimtab.report.tuning_words import knobs
+
+BY_HAND = '\n[profile.by-hand]\nextends = "size"\nknobs = { opt = "z", merge_strings = true, relr = true }\n'
+
+
+def described(tuning):
+    recipe = knobs({each.knob: each.value for each in tuning.recipe})
+    spent = f"{tuning.builds} builds, {tuning.relinks} relinks, {tuning.seconds:.0f} s"
+    return f"{tuning.winner.name}, {tuning.winner.total_bytes:,} bytes ({recipe}; {spent})"
+
+
+def for_size(config, common):
+    """Gives the winner's size over that of `size`, and whether it missed."""
+    tuning = api.tune(config, goal="size", allow="libc", builds=10, max_slowdown="1000%", **common)
+    beside = config.with_name("by-hand.toml")
+    beside.write_text(config.read_text() + BY_HAND)
+    try:
+        size, by_hand = api.build(beside, profiles=["size", "by-hand"], **common).profiles
+    finally:
+        beside.unlink()
+    ours = tuning.winner.total_bytes
+    print(
+        f"{tuning.project}: {described(tuning)}; size {size.total_bytes:,}; by hand {by_hand.total_bytes:,}"
+    )
+    return ours / size.total_bytes, 0 < by_hand.total_bytes < ours
+
+
+def for_speed(config, common):
+    """Gives the winner's time over the built-in profile's, and whether that was shown to be slower."""
+    tuning = api.tune(config, goal="speed", allow="allocator", **common)
+    between = tuning.against_built_in if tuning.winner.name == "tuned" else []
+    times = [
+        f"{against}: {each.ratio:.3f} ({each.low:.3f} to {each.high:.3f})"
+        for against, found in (("release", tuning.winner.comparisons), ("built-in", between))
+        for each in found
+    ]
+    print(f"{tuning.project}: {described(tuning)}; {'; '.join(times)}")
+    ratio = statistics.geometric_mean([each.ratio for each in between] or [1])
+    return ratio, any(each.outcome == "slower" for each in between)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("goal", choices=["size", "speed"])
+    parser.add_argument("examples", nargs="+", type=Path, help="folders such as examples/cmark")
+    parser.add_argument("--compiler")
+    options = parser.parse_args()
+    search, most = {"size": (for_size, 0.85), "speed": (for_speed, 0.95)}[options.goal]
+    common = {"compiler": options.compiler, "progress": TerminalProgress()}
+    ratios, misses = zip(*(search(each / "trimtab.toml", common) for each in options.examples), strict=True)
+    print(f"Against the built-in profile: {(mean := statistics.geometric_mean(ratios)):.3f} in the mean")
+    sys.exit(mean > most or any(misses))
+
+
+if __name__ == "__main__":
+    main()

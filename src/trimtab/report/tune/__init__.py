@@ -1,0 +1,1 @@
+"""A search's result, for each kind of reader."""
