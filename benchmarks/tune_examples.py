@@ -40,7 +40,10 @@ def for_size(config, common):
 
 
 def for_speed(config, common):
-    """Gives the winner's time over the built-in profile's, and whether that was shown to be slower."""
+    """Gives the winner's time over the built-in profile's, and whether that was shown to be slower.
+
+    Where that profile is over the limit on growth, the baseline is the best that there was.
+    """
     tuning = api.tune(config, goal="speed", allow="allocator", **common)
     between = tuning.against_built_in if tuning.winner.name == "tuned" else []
     times = [
@@ -49,6 +52,9 @@ def for_speed(config, common):
         for each in found
     ]
     print(f"{tuning.project}: {described(tuning)}; {'; '.join(times)}")
+    growths = [each.credited_ratio - 1 for each in tuning.judged if each.name != "tuned" and each.decision]
+    if not growths or growths[0] > tuning.max_growth:
+        between = tuning.winner.comparisons
     ratio = statistics.geometric_mean([each.ratio for each in between] or [1])
     return ratio, any(each.outcome == "slower" for each in between)
 

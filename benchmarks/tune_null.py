@@ -56,9 +56,7 @@ def main():
             tempted += tuning.best_trial != "release"
             timed += sum(bool(each.ratio) for each in tuning.trials[1:])
             print(f"{tuning.best_trial} was the best trial, and {tuning.winner.name} won", file=sys.stderr)
-    print(
-        f"{timed} trials timed. Of {searches} searches, {tempted} chose one, and {claims} claimed a gain."
-    )
+    print(f"{timed} trials timed. Of {searches} searches, {tempted} chose one, and {claims} claimed a gain.")
     sys.exit(claims > searches / 20)
 
 

@@ -21,6 +21,9 @@ class Search:
         self.built_in: Combination | None = None  # the best that was tried
         self._rules = Rules(objective, trials)
         self._breaking: set[tuple[str, KnobValue]] = set()
+        self._unpaid: list[
+            tuple[Move, Combination]
+        ] = []  # link options, each with the `main_choices` under it
 
     def run(
         self, built_in: Sequence[Combination], own: Sequence[Combination], choices: Iterable[str]
@@ -32,10 +35,8 @@ class Search:
             self._consider(start)
         self._tighten_link()
         self._climb(space.LINK_MOVES[goal])
-        linked = self.best
         self._climb([*(Move({each: True}) for each in choices), *space.COMPILE_MOVES[goal]])
-        if self.best != linked:  # other code may have more to fold or merge
-            self._tighten_link()
+        self._tighten_link()  # other code may have more to fold or merge
         self._climb(space.LAST_MOVES[goal])
         self._prune()
 
@@ -71,6 +72,7 @@ class Search:
                 self.trials.weigh(candidate)
                 if not self._rules.is_smaller(candidate, base):
                     trial.outcome, trial.why = "dropped", "It saves too little, or nothing."
+                    self._unpaid += [(move, space.main_choices(base))] * (move in space.TIGHTER_LINKS)
                 elif too_large := self._rules.too_large(base := candidate):
                     trial.outcome, trial.why = "dropped", f"{too_large} Further changes are tried on it."
                 else:
@@ -82,13 +84,17 @@ class Search:
         if self.objective.goal == "speed" and self.best == AS_IT_IS:
             return
         steps = [self.best]
-        for move in space.TIGHTER_LINKS:
+        main = space.main_choices(self.best)
+        for move in (each for each in space.TIGHTER_LINKS if (each, main) not in self._unpaid):
             if (candidate := self._new_candidate(steps[-1], move)) is not None:
                 with self.trials.trying(candidate, steps[-1]) as trial:
                     self.trials.weigh(candidate)
                     objection = self._rules.size_objection(candidate, steps[-1])
                     trial.outcome, trial.why = "dropped" if objection else "kept", objection or ""
-                    steps += [] if objection else [candidate]
+                    if objection:
+                        self._unpaid.append((move, main))
+                    else:
+                        steps.append(candidate)
         if len(steps) == 1 or (len(steps) > 2 and self._passes(steps[-1])):
             return
         for place, step in enumerate(steps[1:], 1):
@@ -163,7 +169,7 @@ class Search:
                         trials.measurer.test(without, self.best)
                     trial.outcome, trial.why, self.best = "kept", f"It does as well without {name}.", without
                 elif trial.outcome == "measured":
-                    trial.outcome, trial.why = "dropped", f"It does worse without {name}."
+                    trial.outcome, trial.why = "dropped", f"Without {name} it does worse, or is over a limit."
 
     def _pruning_order(self, name: str) -> tuple[bool, bool, bool, str]:
         """Relinks first, and then the knobs whose worth is unknown."""

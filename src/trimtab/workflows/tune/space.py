@@ -145,6 +145,13 @@ def choices_of(combination: Combination) -> list[str]:
     return sorted(name for name, _ in combination if name not in KNOBS)
 
 
+def main_choices(combination: Combination) -> Combination:
+    """The settings that decide what is left for a linker to drop, fold or merge."""
+    return frozenset(
+        each for each in combination if each[0] in ("lto", "opt", "visibility") or each[0] not in KNOBS
+    )
+
+
 def has_same_code(one: Combination, other: Combination) -> bool:
     return {name for name, _ in one ^ other} <= SAME_CODE
 
