@@ -113,9 +113,13 @@ def trial_row(trial: TuningTrial) -> list[str]:
 
 
 def faults(tuning: Tuning) -> list[str]:
-    verbs = {"broken": "breaks it", "skipped": "can't be tried"}
-    found = (each for each in tuning.trials if each.outcome in verbs and each.at_fault != ["linker"])
-    return [f"{each.change} {verbs[each.outcome]}. {each.why}" for each in found]
+    """A linker that lacks an option is not worth a warning where another serves."""
+    served = {"linker", "icf", *(tuning.winner.knobs if tuning.winner else ())}
+    return [
+        f"{each.change} {'fails' if each.outcome == 'broken' else 'could not be tried'}. {each.why}"
+        for each in tuning.trials
+        if each.outcome == "broken" or (each.outcome == "skipped" and not served.issuperset(each.at_fault))
+    ]
 
 
 def warnings(tuning: Tuning) -> list[str]:

@@ -33,7 +33,7 @@ class Rules:
         if weights[candidate].content == weights[best].content:
             return f"Its code and data are those of {name}."
         if self._goes_by_size(candidate, best) and not self.is_smaller(candidate, best):
-            return f"It saves too little against {name}, or nothing."
+            return self.no_saving(candidate, best)
         return self.too_large(candidate)
 
     def time_objection(self, candidate: Combination, best: Combination) -> str | None:
@@ -59,6 +59,11 @@ class Rules:
         against_baseline, *against_best = self.trials.time(without, *([] if by_size else [best]))
         is_worse = any(self._beats(best, without, each.inverse()) for each in against_best)
         return not (is_worse or self._too_costly(without, best, against_baseline))
+
+    def no_saving(self, candidate: Combination, other: Combination) -> str:
+        new, old = self.trials.weights[candidate], self.trials.weights[other]
+        change = f"{new.file - old.file:+,} bytes, and its loaded bytes by {new.loaded - old.loaded:+,}"
+        return f"Its file changes by {change}, which does not pay."
 
     def too_large(self, candidate: Combination) -> str | None:
         ours, theirs = self.trials.weights[candidate], self.trials.weights[AS_IT_IS]

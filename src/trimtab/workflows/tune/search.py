@@ -71,7 +71,7 @@ class Search:
             with self.trials.trying(candidate, base) as trial:
                 self.trials.weigh(candidate)
                 if not self._rules.is_smaller(candidate, base):
-                    trial.outcome, trial.why = "dropped", "It saves too little, or nothing."
+                    trial.outcome, trial.why = "dropped", self._rules.no_saving(candidate, base)
                     self._unpaid += [(move, space.main_choices(base))] * (move in space.TIGHTER_LINKS)
                 elif too_large := self._rules.too_large(base := candidate):
                     trial.outcome, trial.why = "dropped", f"{too_large} Further changes are tried on it."

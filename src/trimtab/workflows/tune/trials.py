@@ -72,7 +72,8 @@ class Trials:
     def trying(self, combination: Combination, parent: Combination) -> Iterator[TuningTrial]:
         """What breaks meanwhile is put down to the change from `parent`, and the search goes on."""
         trial = self.records.get(combination) or self._new_record(combination, parent)
-        with self._progress.step(f"{trial.name}: {trial.change}") as step:
+        before = (trial.outcome, trial.why) if combination in self.records else None
+        with self._progress.step(f"{trial.name}: {describe_change(parent, combination)}") as step:
             self.records[combination] = trial
             try:
                 yield trial
@@ -88,7 +89,8 @@ class Trials:
                 trial.log = str(error.log) if error.log else None
                 trial.compiled = None if outcome == "skipped" else trial.compiled
             self._progress.expect(self._seconds_left())
-            step.outcome = f"{trial.outcome}. {trial.why}" if trial.why else trial.outcome
+            found = f"{trial.outcome}. {trial.why}" if trial.why else trial.outcome
+            step.outcome = "as before" if before == (trial.outcome, trial.why) else found
 
     def weigh(self, combination: Combination) -> TrialSize:
         if combination not in self.weights:
