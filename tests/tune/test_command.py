@@ -173,7 +173,8 @@ def test_a_stopped_search_tells_its_best_and_carries_on_from_there(project, tmp_
     stopped = json.loads((project.root / ".trimtab/report/tune/report.json").read_text())
     assert (stopped["stopped"], stopped["winner"]) == (True, None)
     calls.write_text("")
-    found = tune(project, *arguments, "--minutes", 0)
+    found = tune(project, *arguments, "--minutes", 0, "--write")
+    assert "It was tuned for cc/gcc" in str(found["warnings"])
     assert found["winner"]["artifacts"][0]["bytes"] == stopped["trials"][1]["bytes"]
     assert "core.c" not in calls.read_text()
 

@@ -127,7 +127,7 @@ def tune(
     loaded = read_or_infer_config(config, compiler, None, as_path(workdir), progress)
     loaded = loaded.with_thresholds(max_slowdown=max_slowdown, max_growth=max_growth)
     allowance = Allowance(builds, None if minutes is None else minutes * 60)
-    asked = workflow.TuneOptions(goal, tuple(dict.fromkeys(listed(allow))), allowance, write)
+    asked = workflow.TuneOptions(goal, tuple(dict.fromkeys(listed(allow))), allowance, write, compiler)
     workflow.check_request(loaded, asked)
     with open_project(loaded, as_path(workdir), progress, fresh=fresh) as project:
         return workflow.tune(project, asked, workflow.TuneReports(save_tuning, save_report))

@@ -81,7 +81,14 @@ def judged_rows(tuning: Tuning) -> list[list[str]]:
 
 
 def recipe_rows(tuning: Tuning) -> list[list[str]]:
-    return [[knobs({each.knob: each.value}), *_effect(each)] for each in tuning.recipe]
+    def note(effect: Effect) -> str:
+        is_own = not effect.trials or effect.trials[1] in (
+            tuning.best_trial,
+            tuning.winner and tuning.winner.name,
+        )
+        return "" if is_own else f"From {effect.trials[0]} to {effect.trials[1]}, and not on the winner."
+
+    return [[knobs({each.knob: each.value}), *_effect(each, note(each))] for each in tuning.recipe]
 
 
 def withheld_rows(tuning: Tuning) -> list[list[str]]:

@@ -39,6 +39,7 @@ class TuneOptions:
     allowed: tuple[str, ...]
     allowance: Allowance
     write: bool = False
+    compiler: str | None = None  # in place of the config's
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,10 @@ def tune(project: Project, asked: TuneOptions, reports: TuneReports) -> Tuning:
     if asked.write and tuning.profile:
         write_profile(config.path, tuning.profile)
         tuning.written = str(config.path)
+        if asked.compiler:
+            project.warn(
+                f"It was tuned for {asked.compiler}. Check that 'compiler' under [project] names that."
+            )
         reports.save(tuning)
     return tuning
 
