@@ -76,7 +76,13 @@ CRATES = {
         "4fec9039459f2a521a1c849bfb91d7582867a2b7a34ef2131919a2a262ddc1f4"
     ),
 }
+PYPERFORMANCE = "pyperformance==1.11.0", "00a4f4ed08822e19939aea5f337583ad2b4fb3c2a5b3ff917ae4dfed15a4a984"
 EXAMPLES = {
+    "cpython": (
+        "pool/main/p/python3.11/python3.11_3.11.2.orig.tar.gz",
+        "2411c74bda5bbcfcddaf4531f66d1adc73f247f529aee981b029513aefdbf849",
+        no_inputs,
+    ),
     "lua": (
         "pool/main/l/lua5.4/lua5.4_5.4.4.orig.tar.gz",
         "164c7849653b80ae67bec4b7473b884bf5cc8d2dca05653475ec2ed27b9ebf61",
@@ -129,6 +135,8 @@ def main():
     fetch_source(path, checksum, source, options.mirror, options.tarball)
     for crate, pinned in CRATES.items() if path.endswith(".deb") else ():
         fetch_source(crate, pinned, folder / "data/crates" / Path(crate).parent.name, options.mirror)
+    if options.example == "cpython":
+        fetch_source(*PYPERFORMANCE, folder / "data/pyperformance")
     (folder / "data").mkdir(exist_ok=True)
     for name, content in cut_inputs(source):
         (folder / "data" / name).write_bytes(content)

@@ -1,7 +1,9 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import clock
@@ -95,3 +97,40 @@ def compiler(request):
 def wine_prefix(tmp_path_factory, monkeypatch):
     """Making one takes many seconds, so each worker keeps its own for all its tests."""
     monkeypatch.setenv("WINEPREFIX", str(tmp_path_factory.getbasetemp() / "wine"))
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler's address, and its two workers."""
+    from distributed import Client
+
+    with ExitStack() as stack:
+
+        def start(module, *arguments):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{module}", *map(str, arguments)]
+            child = stack.enter_context(
+                subprocess.Popen(
+                    [*command, "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+                    stderr=subprocess.DEVNULL,
+                )
+            )
+            stack.callback(child.kill)
+            return child
+
+        start("scheduler", "--port", 0, "--scheduler-file", tmp_path / "scheduler.json")
+        client = stack.enter_context(Client(scheduler_file=str(tmp_path / "scheduler.json"), timeout=120))
+        address = client.scheduler.address
+        workers = [
+            start(
+                "worker",
+                address,
+                "--nthreads",
+                1,
+                "--no-nanny",
+                "--local-directory",
+                tmp_path / f"worker-{n}",
+            )
+            for n in range(2)
+        ]
+        client.wait_for_workers(2, timeout=120)
+        yield address, workers

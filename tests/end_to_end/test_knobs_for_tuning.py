@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import TRAIN, output_of
+from support import TARGETS, TRAIN, output_of
 
 from trimtab.toolchain.elf import code_bytes
 
@@ -130,3 +130,44 @@ def test_bolt_in_the_old_text_must_fit(project):
     assert re.search(
         r"does not fit in the old text: \d+ bytes needed", project.build("tight", status=1)["tight"]["reason"]
     )
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_only_a_files_own_exports_stay(project, linker):
+    project.write({"api.c": "unsigned step(unsigned);\nunsigned api(unsigned x) { return step(x); }\n"})
+    project.cmake(
+        f"set(CMAKE_POSITION_INDEPENDENT_CODE ON)\n{TARGETS}"
+        "set_target_properties(app PROPERTIES ENABLE_EXPORTS ON)\n"
+        "add_library(api SHARED api.c)\ntarget_link_libraries(api core)"
+    )
+    project.config(f'[profile.all]\nknobs.linker = "{linker}"\n', targets=["app", "api"])
+    build_each(project, "all", own='exports = "own"')
+    found = {
+        name: {
+            each["name"]: {"main", "api", "step"} & {*output_of("nm", "-D", each["path"]).split()}
+            for each in project.build(name)[name]["artifacts"]
+        }
+        for name in ("all", "own")
+    }
+    assert found["all"] == {"app": {"main", "step"}, "libapi.so": {"api", "step"}}
+    assert found["own"] == {"app": set(), "libapi.so": {"api"}}
+
+
+def test_the_outliner_and_whole_program_vtables(project):
+    alike = "".join(
+        f"__attribute__((noinline)) void alike{n}() {{ a = 1; b = 2; c = 3; d = 4; a = 5; b = {n}; }}\n"
+        for n in range(20)
+    )
+    source = f"""volatile int a, b, c, d;\n{alike}
+        struct Shape {{ virtual int area() = 0; }};
+        struct Square : Shape {{ int area() override {{ return a; }} }} square;
+        Shape *volatile shape = &square;
+        int main() {{ {"".join(f"alike{n}();" for n in range(20))} return shape->area() != 5; }}
+    """
+    project.write({"main.cpp": source})
+    project.cmake("set(CMAKE_CXX_VISIBILITY_PRESET hidden)\nadd_executable(app main.cpp)", "CXX")
+    project.config()
+    files = build_each(project, "lto", outlined="outline = true", whole="whole_program_vtables = true")
+    assert code_bytes(files["outlined"]) < code_bytes(files["lto"]) - 200
+    virtual_calls = [len(re.findall(r"call +\*\(", disassembled(files[name]))) for name in ("lto", "whole")]
+    assert virtual_calls == [1, 0]

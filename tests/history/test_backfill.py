@@ -3,9 +3,7 @@
 import os
 import signal
 import subprocess
-import sys
 import time
-from contextlib import ExitStack
 
 import pytest
 from history.repositories import SIZE, TARGETS, Repository
@@ -174,43 +172,6 @@ def test_the_search_finds_any_step_among_drift_and_gaps(count, data):
     assert low < at <= high
     assert set(range(low + 1, high)) <= gaps
     assert len(asked) <= 3 + count.bit_length() + len(gaps)
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler, and a function that starts a worker process for it."""
-    from distributed import Client
-
-    with ExitStack() as stack:
-
-        def start(module, *arguments):
-            command = [sys.executable, "-m", f"distributed.cli.dask_{module}", *map(str, arguments)]
-            child = stack.enter_context(
-                subprocess.Popen(
-                    [*command, "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-                    stderr=subprocess.DEVNULL,
-                )
-            )
-            stack.callback(child.kill)
-            return child
-
-        start("scheduler", "--port", 0, "--scheduler-file", tmp_path / "scheduler.json")
-        client = stack.enter_context(Client(scheduler_file=str(tmp_path / "scheduler.json"), timeout=120))
-        address = client.scheduler.address
-        workers = [
-            start(
-                "worker",
-                address,
-                "--nthreads",
-                1,
-                "--no-nanny",
-                "--local-directory",
-                tmp_path / f"worker-{n}",
-            )
-            for n in range(2)
-        ]
-        client.wait_for_workers(2, timeout=120)
-        yield address, workers
 
 
 def test_a_cluster_finishes_the_work_of_a_worker_that_is_killed(repo, tmp_path, cluster):

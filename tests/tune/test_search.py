@@ -26,13 +26,15 @@ STARTS = {"size": [SIZE, SIZE | PGO, PGO], "speed": [PGO, frozenset([("lto", "fu
 class MadeUp:
     """Each setting multiplies the size, and the time, by its own factor."""
 
-    traits = frozenset(["clang", "elf", "program", "trains", "own-O3"])
-
     def __init__(self, sizes, times=None, breaks=(), lacks=(), noise=0.0, padding=None):
         self.sizes, self.times, self.breaks, self.lacks = sizes, times or {}, set(breaks), set(lacks)
         self.is_timed, self.noise, self.padding = times is not None, noise, padding or {}
         self.compiled, self.chance, self.now = {frozenset()}, random.Random(1), 0
         self.tested, self.timed, self.earlier = [], [], set()
+        self.workers, self.ahead = 0, set()
+
+    def traits(self, combination):
+        return frozenset(["clang", "elf", "program", "trains", "own-O3"])
 
     def name(self, combination):
         return space.describe_change(frozenset(), combination) or "release"
@@ -62,6 +64,17 @@ class MadeUp:
         )
         file = loaded + 8000 + sum(self.padding.get(each, 0) for each in combination)
         return TrialSize(file, loaded, str(content), compiled, dict(combination).get("linker"))
+
+    def look_ahead(self, combinations):
+        combinations = list(combinations)
+        self.ahead = {*combinations[1 : self.workers + 1], *self.ahead.intersection(combinations[:1])}
+
+    def weigh_on_worker(self, combination):
+        if combination not in self.ahead or not self.needs_compiling(combination) or combination & self.lacks:
+            return None
+        before, weight = set(self.compiled), self.weigh(combination)
+        self.compiled = before
+        return weight
 
     def time(self, pairs):
         def ratio(ours, theirs):
@@ -99,6 +112,15 @@ def test_relinks_come_first_and_a_build_that_is_no_smaller_is_neither_timed_nor_
     assert [each.compiled for each in found.trials.records.values()][:4] == [None, True, False, False]
     assert any(("inlining", "less") in each for each in found.trials.records)
     assert not any(("inlining", "less") in each for each in [*project.timed, *project.tested])
+
+
+def test_workers_spare_this_machine_builds_and_change_no_result():
+    alone, helped = MadeUp(SMALL, {}), MadeUp(SMALL, {})
+    helped.workers = 2
+    ours, theirs = search(helped), search(alone)
+    assert (ours.best, ours.trials.builds) == (theirs.best, theirs.trials.builds)
+    assert len(helped.compiled) < len(alone.compiled) - 3
+    assert {helped.objects(each) for each in (*helped.timed, *helped.tested)} <= helped.compiled
 
 
 def test_padding_alone_is_no_saving():

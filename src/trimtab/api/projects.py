@@ -111,6 +111,7 @@ def tune(
     builds: int = DEFAULT_BUILDS,
     minutes: float | None = None,
     write: bool = False,
+    cluster: str | None = None,
     workdir: AnyPath | None = None,
     compiler: str | None = None,
     fresh: bool = False,
@@ -127,7 +128,9 @@ def tune(
     loaded = read_or_infer_config(config, compiler, None, as_path(workdir), progress)
     loaded = loaded.with_thresholds(max_slowdown=max_slowdown, max_growth=max_growth)
     allowance = Allowance(builds, None if minutes is None else minutes * 60)
-    asked = workflow.TuneOptions(goal, tuple(dict.fromkeys(listed(allow))), allowance, write, compiler)
+    asked = workflow.TuneOptions(
+        goal, tuple(dict.fromkeys(listed(allow))), allowance, write, compiler, cluster
+    )
     workflow.check_request(loaded, asked)
     with open_project(loaded, as_path(workdir), progress, fresh=fresh) as project:
         return workflow.tune(project, asked, workflow.TuneReports(save_tuning, save_report))

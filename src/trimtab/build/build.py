@@ -54,7 +54,9 @@ class Built:
         return self
 
     def stripper(self, project: Project) -> Stripper:
-        return Stripper(self.bolt.strip, self.bolt.objcopy) if self.bolt else Stripper.of(project.toolchain)
+        if self.bolt:
+            return Stripper(self.bolt.strip, self.bolt.objcopy)
+        return Stripper.of(project.toolchain_for(self.profile))
 
     def bolt_job(self, project: Project, inputs: dict[Path, Path], folder: Path, log: Path) -> BoltJob:
         assert self.bolt
@@ -128,11 +130,10 @@ def build_or_raise(project: Project, profile: Profile) -> Built:
 
 
 def _run_stages(project: Project, profile: Profile, result: ProfileBuild, trainer: pgo.Trainer) -> Built:
-    bolt, counts = project.resolver.prober.working_bolt() if profile.bolt else None, None
+    bolt, counts = project.resolver_for(profile).prober.working_bolt() if profile.bolt else None, None
     if profile.pgo:
-        project.resolver.recipe(
-            profile, PgoStep("use", Path(), Path("counts"))
-        )  # a missing tool costs no training
+        # A missing tool costs no training.
+        project.resolver_for(profile).recipe(profile, PgoStep("use", Path(), Path("counts")))
         counts = trainer.counts_for(profile)
         result.stages += counts.stages
         result.warnings += counts.warnings
@@ -141,7 +142,9 @@ def _run_stages(project: Project, profile: Profile, result: ProfileBuild, traine
     products = find_artifacts(project, build)
     bolted = _bolt(project, built, [product.place for product in products], counts) if bolt else None
     if counts:
-        assess_training(project, build, counts, bolted.samples if bolted else None, result)
+        assess_training(
+            project.toolchain_for(profile), build, counts, bolted.samples if bolted else None, result
+        )
 
     rewritten = bolted.outputs(build) if bolted else {}
     finished = {product: rewritten.get(product.place, product.place) for product in products}
@@ -161,8 +164,8 @@ def _compile(
         result.flags = AddedFlags((), flags.compile, flags.link)
         return build, Recipe(flags=flags)
     use = PgoStep("use", project.folder(profile.name).path, counts.folder) if counts else None
-    recipe = project.resolver.recipe(profile, use)
-    flags = recipe.flags
+    recipe, toolchain = project.resolver_for(profile).recipe(profile, use), project.toolchain_for(profile)
+    flags, result.compiler = recipe.flags, toolchain.compiler.title if profile.compiler else None
     result.flags = AddedFlags(profile.configure, flags.compile, flags.link + flags.program_link, recipe.bolt)
     result.knobs, result.costs = recipe.knobs, sorted(set(recipe.costs.values()))
     with project.progress.step(f"{profile.name}: build") as step:
@@ -170,7 +173,7 @@ def _compile(
         result.stages.append(stage)
         origin = f"linked from the objects of {build.relinked_from}" if build.relinked_from else ""
         step.outcome = "cached" if stage.cached else origin
-        proof = prove(project.toolchain, profile, recipe, build)
+        proof = prove(toolchain, profile, recipe, build)
     result.proof += proof.evidence
     result.shortfalls += proof.shortfalls
     result.warnings += proof.warnings
@@ -179,11 +182,11 @@ def _compile(
             f"It links with {linker}, unlike the baseline, so part of its change is the linker's."
         )
     result.warnings += recipe.cost_sentences
-    if "icf" in recipe.dropped and project.toolchain.compiler.style == "elf":
-        package = project.toolchain.tools()["linker"].package
+    if "icf" in recipe.dropped and toolchain.compiler.style == "elf":
+        package = toolchain.tools()["linker"].package
         result.warnings.append(
             "No linker that fits its knobs folds identical code."
-            if project.toolchain.tools()["linker"].path
+            if toolchain.tools()["linker"].path
             else f"No linker here folds identical code. For that: apt install {package}"
         )
     return build, recipe

@@ -76,7 +76,8 @@ class Layouts:
         return maker
 
     def _by_linker(self, target: str, place: Path) -> _Maker:
-        built, toolchain, folder = self._built, self._project.toolchain, self._folder / target / "link"
+        built, folder = self._built, self._folder / target / "link"
+        toolchain = self._project.toolchain_for(built.profile)
         relinker = Relinker(built.build, target, toolchain, folder, self._log)
         code: dict[Path, list[InputSection]] = {}
         for path in relinker.copy_inputs(built.recipe.flags.archiver or toolchain.archiver()):

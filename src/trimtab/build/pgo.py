@@ -1,6 +1,7 @@
 """Gets the counts that a PGO build needs: by instrumenting and training, or from a saved file."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,9 +24,9 @@ from trimtab.build.saved_training import (
     unpack_training,
 )
 from trimtab.build.workloads import flush_library, loss_warning, run_training, training_key, training_runs
-from trimtab.toolchain.base import PgoStep
+from trimtab.toolchain.base import PgoStep, Toolchain
 from trimtab.toolchain.flush import LINKED_SOURCE, take_lost
-from trimtab.toolchain.recipe import training_profile
+from trimtab.toolchain.recipe import recounted_profile, training_profile
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ class Trainer:
     def counts_for(self, profile: Profile) -> TrainedCounts:
         if profile.training:
             return _reuse(self._project, profile, profile.training)
+        counts = self._first_counts(profile)
+        if not profile.recounts:
+            return counts
+        return self._once(shared_training(self._project.config, profile, recounted_profile), counts)
+
+    def _first_counts(self, profile: Profile) -> TrainedCounts:
         shared = shared_training(self._project.config, profile)
         try:
             return self._once(shared)
@@ -67,10 +74,10 @@ class Trainer:
         # It may not link or run without them.
         return self._once(replace(shared, name=f"{profile.name}.linked", ldflags=profile.ldflags))
 
-    def _once(self, profile: Profile) -> TrainedCounts:
+    def _once(self, profile: Profile, earlier: TrainedCounts | None = None) -> TrainedCounts:
         if (key := digest(profile)) not in self._outcomes:
             try:
-                self._outcomes[key] = _train(self._project, profile)
+                self._outcomes[key] = _train(self._project, profile, earlier)
             except TrimtabError as error:
                 self._outcomes[key] = error
         if isinstance(outcome := self._outcomes[key], TrimtabError):
@@ -78,44 +85,48 @@ class Trainer:
         return outcome
 
 
-def shared_training(config: Config, profile: Profile) -> Profile:
+def shared_training(
+    config: Config, profile: Profile, counted: Callable[[Profile], Profile] = training_profile
+) -> Profile:
     """What is instrumented for it, under the name of the first profile that has the same."""
-    own = training_profile(profile)
-    return next(
-        (each for each in map(training_profile, config.profiles.values()) if each.builds_like(own)), own
-    )
+    own = counted(profile)
+    return next((each for each in map(counted, config.profiles.values()) if each.builds_like(own)), own)
 
 
 def count_run(project: Project, profile: Profile, workload: Workload) -> Path:
     """The merged counts of any run on a profile's instrumented build. Its training stays as it is."""
-    build, _, raw = _instrument(project, shared_training(project.config, profile))
-    log, merged = build.new_log("count"), project.workdir.scratch("counts")
+    build, _, step = _instrument(project, shared_training(project.config, profile))
+    raw, log, merged = step.counts, build.new_log("count"), project.workdir.scratch("counts")
     project.device.make_folder(empty_folder(raw))
     bound = project.bind(workload, build)
     run_training(project, build, bound, log, counts=raw, library=flush_library(project, build))
     project.device.fetch(raw)
     if lost := take_lost(raw):
         raise BuildError(loss_warning("PGO", sorted(lost)), log=log)
-    project.toolchain.merge_counts(raw, merged, log)
+    project.toolchain_for(profile).merge_counts(raw, merged, log)
     return merged
 
 
-def _instrument(project: Project, profile: Profile) -> tuple[Build, Stage, Path]:
-    """It has the final build's flags: counts from -O2 don't fit code at -Os. Also gives where it counts."""
-    place = project.folder(f"{profile.name}.instrumented")
-    instrument = PgoStep("instrument", place.path, place.folder / "raw")
-    with project.progress.step(f"{profile.name}: instrument") as step:
-        recipe = project.resolver.recipe(profile, instrument)
-        _provide_flush_object(project, place, instrument)
+def _instrument(
+    project: Project, profile: Profile, earlier: Path | None = None
+) -> tuple[Build, Stage, PgoStep]:
+    """It has the final build's flags: counts from -O2 don't fit code at -Os."""
+    place = project.folder(f"{profile.name}.{'re' * bool(earlier)}instrumented")
+    instrument = PgoStep("recount" if earlier else "instrument", place.path, place.folder / "raw", earlier)
+    toolchain = project.toolchain_for(profile)
+    with project.progress.step(f"{profile.name}: instrument{' again' * bool(earlier)}") as step:
+        recipe = project.resolver_for(profile).recipe(profile, instrument)
+        _provide_flush_object(toolchain, place, instrument)
         build, built = project.compile(place.folder.name, profile, recipe.flags, "instrument")
-        prove(project.toolchain, profile, recipe, build)
+        prove(toolchain, profile, recipe, build)
         step.outcome = "cached" if built.cached else ""
-    return build, built, instrument.counts
+    return build, built, instrument
 
 
-def _train(project: Project, profile: Profile) -> TrainedCounts:
+def _train(project: Project, profile: Profile, earlier: TrainedCounts | None) -> TrainedCounts:
     project.require_device("Training")
-    build, built, raw = _instrument(project, profile)
+    build, built, counting = _instrument(project, profile, earlier.folder if earlier else None)
+    toolchain = project.toolchain_for(profile)
 
     def key() -> str:
         return digest(build.fingerprint, training_key(project, build))
@@ -126,12 +137,17 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         if not (trained and cached):
             library = flush_library(project, build)
             with project.tracer.tracing(enabled=project.device.is_native) as trace:
-                trained = _run_and_merge(project, build, raw, library)
+                trained = _run_and_merge(project, toolchain, build, counting, library)
             # The key is taken again, since a run may name a file that it writes.
             project.inputs.save(build.stages, "train", key(), trained, trace, build.path)
         step.outcome = "cached" if cached else f"reached {trained.reached} of {trained.in_scope} functions"
 
-    compiler = project.toolchain.compiler
+    stages = (built, Stage("train", trained.seconds, cached, str(build.log("train"))))
+    if earlier:
+        lost = tuple(sorted({*earlier.manifest.lost, *trained.lost}))
+        both = msgspec.structs.replace(earlier.manifest, recounted=trained.reached, lost=lost)
+        return replace(earlier, folder=Path(trained.folder), manifest=both, stages=earlier.stages + stages)
+    compiler = toolchain.compiler
     manifest = Manifest(
         project=project.config.name,
         family=compiler.family,
@@ -144,22 +160,21 @@ def _train(project: Project, profile: Profile) -> TrainedCounts:
         in_scope=trained.in_scope,
         lost=trained.lost,
     )
-    stages = (built, Stage("train", trained.seconds, cached, str(build.log("train"))))
     warnings = tuple(f"The training run `{command}` wrote no profile." for command in trained.silent)
     return TrainedCounts(Path(trained.folder), manifest, False, None, stages, warnings)
 
 
-def _provide_flush_object(project: Project, place: BuildFolder, pgo: PgoStep) -> None:
-    compiler = project.toolchain.compiler
+def _provide_flush_object(toolchain: Toolchain, place: BuildFolder, pgo: PgoStep) -> None:
+    compiler = toolchain.compiler
     key = digest(compiler.command, compiler.version, pgo.counts, file_digest(LINKED_SOURCE))
     if not (pgo.flush_object.exists() and place.stages.load("flush", key, bool)):
         place.stages.forget("flush")
-        project.toolchain.compile_flush_object(pgo)
+        toolchain.compile_flush_object(pgo)
         place.stages.save("flush", key, True)
 
 
 def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
-    manifest, compiler = read_manifest(saved), project.toolchain.compiler
+    manifest, compiler = read_manifest(saved), project.toolchain_for(profile).compiler
     if (manifest.family, manifest.compiler_version.split(".")[0]) != (compiler.family, str(compiler.major)):
         made_with = f"{manifest.family} {manifest.compiler_version}"
         raise BuildError(f"{saved} was trained with {made_with}, not {compiler.title}.", "Train again.")
@@ -167,6 +182,8 @@ def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
         raise BuildError(
             f"{saved} was trained at another optimisation level.", f"Train '{profile.name}' itself."
         )
+    if profile.recounts and not manifest.recounted:
+        raise BuildError(f"{saved} was trained without pgo_context.", f"Train '{profile.name}' itself.")
     store = project.workdir.profile("saved.training")
     folder = store / file_digest(saved)[:16]
     if not folder.is_dir():
@@ -178,9 +195,11 @@ def _reuse(project: Project, profile: Profile, saved: Path) -> TrainedCounts:
     return TrainedCounts(folder / COUNTS, manifest, True, samples if samples.is_dir() else None, (), warnings)
 
 
-def _run_and_merge(project: Project, build: Build, raw: Path, library: Path | None) -> _Trained:
+def _run_and_merge(
+    project: Project, toolchain: Toolchain, build: Build, step: PgoStep, library: Path | None
+) -> _Trained:
     build.stages.forget("train")
-    log, started = build.new_log("train"), time.perf_counter()
+    raw, log, started = step.counts, build.new_log("train"), time.perf_counter()
     empty_folder(raw)  # a code generator that ran during the build may have left counts
     project.device.make_folder(raw)
     runs, silent = training_runs(project, build), []
@@ -199,14 +218,18 @@ def _run_and_merge(project: Project, build: Build, raw: Path, library: Path | No
     if len(silent) == len(runs):
         raise BuildError(f"The training run `{silent[0]}` wrote no profile.", hint, log)
     merged = empty_folder(empty_folder(build.folder / "counts") / "partial")
-    coverage = project.toolchain.merge_counts(raw, merged, log)
+    coverage = (
+        toolchain.merge_recounts(step, merged, log)
+        if step.earlier
+        else toolchain.merge_counts(raw, merged, log)
+    )
     if not coverage.reached:
         raise BuildError("Training wrote a profile, but reached no function in scope.", hint, log)
     folder = merged.rename(merged.with_name(digest([file_digest(file) for file in _files(merged)])[:16]))
     return _Trained(
         folder=str(folder),
         functions=coverage.functions,
-        in_scope=max(coverage.functions, _functions_in_scope(project, build)),
+        in_scope=max(coverage.functions, _functions_in_scope(toolchain, build)),
         reached=coverage.reached,
         seconds=time.perf_counter() - started,
         silent=tuple(silent),
@@ -214,7 +237,7 @@ def _run_and_merge(project: Project, build: Build, raw: Path, library: Path | No
     )
 
 
-def _functions_in_scope(project: Project, build: Build) -> int:
+def _functions_in_scope(toolchain: Toolchain, build: Build) -> int:
     """The counts know only of the programs that ran, and of the objects that those link."""
     objects = {
         build.path / each.path: each.source
@@ -222,7 +245,7 @@ def _functions_in_scope(project: Project, build: Build) -> int:
         if each.target in build.scope.inside and (build.path / each.path).is_file()
     }
     linked = build.linked_files([*build.scope.inside, *build.scope.outside_linkers])
-    return project.toolchain.count_functions(objects, [*linked.values()], build.folder / "symbols.txt")
+    return toolchain.count_functions(objects, [*linked.values()], build.folder / "symbols.txt")
 
 
 def _files(folder: Path) -> list[Path]:

@@ -31,7 +31,7 @@ from trimtab.build.folder import Build, BuildFolder
 from trimtab.build.inputs import InputChecker
 from trimtab.build.journal import Journal
 from trimtab.build.targets import find_scope, targets_to_build
-from trimtab.build.tools import choose_compilers, tools_key
+from trimtab.build.tools import choose_compilers, named_compilers, tools_key
 from trimtab.systems.builder import BuildContext, BuildRequest, SourceWriteError
 from trimtab.systems.registry import system_of
 from trimtab.toolchain.base import Toolchain, path_flags
@@ -83,6 +83,7 @@ class Project:
         known_to_write = workdir.stages.load("writes-source", self._writes_key, bool)
         self._copy_source = bool(known_to_write) if table.copy_source is None else table.copy_source
         self._early_build: Stage | None = None  # the baseline's, if opening the project took one
+        self._resolvers: dict[str, FlagResolver] = {}  # for the compilers that profiles name
         self._open_baseline()
 
     @property
@@ -124,16 +125,13 @@ class Project:
 
     @cached_property
     def toolchain(self) -> Toolchain:
-        graph = self.baseline.graph
-        compilers = graph.compilers
+        """The baseline's."""
+        compilers = self.baseline.graph.compilers
         if not compilers:
             raise InputError(
                 "The project compiles no C, C++ or Rust.", "trimtab's profiles are for those languages."
             )
-        scoped = [graph.targets[name] for name in self.baseline.scope.inside]
-        compiled = next((group.arguments for target in scoped for group in target.compiles), ())
-        linked = next((target.link_arguments for target in scoped if target.is_linked), ())
-        toolchain = toolchain_for(compilers[0], [*graph.platform_flags, *compiled, *linked])
+        toolchain = self._toolchain_of(compilers[0])
         for other in map(identify, compilers[1:]):
             if other.title != toolchain.compiler.title:
                 raise InputError(
@@ -145,6 +143,34 @@ class Project:
     @cached_property
     def resolver(self) -> FlagResolver:
         return FlagResolver(self.builder.context, self.toolchain, self.baseline, self.probes, self._tools)
+
+    def resolver_for(self, profile: Profile) -> FlagResolver:
+        if not (name := profile.compiler):
+            return self.resolver
+        if name not in self._resolvers:
+            toolchain = self._toolchain_of(named_compilers(self.config, self.builder, name)[0])
+            ours, theirs = toolchain.compiler, self.toolchain.compiler
+            if (
+                len({(each.style, each.platform.system, each.platform.processor) for each in (ours, theirs)})
+                > 1
+            ):
+                raise ToolMissingError(
+                    f"{name} builds for {ours.platform.triple}, not {theirs.platform.triple}.",
+                    "Name a compiler for the same platform.",
+                )
+            context = self.builder.context
+            self._resolvers[name] = FlagResolver(context, toolchain, self.baseline, self.probes, self._tools)
+        return self._resolvers[name]
+
+    def toolchain_for(self, profile: Profile) -> Toolchain:
+        return self.resolver_for(profile).prober.toolchain if profile.compiler else self.toolchain
+
+    def _toolchain_of(self, compiler: Path) -> Toolchain:
+        graph = self.baseline.graph
+        scoped = [graph.targets[name] for name in self.baseline.scope.inside]
+        compiled = next((group.arguments for target in scoped for group in target.compiles), ())
+        linked = next((target.link_arguments for target in scoped if target.is_linked), ())
+        return toolchain_for(compiler, [*graph.platform_flags, *compiled, *linked])
 
     def compile(
         self, folder: str, profile: Profile, flags: Flags, stage: str = "build"
@@ -180,11 +206,12 @@ class Project:
         guess = Scope() if name == BASELINE else self.baseline.scope
         if profile.exclude and not foresees:
             guess = find_scope(config, profile, self.baseline.graph)
+        named = named_compilers(config, self.builder, profile.compiler) if profile.compiler else None
         request = BuildRequest(
             source,
             place.path,
             options,
-            *self._compilers,
+            *(named or self._compilers),
             flags + path_flags(self._style, source, place.path) if self._mode.portable else flags,
             guess,
             guard_source=config.project.copy_source is None and not self._copy_source,

@@ -8,6 +8,7 @@ from trimtab.base.model.profile import Flags, Profile
 from trimtab.build.folder import Build
 from trimtab.toolchain.arguments import agrees, chosen_linker, overridden, settings
 from trimtab.toolchain.base import Toolchain
+from trimtab.toolchain.compiler import identify
 from trimtab.toolchain.elf import is_elf, recorded_switches
 from trimtab.toolchain.knob import InRecord
 from trimtab.toolchain.knobs import KNOBS
@@ -29,6 +30,8 @@ class Proof:
 def prove(toolchain: Toolchain, profile: Profile, recipe: Recipe, build: Build) -> Proof:
     """Raises BuildError if most of the scope was built without one of the profile's flags."""
     proof = Proof()
+    if profile.compiler:
+        _check_compiler(toolchain, build, proof)
     _check_commands(recipe.proved, build, proof)
     _check_record(toolchain, profile, recipe, build, proof)
     _check_files(profile, recipe, build, proof)
@@ -36,6 +39,16 @@ def prove(toolchain: Toolchain, profile: Profile, recipe: Recipe, build: Build) 
     if profile.exclude:
         proof.evidence.append(f"It leaves out {some_of(profile.exclude, 10)}.")
     return proof
+
+
+def _check_compiler(toolchain: Toolchain, build: Build, proof: Proof) -> None:
+    wanted = toolchain.compiler.title
+    if others := {identify(each).title for each in build.graph.compilers} - {wanted}:
+        raise BuildError(
+            f"It did not take effect: the project compiles with {some_of(sorted(others))}, not {wanted}.",
+            "Look for an option or a toolchain file that chooses the compiler. For C++, install its driver.",
+        )
+    proof.evidence.append(f"It is compiled by {wanted}.")
 
 
 def _note_cuda(profile: Profile, build: Build, proof: Proof) -> None:

@@ -41,6 +41,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     in_scope: int | None = None  # functions, with those of programs that never ran
     lost: tuple[str, ...] = ()  # programs
     lost_by_bolt: tuple[str, ...] = ()
+    recounted: int = 0  # functions that a second training reached, after inlining
 
 
 def save_training(path: Path, manifest: Manifest, counts: Path, samples: Path | None) -> None:

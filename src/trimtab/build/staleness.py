@@ -9,21 +9,21 @@ from trimtab.base.model.builds import ProfileBuild, Training
 from trimtab.build.compile import REUSED_LOG
 from trimtab.build.folder import Build
 from trimtab.build.pgo import TrainedCounts
-from trimtab.build.project import Project
 from trimtab.build.saved_training import save_training
 from trimtab.build.workloads import loss_warning
+from trimtab.toolchain.base import Toolchain
 
 _NAMES_KEPT = 50
 
 
 def assess_training(
-    project: Project, build: Build, counts: TrainedCounts, samples: Path | None, result: ProfileBuild
+    toolchain: Toolchain, build: Build, counts: TrainedCounts, samples: Path | None, result: ProfileBuild
 ) -> None:
     """Adds its findings to `result`. Raises BuildError if the counts fit nothing."""
     unmatched: dict[str, bool] = {}
     for path in filter(Path.exists, map(build.log, (REUSED_LOG, "build"))):
         with path.open(errors="replace") as log:
-            unmatched |= project.toolchain.unmatched(log)
+            unmatched |= toolchain.unmatched(log)
     manifest = counts.manifest
     if not counts.reused:
         manifest = msgspec.structs.replace(manifest, unmatched=sorted(unmatched))
@@ -63,6 +63,8 @@ def assess_training(
         f"Training reached {training.reached} of {training.functions} functions "
         f"({training.reached_share:.0%})."
     )
+    if manifest.recounted and "pgo_context" in result.knobs:
+        result.proof.append(f"A second training counted {manifest.recounted} functions after inlining.")
     if manifest.lost:
         result.warnings.append(loss_warning("PGO", manifest.lost))
     if silenced:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from trimtab.base.config.load import Config
+from trimtab.base.config.load import Config, locate_compiler
 from trimtab.base.errors import InputError, ToolMissingError
 from trimtab.base.store.files import digest
 from trimtab.systems.builder import Builder
@@ -33,15 +33,19 @@ def tools_key(config: Config, builder: Builder) -> str:
 def choose_compilers(config: Config, builder: Builder) -> tuple[Path | None, Path | None]:
     """With no compiler named, the project's build picks its own."""
     if config.project.compiler:
-        found = find_compilers(config.project.compiler)
-        if (found[0].stem == "rustc") != builder.compiles_rust:
-            raise InputError(
-                f"A {builder.system} project can't be built with {found[0].name}.", "Correct 'compiler'."
-            )
-        return found
+        return named_compilers(config, builder, config.project.compiler)
     named = "CC" in os.environ or any(
         "COMPILER" in each or "TOOLCHAIN" in each for each in config.project.configure
     )
     if not (named or first_found(["cc", "gcc", "clang", *versions_on_path("clang")])):
         raise ToolMissingError("No C compiler was found.", "Install one: apt install g++")
     return None, None
+
+
+def named_compilers(config: Config, builder: Builder, name: str) -> tuple[Path, Path | None]:
+    found = find_compilers(locate_compiler(name, config.folder) or name)
+    if (found[0].stem == "rustc") != builder.compiles_rust:
+        raise InputError(
+            f"A {builder.system} project can't be built with {found[0].name}.", "Correct 'compiler'."
+        )
+    return found

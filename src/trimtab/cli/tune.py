@@ -31,6 +31,9 @@ def tune(
         float | None, Parameter(help="Start no trial after this long. Judging the best takes more.")
     ] = None,
     write: Annotated[bool, options.switch("Add the winner to the config, as [profile.tuned].")] = False,
+    cluster: Annotated[
+        str | None, Parameter(help="A Dask scheduler's address. Its workers build candidates ahead.")
+    ] = None,
     config: options.ConfigFile = None,
     workdir: options.Workdir = None,
     compiler: options.Compiler = None,
@@ -49,6 +52,7 @@ def tune(
         builds=builds,
         minutes=minutes,
         write=write,
+        cluster=cluster,
         workdir=workdir,
         compiler=compiler,
         fresh=fresh,

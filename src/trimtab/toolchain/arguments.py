@@ -20,6 +20,7 @@ _SETTINGS = {
     "standard": r"--?std=.*|/std:.*",
     "linker level": r"-Wl,-O\d",
     "binding": r"-Wl,-z (now|lazy)",
+    "dynamic exports": r"-Wl,(-E|--?(no-)?export-dynamic)",
     "symbolic": r"-Wl,-B(no-)?symbolic.*",
 }
 # Otherwise a flag's name is its setting: -fx, -fno-x and -fx=y share one.

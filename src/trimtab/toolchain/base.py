@@ -18,9 +18,10 @@ PROFDATA = "merged.profdata"
 
 @dataclass(frozen=True)
 class PgoStep:
-    name: Literal["instrument", "use"]
+    name: Literal["instrument", "recount", "use"]
     build: Path
     counts: Path  # the folder that training runs write to, or one from `Toolchain.merge_counts`
+    earlier: Path | None = None  # the merged counts that a recount is built with
 
     @property
     def flush_object(self) -> Path:
@@ -78,13 +79,18 @@ class Toolchain(ABC):
 
     def recipe(self, profile: Profile, facts: BaselineFacts, pgo: PgoStep | None = None) -> Recipe:
         """For a build that trimtab runs. `profile` has its linker chosen."""
-        traits = ["judged", "two-folders", *([pgo.name] if pgo else [])]
+        traits = [
+            "judged",
+            "two-folders",
+            *([pgo.name] if pgo else []),
+            *(["use"] if pgo and pgo.earlier else []),
+        ]
         recipe = resolve(profile, self.compiler.dialect, facts, traits, self.pgo_paths(pgo) if pgo else None)
         return replace(recipe, flags=recipe.flags + self.tool_flags(profile))
 
     def pgo_paths(self, pgo: PgoStep) -> dict[str, Path]:
         paths = {"build": pgo.build, "raw": pgo.counts, "counts": pgo.counts, "flush": pgo.flush_object}
-        return paths | {"profdata": pgo.counts / PROFDATA}
+        return paths | {"profdata": (pgo.earlier or pgo.counts) / PROFDATA}
 
     def tool_flags(self, profile: Profile) -> Flags:
         """What depends on the tools that are installed: the archiver for LTO, and a sanitizer's runtime."""
@@ -113,6 +119,10 @@ class Toolchain(ABC):
     @abstractmethod
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         """Turns what training wrote into the empty folder `counts`."""
+
+    def merge_recounts(self, step: PgoStep, counts: Path, log: Path) -> TrainingCoverage:
+        """`counts` gets those of both trainings. The coverage is that of the second."""
+        raise NotImplementedError
 
     @abstractmethod
     def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:

@@ -12,6 +12,7 @@ from trimtab.base.process.run import run
 from trimtab.toolchain.arguments import settings
 from trimtab.toolchain.base import (
     CompilerTool,
+    PgoStep,
     TrainingCoverage,
 )
 from trimtab.toolchain.gnu import GnuStyle
@@ -74,6 +75,9 @@ class Clang(GnuStyle):
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
         return merge_raw_counts(self.require("counts"), raw, counts, log)
+
+    def merge_recounts(self, step: PgoStep, counts: Path, log: Path) -> TrainingCoverage:
+        return merge_raw_counts(self.require("counts"), step.counts, counts, log, step.earlier)
 
     def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
         return merged_counts(self.require("counts"), counts, listing)

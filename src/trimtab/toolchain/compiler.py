@@ -133,6 +133,12 @@ def find_compilers(name: str) -> tuple[Path, Path | None]:
     return found, None
 
 
+def compiler_variables(compiler: Path) -> dict[str, str]:
+    """How a user's shell names it to a build, given that its folder is on PATH."""
+    names = ("RUSTC", "") if compiler.stem == "rustc" else ("CC", "CXX")
+    return {name: path.name for name, path in zip(names, find_compilers(str(compiler)), strict=True) if path}
+
+
 def _renamed(path: Path, old: str, new: str) -> Path | None:
     return which(path.with_name(new.join(path.name.rsplit(old, 1))))
 

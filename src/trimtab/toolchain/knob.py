@@ -32,6 +32,7 @@ TRAITS = {
     "strips",  # the project links with -s
     "moves-sources",  # it names source files by paths that differ in each build folder
     *("instrument", "use"),  # the step of PGO
+    "recount",  # with "use": the build that counts again, for context-sensitive PGO
     "two-folders",  # those two steps are built in different folders
     *("judged", "adopted"),  # whether trimtab or the project itself runs the build
 }

@@ -10,6 +10,7 @@ _LINKERS, _ALLOCATORS = ("bfd", "gold", "lld", "mold"), ("mimalloc", "jemalloc")
 _BLOCK_ORDERS, _FUNCTION_ORDERS = ("ext-tsp", "normal", "none"), ("cdsort", "hfsort", "exec-count", "none")
 
 _GENERATE = "-fprofile-generate={raw}"
+_RECOUNT = "-fcs-profile-generate={raw}"
 _FLUSH = "{flush} -ldl -pthread"
 _FLUSH_RUST = "{flush} -ldl -lpthread -lc"  # rustc names its own libraries before these
 _GCOV_STAYS_LOCAL = "-Wl,--exclude-libs,libgcov.a"
@@ -312,6 +313,17 @@ _ALL = (
         costs={True: "exports"},
     ),
     Knob(
+        "exports",
+        "With own, nothing from an archive is exported, and a program exports only what its libraries use.",
+        ("all", "own"),
+        "link",
+        (
+            Spelling(("all",), ""),
+            Spelling(("own",), "gcc|clang elf", link="-Wl,--exclude-libs,ALL -Wl,--no-export-dynamic"),
+        ),
+        costs={"own": "exports"},
+    ),
+    Knob(
         "relr",
         "The linker packs relative relocations. Programs then need glibc 2.36 or musl 1.2.4.",
         _EITHER,
@@ -420,6 +432,22 @@ _ALL = (
         "compile",
         (*_both(_ON, "gcc", "-fprofile-partial-training"), Spelling(_OFF, "")),
         conflicts=(Conflict(_EITHER, *_NEEDS_PGO),),
+        listed_with={"pgo": True, "lto": "full"},
+    ),
+    Knob(
+        "pgo_context",
+        "Clang counts again after inlining, so each inlined copy has its own counts. It trains twice.",
+        _EITHER,
+        "train",
+        (
+            Spelling(_OFF, ""),
+            Spelling(_ON, "clang elf"),
+            Spelling(_ON, "clang elf use", link="-fprofile-use={profdata}"),  # LTO inlines at the link
+            Spelling(_ON, "clang elf recount", _RECOUNT, _RECOUNT, outside_link=_RECOUNT),
+            Spelling(_ON, "clang elf recount", "-fprofile-update=atomic"),
+            Spelling(_ON, "clang elf recount judged", link=_FLUSH, outside_link=_FLUSH),
+        ),
+        conflicts=(Conflict(_ON, *_NEEDS_PGO),),
         listed_with={"pgo": True, "lto": "full"},
     ),
     Knob(

@@ -30,10 +30,13 @@ def llvm_tool(name: str, major: int, folder: Path) -> Path | None:
     return plain if plain and version_of(plain).startswith(f"{major}.") else None
 
 
-def merge_raw_counts(profdata: Path, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
-    result = run([profdata, "merge", raw, "-o", counts / PROFDATA], log=log)
+def merge_raw_counts(
+    profdata: Path, raw: Path, counts: Path, log: Path, earlier: Path | None = None
+) -> TrainingCoverage:
+    added, which_counts = ([earlier / PROFDATA], ["--showcs"]) if earlier else ([], [])
+    result = run([profdata, "merge", raw, *added, "-o", counts / PROFDATA], log=log)
     if result.ok:
-        result = run([profdata, "show", "--value-cutoff=1", counts / PROFDATA], log=log)
+        result = run([profdata, "show", *which_counts, "--value-cutoff=1", counts / PROFDATA], log=log)
     functions = re.search(r"Total functions: (\d+)", result.output)
     reached = re.search(r"\(>= 1\): (\d+)", result.output)
     if not (result.ok and functions and reached):

@@ -120,7 +120,8 @@ def _try_profile(
     if step:
         toolchain.compile_flush_object(step)
         device.make_folder(step.counts)
-    program = _build(toolchain, recipe.flags, None if "linker" in recipe.knobs else facts.linker, folder)
+    linker = None if "linker" in recipe.knobs else facts.linker
+    program = _build(toolchain, recipe.flags, linker, folder)
     for claim, shown in file_evidence(recipe.knobs, [program]):  # a linker only warns of a -z that it lacks
         if False in shown.values():
             raise BuildError(f"its program doesn't show {claim}")
@@ -130,6 +131,12 @@ def _try_profile(
     counts = empty_folder(folder / "counts")
     if raw and not (any(raw.iterdir()) and toolchain.merge_counts(raw, counts, folder / "log").reached):
         raise BuildError("its instrumented program wrote no profile")
+    if raw and profile.recounts:
+        step = PgoStep("recount", folder, empty_folder(raw), counts)
+        device.make_folder(raw)
+        _start(_build(toolchain, toolchain.recipe(profile, facts, step).flags, linker, folder), device, raw)
+        if not toolchain.merge_recounts(step, empty_folder(folder / "recounts"), folder / "log").reached:
+            raise BuildError("its program wrote no counts after inlining")
 
 
 def file_evidence(

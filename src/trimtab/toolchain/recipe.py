@@ -155,6 +155,13 @@ def training_profile(profile: Profile) -> Profile:
     return replace(plain, ldflags=(), bolt_exclude=())
 
 
+def recounted_profile(profile: Profile) -> Profile:
+    """Context-sensitive counts fit only the same inlining, which also follows what a link exports."""
+    late = (name for name in profile.knobs if KNOBS[name].stage in ("link", "after link"))
+    plain = profile.without(*(name for name in late if "exports" not in KNOBS[name].costs.values()))
+    return replace(plain, bolt_exclude=())
+
+
 def _spellings(knob: Knob, value: KnobValue, traits: Collection[str]) -> list[Spelling]:
     conflict = next(
         (each for each in knob.conflicts if value in each.values and holds(each.when, traits)), None

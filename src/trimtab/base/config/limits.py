@@ -9,6 +9,7 @@ JUNIT_BYTES = 256 << 20
 CALLS_BYTES = 256 << 20  # a text file of rank's inputs
 CALLS = 1_000_000  # in that file
 CALL_CHARACTERS = 16 << 20  # on one line of it
+CLUSTER_BYTES = 1 << 30  # the source and training files that `tune` sends to workers
 
 DEPTH = 100  # of TOML, JSON and XML
 JSON_BRACKETS = 1_000_000  # lists and objects, which take twenty times their text in memory

@@ -73,6 +73,15 @@ class Config:
                 raise InputError(f"There is no profile '{name}'.", did_you_mean(name, self.profiles))
         return [self.profiles[name] for name in chosen]
 
+    def moved(self, root: Path, copy: Path) -> "Config":
+        """It builds and trains from a copy of `root`."""
+        folder, source = (
+            copy / each.relative_to(root) if each.is_relative_to(root) else each
+            for each in (self.folder, self.source)
+        )
+        training = tuple(replace(each, cwd=folder) for each in self.training)
+        return replace(self, folder=folder, source=source, training=training)
+
     def without_bolt(self, profile: Profile) -> Profile:
         """The profile that BOLT starts from, and is judged against."""
         if not profile.bolt:

@@ -69,7 +69,9 @@ def resolve_choices(tables: dict[str, ChoiceTable], folder: Path) -> dict[str, P
         if not _NAME.fullmatch(name):
             raise InputError(f"'{name}' can't name a choice.", "Use letters, digits, '-', '+' and '_'.")
         if table == ChoiceTable():
-            raise InputError(f"[tune.choice.{name}] is empty.", "Give it defines, flags or options.")
+            raise InputError(
+                f"[tune.choice.{name}] is empty.", "Give it defines, flags, options or a compiler."
+            )
     return {
         name: extend_profile(Profile(name), ProfileTable(**asdict(table)), folder)
         for name, table in tables.items()
@@ -106,6 +108,7 @@ def extend_profile(base: Profile, table: ProfileTable, folder: Path) -> Profile:
         training=folder / table.training if table.training else base.training,
         exclude=base.exclude + table.exclude,
         bolt_exclude=base.bolt_exclude + table.bolt_exclude,
+        compiler=table.compiler or base.compiler,
         expectations=folder / table.expectations if table.expectations else base.expectations,
     )
     return extended.with_knobs({"bolt": False}) if table.bolt is False else extended

@@ -94,9 +94,11 @@ class ProfileTable(Table, frozen=True):
     bolt: bool | None = None
     bolt_exclude: tuple[str, ...] = ()
     expectations: str | None = None
+    compiler: str | None = None
 
 
 class ChoiceTable(Table, frozen=True):
+    compiler: str | None = None
     defines: tuple[str, ...] = ()
     cflags: tuple[str, ...] = ()
     ldflags: tuple[str, ...] = ()

@@ -73,6 +73,7 @@ class ProfileBuild(Struct, kw_only=True):
     build: str | None = None
     build_seconds: float = 0.0
     artifacts: list[Artifact] = []
+    compiler: str | None = None  # only where the profile names its own
     knobs: dict[str, KnobValue] = {}  # those that took part, with the linker that was chosen for them
     costs: list[str] = []  # what they take from the user besides bytes and time
     flags: AddedFlags = AddedFlags()

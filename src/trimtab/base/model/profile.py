@@ -27,6 +27,7 @@ class Profile:
     exclude: tuple[str, ...] = ()  # source files that keep the baseline's flags
     bolt_exclude: tuple[str, ...] = ()  # functions that BOLT leaves where they are
     sanitizer: Sanitizer | None = None
+    compiler: str | None = None  # in place of the baseline's, as the config spells it
     expectations: Path | None = field(default=None, compare=False)  # it changes no build
 
     @property
@@ -36,6 +37,10 @@ class Profile:
     @property
     def pgo(self) -> bool:
         return bool(self.knobs.get("pgo"))
+
+    @property
+    def recounts(self) -> bool:
+        return bool(self.knobs.get("pgo_context"))
 
     @property
     def bolt(self) -> bool:

@@ -39,6 +39,7 @@ class TuningTrial(Struct, kw_only=True):
     why: str = ""
     at_fault: list[str] = field(default_factory=list)
     compiled: bool | None = None  # False if it was only linked again, and None if it was skipped
+    on_worker: bool = False  # a worker built it first
     bytes: int | None = None
     loaded_bytes: int | None = None
     ratio: float | None = None  # its time over the baseline's, in the runs on which the search chose

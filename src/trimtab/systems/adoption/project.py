@@ -38,14 +38,13 @@ class AdoptedProject:
     facts: BaselineFacts
     bolted: list[BoltedFile]
     name: str
+    compiler_of: Callable[[Profile], Compiler]  # a profile may name its own
     working_knobs: Callable[[Profile], dict[str, KnobValue]]  # with the linker that serves them here
 
     def recipe(self, profile: Profile) -> Recipe:
         """For the compiler at hand, without PGO's flags."""
-        knobs = self.working_knobs(profile)
-        return resolve(
-            replace(profile, knobs=knobs).without("pgo"), self.compiler.dialect, self.facts, ["adopted"]
-        )
+        knobs, dialect = self.working_knobs(profile), self.compiler_of(profile).dialect
+        return resolve(replace(profile, knobs=knobs).without("pgo"), dialect, self.facts, ["adopted"])
 
     def own(self, profile: Profile) -> Flags:
         """The user's flags, which come last."""
@@ -70,6 +69,15 @@ class AdoptedProject:
             dialects, lambda dialect: [resolve(pgo, dialect, self.facts, each).flags for each in steps]
         )
         return [each for each in found if each.flags]
+
+    def context_flags(self, *traits: str) -> Flags:
+        """What pgo_context adds to the flags that use the counts. Only Clang has it."""
+        knob = Profile("context", {"pgo_context": True})
+        return resolve(knob, Dialect("clang", "elf"), self.facts, ["adopted", "use", *traits]).flags
+
+    @property
+    def recounts(self) -> bool:
+        return any(each.recounts for each in self.offered)
 
     @property
     def script_dialects(self) -> list[Dialect]:

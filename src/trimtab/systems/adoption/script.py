@@ -66,7 +66,7 @@ class ScriptWriter(BuildFileWriter):
             [*settings, *words, *([f"<{shell_word(workload.stdin, values)}"] if workload.stdin else [])]
         )
 
-    def commands(self, profile: Profile) -> list[list[str]]:
+    def build_commands(self, profile: Profile) -> list[list[str]]:
         return [["sh", SCRIPT, profile.name]]
 
     def own_training(self, profile: Profile) -> str:

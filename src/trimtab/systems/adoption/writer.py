@@ -9,6 +9,7 @@ from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.project import AdoptedProject
 from trimtab.systems.adoption.render import render
 from trimtab.toolchain.bolt import INSTRUMENT
+from trimtab.toolchain.compiler import compiler_variables
 
 
 class BuildFileWriter(ABC):
@@ -27,12 +28,20 @@ class BuildFileWriter(ABC):
         """What its commands need, to run here as they would for a user."""
         return {}
 
+    def commands(self, profile: Profile) -> list[list[str]]:
+        """What a user types in the source folder to build it."""
+        if not profile.compiler:
+            return self.build_commands(profile)
+        variables = compiler_variables(self.project.compiler_of(profile).path)
+        prefix = ["env", *(f"{name}={value}" for name, value in variables.items())]
+        return [[*prefix, *each] for each in self.build_commands(profile)]
+
     @abstractmethod
     def write(self, patch: Patch) -> None: ...
 
     @abstractmethod
-    def commands(self, profile: Profile) -> list[list[str]]:
-        """What a user types in the source folder to build it."""
+    def build_commands(self, profile: Profile) -> list[list[str]]:
+        """The commands, with whatever compiler the environment names."""
 
     @abstractmethod
     def product(self, profile: Profile, source: Path, file: str) -> Path:

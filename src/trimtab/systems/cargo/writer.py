@@ -78,9 +78,9 @@ class CargoWriter(ScriptWriter):
             f"{{build}}{folder}/{self._base}": f'"$build{folder}/$cargo_profile"'
         }
 
-    def commands(self, profile: Profile) -> list[list[str]]:
+    def build_commands(self, profile: Profile) -> list[list[str]]:
         if self._is_scripted(profile):
-            return super().commands(profile)
+            return super().build_commands(profile)
         return [["cargo", "build", "--profile", cargo_name(profile), *self._options(profile)]]
 
     def product(self, profile: Profile, source: Path, file: str) -> Path:

@@ -100,7 +100,7 @@ class CMakeWriter(BuildFileWriter):
         )
         return sorted(relative_name(path, config.folder) for path in own)
 
-    def commands(self, profile: Profile) -> list[list[str]]:
+    def build_commands(self, profile: Profile) -> list[list[str]]:
         project, config = self.project, self.project.config
         given = [*config.project.configure, *profile.configure]
         chooses = any("CMAKE_BUILD_TYPE" in each or each.startswith("--preset") for each in given)
@@ -167,8 +167,8 @@ def cmake_options(flags: Iterable[str]) -> str:
     return cmake_word(text, {">": "$<ANGLE-R>", ";": r"\\$<SEMICOLON>", "$<": "$<1:$><"})
 
 
-def _with_paths(flags: Iterable[str]) -> str:
+def _with_paths(flags: Iterable[str], raw: str = "${counts}") -> str:
     """For a SHELL: group, in which a path must be quoted."""
-    paths = {"{raw}": "${counts}", "{counts}": "${counts}", "{profdata}": "${counts}.profdata"}
+    paths = {"{raw}": raw, "{counts}": "${counts}", "{profdata}": "${counts}.profdata"}
     paths |= {"{build}": "${CMAKE_BINARY_DIR}", "{runtime}": "${tools}/../lib/clang/${major}/lib/windows"}
     return cmake_word("".join(f' "{flag}"' if "{" in flag else f" {flag}" for flag in flags), paths)

@@ -18,7 +18,7 @@ class MakeWriter(ScriptWriter):
     def values(self) -> dict[str, object]:
         return super().values() | {"configures": configures(self.project.config.source)}
 
-    def commands(self, profile: Profile) -> list[list[str]]:
+    def build_commands(self, profile: Profile) -> list[list[str]]:
         return [["make", "-f", "optimize.mk", profile.name]]
 
     def environment(self, jobs: int) -> dict[str, str]:

@@ -77,9 +77,9 @@ class MesonWriter(ScriptWriter):
         files = (sorted(each.links) if each.kind == "other" else [each.name] for each in named)
         return [*dict.fromkeys(file for some in files for file in some)]
 
-    def commands(self, profile: Profile) -> list[list[str]]:
+    def build_commands(self, profile: Profile) -> list[list[str]]:
         if profile.trains:
-            return super().commands(profile)
+            return super().build_commands(profile)
         setup = [
             "meson",
             "setup",

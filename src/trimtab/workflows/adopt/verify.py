@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from trimtab.base.config.load import locate_compiler
 from trimtab.base.model.adoption import SizeMatch, Verification
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.profile import Profile
@@ -18,7 +19,7 @@ from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.builder import BUILD_ENVIRONMENT
 from trimtab.systems.wrapped.copy import copy_sources
-from trimtab.toolchain.compiler import find_compilers
+from trimtab.toolchain.compiler import compiler_variables, find_compilers
 from trimtab.toolchain.elf import code_digest, is_linked
 
 SIZE_TOLERANCE = 0.01
@@ -36,9 +37,10 @@ def verify(
     found = Verification(log=str(log))
     copy_sources(project.sources, source, folder)
     patch.apply(source)
+    env = _users_environment(project, writer, profile, source)
     with project.progress.step(f"{profile.name}: build the adopted project"):
         for command in writer.commands(profile):
-            result = run(command, cwd=source, env=_users_environment(project, writer, source), log=log)
+            result = run(command, cwd=source, env=env, log=log)
             if not result.ok:
                 found.problems.append(f"`{shlex.join(command)}` fails: {result.complaint}")
                 return found
@@ -59,7 +61,9 @@ def verify(
     return found
 
 
-def _users_environment(project: Project, writer: BuildFileWriter, source: Path) -> Environment:
+def _users_environment(
+    project: Project, writer: BuildFileWriter, profile: Profile, source: Path
+) -> Environment:
     """The same compiler and Python, and nothing else of trimtab's."""
     config, slug = project.config, writer.project.slug.upper()
     env = {
@@ -71,12 +75,11 @@ def _users_environment(project: Project, writer: BuildFileWriter, source: Path) 
     env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(project.builder.context.jobs)
     env |= writer.environment(project.builder.context.jobs)
     folders = [os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)]
-    if config.project.compiler:
-        names = ("RUSTC", "") if project.builder.compiles_rust else ("CC", "CXX")
-        compilers = find_compilers(config.project.compiler)
-        env |= {name: path.name for name, path in zip(names, compilers, strict=True) if path}
-        if os.path.dirname(config.project.compiler):
-            folders.insert(0, str(compilers[0].parent))
+    if named := locate_compiler(profile.compiler, config.folder) or config.project.compiler:
+        compiler = find_compilers(named)[0]
+        env |= compiler_variables(compiler)
+        if os.path.dirname(named):
+            folders.insert(0, str(compiler.parent))
     if writer.project.trains_outside:
         env |= dict.fromkeys(["TRAINING_DIR", f"{slug}_TRAINING_DIR"], str(config.folder))
     return env | {"PATH": os.pathsep.join(folders)}

@@ -119,9 +119,10 @@ def _adopted_project(
     offered = [profile for name, profile in config.profiles.items() if name in names]
     compiler, graph = project.toolchain.compiler, project.baseline.graph
     name = config.project.name or project.builder.project_name(graph.build) or config.name
-    resolver = project.resolver
     return AdoptedProject(
-        config, [*adopted], offered, graph, compiler, resolver.facts, bolted, name, resolver.working_knobs
+        *(config, [*adopted], offered, graph, compiler, project.resolver.facts, bolted, name),
+        compiler_of=lambda profile: project.toolchain_for(profile).compiler,
+        working_knobs=lambda profile: project.resolver_for(profile).working_knobs(profile),
     )
 
 
@@ -129,6 +130,7 @@ def _describe(profile: Profile) -> str:
     is_small, others = beyond_presets(profile)
     lto = {"full": "link-time optimisation (LTO)", "thin": "ThinLTO", "off": "no LTO"}
     parts = [
+        profile.compiler and f"compiled by {Path(profile.compiler).name}",
         "optimisation for size" * is_small,
         lto.get(str(profile.knobs.get("lto"))),
         "profile-guided optimisation (PGO)" * profile.pgo,

@@ -27,10 +27,10 @@ def check_interface(project: Project, built: Built, baseline: Built) -> VerdictC
 
 
 def _asked_for(project: Project, built: Built, baseline: Built, lost: frozenset[str]) -> bool:
-    """Whether the profile loses none of this without the user's defines, options, flags and costly knobs."""
+    """Whether the profile loses none of this without the user's own settings and costly knobs."""
     profile = built.profile
     costly = [name for name, value in profile.knobs.items() if value in KNOBS[name].costs]
-    plain = replace(profile.without(*costly), defines=(), cflags=(), ldflags=(), configure=())
+    plain = replace(profile.without(*costly), defines=(), cflags=(), ldflags=(), configure=(), compiler=None)
     if plain == profile:
         return False
     plain = plain.with_knobs({"pgo": False, "bolt": False})  # neither is worth a training here

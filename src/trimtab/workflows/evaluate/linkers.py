@@ -21,9 +21,8 @@ def changed_linker(built: Built, baseline: Built) -> str | None:
     """None too for a profile that is nothing but its linker, and so earns all of that change."""
     profile, theirs = built.profile, _linkers(baseline)
     others = [each for each in profile.ldflags if not chosen_linker([each])]
-    if not (
-        profile.without("linker").knobs or others or profile.cflags or profile.defines or profile.configure
-    ):
+    own = profile.cflags or profile.defines or profile.configure or profile.compiler
+    if not (profile.without("linker").knobs or others or own):
         return None
     return next(
         (linker for name, linker in _linkers(built).items() if theirs.get(name, linker) != linker), None

@@ -59,7 +59,7 @@ def _sanitized(profile: Profile, suffix: str, sanitizer: Sanitizer) -> Profile:
 
 
 def _prepare(suite: Suite, plan: Profile) -> Suite:
-    project, toolchain = suite.project, suite.project.toolchain
+    project, toolchain = suite.project, suite.project.toolchain_for(plan)
     if plan.sanitizer and not toolchain.sanitizer_runtime(plan.sanitizer):
         raise TrimtabError("Its runtime library is missing.", toolchain.install_hint(plan))
     built = build_profile(project, plan)
@@ -86,7 +86,10 @@ def _check(checker: Suite, name: str, test: str, limit: float | None) -> Check:
 
 def _run(checker: Suite, test: str, limit: float | None, *, preload: bool) -> tuple[Outcome | None, str]:
     """Reports go to files, since a wrapper may swallow what its child prints."""
-    toolchain, sanitizer = checker.project.toolchain, checker.built.profile.sanitizer
+    toolchain, sanitizer = (
+        checker.project.toolchain_for(checker.built.profile),
+        checker.built.profile.sanitizer,
+    )
     folder = checker.project.workdir.scratch("sanitizer")
     if sanitizer:
         options = f'log_path="{folder}/report":print_stacktrace=1:detect_leaks=0:handle_sigill=1'

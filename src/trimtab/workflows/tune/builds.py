@@ -1,10 +1,11 @@
 """Builds, times and tests the search's combinations, and keeps what a later search can resume from."""
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.model.evaluation import OutputCheck, SuiteSummary
@@ -25,7 +26,7 @@ from trimtab.measure.timing.benchmarks import TimingPlan, Timings, time_benchmar
 from trimtab.measure.timing.paired import Pair
 from trimtab.toolchain.base import PgoStep
 from trimtab.toolchain.probe import bare
-from trimtab.toolchain.recipe import Recipe, training_profile, with_linkers
+from trimtab.toolchain.recipe import Recipe, recounted_profile, training_profile, with_linkers
 from trimtab.workflows.evaluate.binaries import content_digest, lost_hardening
 from trimtab.workflows.evaluate.checks import check_tests, shown_rises
 from trimtab.workflows.evaluate.gate import Gate
@@ -37,6 +38,9 @@ from trimtab.workflows.tune.measurer import TimeRatio, TrialPair, TrialSize, lik
 from trimtab.workflows.tune.space import AS_IT_IS, Combination
 from trimtab.workflows.tune.traits import traits_of
 
+if TYPE_CHECKING:  # it needs Dask
+    from trimtab.workflows.tune.workers import Workers
+
 LEFT_OUT = "train.without"  # a combination with this is trained without the run of that number
 
 _SCREENING_ROUNDS = 2 * MIN_ROUNDS
@@ -44,9 +48,15 @@ _SCREENING_ROUNDS = 2 * MIN_ROUNDS
 
 class ProjectMeasurer:
     def __init__(
-        self, project: Project, baseline: Built, choices: Mapping[str, Profile], goal: Goal, is_timed: bool
+        self,
+        project: Project,
+        baseline: Built,
+        choices: Mapping[str, Profile],
+        goal: Goal,
+        is_timed: bool,
+        workers: "Workers | None" = None,
     ) -> None:
-        self.traits, self.is_timed = traits_of(project), is_timed
+        self._traits, self.is_timed = traits_of(project), is_timed
         self.built = {AS_IT_IS: baseline}
         self._goal = goal
         self.trainer = Trainer(project)
@@ -57,6 +67,8 @@ class ProjectMeasurer:
             self._baseline_tests: SuiteSummary | None = self._gate.check_baseline()
         self._compiled = {self._compile_key(AS_IT_IS)}
         self._can_relink = True
+        self._workers = workers
+        self._trainings: dict[str, Path | None] = {}  # a worker's saved one, or None for one made here
 
     def add_profile(self, combination: Combination, profile: Profile) -> None:
         """It is built in that profile's folder, where `evaluate` may have left it."""
@@ -72,11 +84,14 @@ class ProjectMeasurer:
     def name(self, combination: Combination) -> str:
         return self.profile(combination).name
 
+    def traits(self, combination: Combination) -> frozenset[str]:
+        return self._traits | {*self._project.toolchain_for(self.profile(combination)).compiler.dialect}
+
     def is_possible(self, combination: Combination) -> bool:
-        project = self._project
+        project, profile = self._project, self.profile(combination)
         try:
             with_linkers(
-                bare(self.profile(combination)), project.toolchain.compiler.dialect, project.resolver.facts
+                bare(profile), project.toolchain_for(profile).compiler.dialect, project.resolver.facts
             )
         except ToolMissingError:
             return False
@@ -101,6 +116,21 @@ class ProjectMeasurer:
             return self._weight(built, is_new or not self._can_relink)
         return self._weight(self.built[combination], False)
 
+    def look_ahead(self, combinations: Iterable[Combination]) -> None:
+        if self._workers:
+            wanted = (
+                each for place, each in enumerate(combinations) if not place or self._is_for_workers(each)
+            )
+            self._workers.build_ahead(map(self.profile, wanted))
+
+    def weigh_on_worker(self, combination: Combination) -> TrialSize | None:
+        profile = self.profile(combination)
+        if not (found := self._workers and self._workers.result(profile, self._baseline.result)):
+            return None
+        if found[1]:
+            self._trainings.setdefault(self._training_key(combination), found[1])
+        return found[0]
+
     def time(self, pairs: Sequence[TrialPair]) -> dict[TrialPair, TimeRatio | str]:
         """The first pair must be against the baseline, whose runs the outputs are compared with."""
         named = [(self.name(ours), self.name(theirs)) for ours, theirs in pairs]
@@ -108,7 +138,8 @@ class ProjectMeasurer:
         stages, stage, key = self._stages(pairs[0][0]), f"times-{digest(named)[:8]}", self._timing_key(builds)
         if saved := stages.load(stage, key, list[TimeRatio]):
             return dict(zip(pairs, saved, strict=True))
-        timings = self._run_benchmarks(builds, named)
+        with self.undisturbed():
+            timings = self._run_benchmarks(builds, named)
         found = [self._ratio(timings, pair) for pair in named]
         if not any(isinstance(each, str) for each in found):
             stages.save(stage, key, found)
@@ -143,20 +174,32 @@ class ProjectMeasurer:
         finally:
             self._project.progress = outer
 
+    def undisturbed(self) -> AbstractContextManager[object]:
+        return self._workers.paused() if self._workers else nullcontext()
+
     def recipe(self, profile: Profile) -> Recipe:
-        return self._project.resolver.recipe(
+        return self._project.resolver_for(profile).recipe(
             profile, PgoStep("use", Path(), Path("counts")) if profile.pgo else None
         )
 
+    def _is_for_workers(self, combination: Combination) -> bool:
+        """In a search for speed a size seldom rules a candidate out, so only a training is worth sending."""
+        if not self.needs_compiling(combination) or self.is_cached(combination):
+            return False
+        is_untrained = (
+            self.profile(combination).pgo and self._training_key(combination) not in self._trainings
+        )
+        return self._goal == "size" or is_untrained
+
+    def _training_key(self, combination: Combination) -> str:
+        profile = self.profile(combination)
+        counted = (recounted_profile if profile.recounts else training_profile)(profile)
+        return digest(replace(counted, name="", own_knobs=()), dict(combination).get(LEFT_OUT))
+
     def _compile_key(self, combination: Combination) -> str:
         profile = self.profile(combination)
-        counted = replace(training_profile(profile), name="", own_knobs=()) if profile.pgo else None
-        others = (
-            profile.configure,
-            profile.exclude,
-            profile.knobs.get("lto"),
-            dict(combination).get(LEFT_OUT),
-        )
+        others = (profile.compiler, profile.configure, profile.exclude, profile.knobs.get("lto"))
+        counted = self._training_key(combination) if profile.pgo else None
         return digest(self.recipe(profile).flags.compile, counted, others)
 
     def _build(self, combination: Combination) -> Built:
@@ -168,9 +211,15 @@ class ProjectMeasurer:
         if left_out := dict(combination).get(LEFT_OUT):
             runs = tuple(each for number, each in enumerate(config.training, 1) if str(number) != left_out)
             project.config = replace(config, training=runs, profiles={BASELINE: config.profiles[BASELINE]})
+        saved = self._trainings.setdefault(self._training_key(combination), None) if profile.pgo else None
         try:
             with self.quietly():
-                built = build_profile(project, profile, self.trainer)
+                built = build_profile(
+                    project, replace(profile, training=saved or profile.training), self.trainer
+                )
+                if saved and not built.ok:  # the fault may be the worker's
+                    self._trainings[self._training_key(combination)] = None
+                    built = build_profile(project, profile, self.trainer)
         finally:
             project.config = config
         return built.or_raise()

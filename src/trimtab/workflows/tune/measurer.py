@@ -1,7 +1,7 @@
 """What the search needs of a project. `builds.py` has the real thing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -45,8 +45,9 @@ def likely(ratio: float, bound: float) -> float:
 class Measurer(Protocol):
     """`weigh` and `test` raise TrimtabError for a combination that is broken, or that lacks a tool."""
 
-    traits: frozenset[str]
     is_timed: bool
+
+    def traits(self, combination: Combination) -> frozenset[str]: ...
 
     def name(self, combination: Combination) -> str: ...
 
@@ -59,6 +60,12 @@ class Measurer(Protocol):
         """Whether an earlier search tried it."""
 
     def weigh(self, combination: Combination) -> TrialSize: ...
+
+    def look_ahead(self, combinations: Iterable[Combination]) -> None:
+        """The first is tried now, and the others next unless it is kept."""
+
+    def weigh_on_worker(self, combination: Combination) -> TrialSize | None:
+        """Close to what `weigh` would give, if a worker has built it."""
 
     def time(self, pairs: Sequence[TrialPair]) -> dict[TrialPair, TimeRatio | str]:
         """A pair that gave no times gets the reason."""

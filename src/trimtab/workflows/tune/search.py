@@ -4,6 +4,7 @@ It only chooses. What it measures on the way flatters its choice, so none of tha
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 
 from trimtab.base.model.profile import KnobValue
 from trimtab.workflows.tune import space
@@ -38,6 +39,7 @@ class Search:
         self._climb([*(Move({each: True}) for each in choices), *space.COMPILE_MOVES[goal]])
         self._tighten_link()  # other code may have more to fold or merge
         self._climb(space.LAST_MOVES[goal])
+        self.trials.measurer.look_ahead([])
         self._prune()
 
     def after(self, base: Combination, knobs: Mapping[str, KnobValue | None]) -> Combination | None:
@@ -111,18 +113,25 @@ class Search:
             self._judge(candidate)
         return self.best == candidate
 
-    def _climb(self, moves: Iterable[Move]) -> None:
-        for move in moves:
+    def _climb(self, moves: Sequence[Move]) -> None:
+        for place, move in enumerate(moves):
             if (candidate := self._new_candidate(self.best, move)) is not None:
+                later = filter(None, (self._candidate(self.best, each) for each in moves[place + 1 :]))
+                affordable = islice(later, max(0, self.trials.allowance.builds - self.trials.builds - 1))
+                self.trials.measurer.look_ahead(chain([candidate], affordable))
                 self._consider(candidate)
                 if self.trials.records[candidate].at_fault and len(move.knobs) == 1:
                     self._breaking |= candidate - self.best
 
     def _new_candidate(self, base: Combination, move: Move) -> Combination | None:
-        traits = {*self.trials.measurer.traits, f"links-with={self.trials.weights[base].linker}"}
+        found = self._candidate(base, move)
+        return found if found is not None and self._is_open(found, base) else None
+
+    def _candidate(self, base: Combination, move: Move) -> Combination | None:
+        traits = {*self.trials.measurer.traits(base), f"links-with={self.trials.weights[base].linker}"}
         is_allowed = move.costs <= set(self.objective.allowed) and not self._breaking & move.knobs.items()
         found = self.after(base, move.knobs) if is_allowed and move.fits(base, traits) else None
-        return found if found is not None and self._is_open(found, base) else None
+        return None if found in self.trials.records else found
 
     def _is_open(self, candidate: Combination, parent: Combination) -> bool:
         """Each knob that no trial has gone without will need a build of its own at the end."""
@@ -139,7 +148,12 @@ class Search:
     def _consider(self, candidate: Combination, *, is_start: bool = False) -> None:
         if not self._is_open(candidate, self.best):
             return
-        with self.trials.trying(candidate, self.best):
+        with self.trials.trying(candidate, self.best) as trial:
+            if self.trials.weigh_on_worker(candidate) and (
+                why := self._rules.size_objection(candidate, self.best)
+            ):
+                trial.outcome, trial.why = "dropped", why
+                return
             self.trials.weigh(candidate)
             if is_start and self.objective.goal == "speed" and self._rules.too_large(candidate):
                 self.trials.time(candidate)  # to see if it is worth shrinking

@@ -49,10 +49,11 @@ _SMALLER_UNDER_PGO = (Move({"pgo_cold": "minsize"}), Move({"pgo_hot": "95"}, "!p
 _BOLT = {"bolt": True, "bolt_old_text": True}
 
 LINK_MOVES: dict[Goal, tuple[Move, ...]] = {
-    "size": (Move({"symbolic": True}, "shared"),),
+    "size": (Move({"exports": "own"}), Move({"symbolic": True}, "shared")),
     "speed": (
         Move({"allocator": "mimalloc"}, "program"),
         Move({"allocator": "jemalloc"}, "program"),
+        Move({"exports": "own"}, "lto=full"),
         Move({"symbolic": True}, "shared"),
     ),
 }
@@ -96,10 +97,11 @@ COMPILE_MOVES: dict[Goal, tuple[Move, ...]] = {
         Move({"codegen_units": "1"}, "!lto=full"),
     ),
 }
-# Any later build would have to go through BOLT too, or through another linker's faults.
+# Any later build would have to train twice or go through BOLT too, or through another linker's faults.
 LAST_MOVES: dict[Goal, tuple[Move, ...]] = {
     "size": _LINKERS,
     "speed": (
+        Move({"pgo_context": True}),
         Move(_BOLT, "trains"),
         Move(_BOLT | {"bolt_split": False}, "trains"),
         Move({"bolt": True}, "trains"),
@@ -175,7 +177,7 @@ def describe_change(before: Combination, after: Combination) -> str:
 
 
 def as_profile(name: str, combination: Combination, choices: Mapping[str, Profile]) -> Profile:
-    """The user's choices add up, in the config's order."""
+    """The user's choices add up, in the config's order. Of their compilers, the last counts."""
     taken, knobs = (
         [each for key, each in choices.items() if (key, True) in combination],
         knobs_of(combination),
@@ -189,4 +191,5 @@ def as_profile(name: str, combination: Combination, choices: Mapping[str, Profil
         ldflags=tuple(word for each in taken for word in each.ldflags),
         configure=tuple(word for each in taken for word in each.configure),
         exclude=tuple(word for each in taken for word in each.exclude),
+        compiler=next((each.compiler for each in reversed(taken) if each.compiler), None),
     )

@@ -6,6 +6,7 @@ from trimtab.toolchain.arguments import settings
 
 
 def traits_of(project: Project) -> frozenset[str]:
+    """All but its kind of compiler, which a choice may change."""
     baseline, compiler = project.baseline, project.toolchain.compiler
     kinds = {baseline.graph.targets[name].kind for name in baseline.scope.inside}
     compiles = baseline.scoped_compiles
@@ -17,4 +18,4 @@ def traits_of(project: Project) -> frozenset[str]:
         "own-O3": levels <= {"-O3", "-Copt-level=3"},
         "trains": bool(project.config.training) and project.device.can_run(compiler.platform),
     }
-    return frozenset([*compiler.dialect, *(name for name, is_so in found.items() if is_so)])
+    return frozenset(name for name, is_so in found.items() if is_so)

@@ -36,6 +36,7 @@ class Trials:
         self._started = allowance.clock()
         self.weights: dict[Combination, TrialSize] = {AS_IT_IS: measurer.weigh(AS_IT_IS)}
         self.records = {AS_IT_IS: self._new_record(AS_IT_IS, AS_IT_IS)}
+        self._elsewhere: set[Combination] = set()  # only a worker has built these
         self.expected = 0  # trials in all
         self.untried: dict[str, None] = {}
         baseline, weight = self.records[AS_IT_IS], self.weights[AS_IT_IS]
@@ -93,12 +94,22 @@ class Trials:
             step.outcome = "as before" if before == (trial.outcome, trial.why) else found
 
     def weigh(self, combination: Combination) -> TrialSize:
-        if combination not in self.weights:
+        if combination not in self.weights or combination in self._elsewhere:
+            self._elsewhere.discard(combination)
+            self.weights.pop(combination, None)
             trial = self.records[combination]
             trial.compiled = self.measurer.needs_compiling(combination)  # it counts even if it fails
             weight = self.weights[combination] = self.measurer.weigh(combination)
             trial.compiled, trial.bytes, trial.loaded_bytes = weight.compiled, weight.file, weight.loaded
         return self.weights[combination]
+
+    def weigh_on_worker(self, combination: Combination) -> bool:
+        if weight := self.measurer.weigh_on_worker(combination):
+            self.weights[combination], trial = weight, self.records[combination]
+            trial.compiled, trial.bytes, trial.loaded_bytes = True, weight.file, weight.loaded
+            trial.on_worker = True
+            self._elsewhere.add(combination)
+        return bool(weight)
 
     def time(self, combination: Combination, *references: Combination) -> list[TimeRatio]:
         """Against the baseline, and then against each of `references`."""
@@ -118,7 +129,8 @@ class Trials:
     def pair_for(self, name: str, combination: Combination) -> tuple[Combination, Combination] | None:
         """Two trials without and with one of its settings, and otherwise as near to it as there are."""
         setting, plain = (name, dict(combination)[name]), {"sections": None} if name != "sections" else {}
-        working = {changed(each, plain): each for each in filter(self.works, self.weights)}
+        built_here = (each for each in self.weights if each not in self._elsewhere)
+        working = {changed(each, plain): each for each in filter(self.works, built_here)}
         pairs = [
             (working[without], each)
             for shortened, each in working.items()

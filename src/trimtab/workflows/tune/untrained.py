@@ -15,7 +15,7 @@ _MOST_NAMED = 10
 def untrained_code(project: Project, trainer: Trainer, profile: Profile) -> list[Untrained]:
     from trimtab.binary.names.demangle import demangle_all  # NumPy's threads must not run during timing
 
-    toolchain, found = project.toolchain, list[Untrained]()
+    toolchain, found = project.toolchain_for(profile), list[Untrained]()
     listing = project.workdir.scratch("untrained") / "listing.txt"
     try:
         trained = toolchain.function_counts(trainer.counts_for(profile).folder, listing)

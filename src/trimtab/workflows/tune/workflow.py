@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from trimtab.base.config.load import Config
 from trimtab.base.errors import InputError, ToolMissingError, did_you_mean
@@ -30,6 +31,9 @@ from trimtab.workflows.tune.winner import choose_winner
 from trimtab.workflows.tune.worth import Appraisal
 from trimtab.workflows.tune.write import profile_text, write_profile
 
+if TYPE_CHECKING:  # it needs Dask
+    from trimtab.workflows.tune.workers import Workers
+
 _FOR_SPEED = "Add a [[benchmark]] that runs what ships, with no emulator. Or use --goal size."
 
 
@@ -40,6 +44,7 @@ class TuneOptions:
     allowance: Allowance
     write: bool = False
     compiler: str | None = None  # in place of the config's
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,19 @@ def check_request(config: Config, asked: TuneOptions) -> None:
 
 def tune(project: Project, asked: TuneOptions, reports: TuneReports) -> Tuning:
     """An interrupted search saves its report, with no winner, before it passes the interrupt on."""
+    if not asked.cluster:
+        return _tune(project, asked, reports, None)
+    from trimtab.workflows.tune.workers import workers_at
+
+    with workers_at(asked.cluster, project) as workers:
+        return _tune(project, asked, reports, workers)
+
+
+def _tune(project: Project, asked: TuneOptions, reports: TuneReports, workers: "Workers | None") -> Tuning:
     config, choices = project.config, _choices(project.config)
-    measurer = _measurer(project, asked, choices)
+    for choice in choices.values():  # a misspelt compiler must stop it at once
+        project.resolver_for(choice)
+    measurer = _measurer(project, asked, choices, workers)
     runs = len(config.training) if len(config.training) > 1 and measurer.is_timed else 0
     objective = Objective(asked.goal, config.thresholds, asked.allowed, runs)
     search = Search(objective, Trials(measurer, asked.allowance, project.progress))
@@ -86,7 +102,8 @@ def tune(project: Project, asked: TuneOptions, reports: TuneReports) -> Tuning:
     try:
         earlier = [starts.pop(TUNED)] if TUNED in starts else []
         search.run([*starts.values()], earlier, (f"choice.{name}" for name in config.choices))
-        winner = _judge(project, search, measurer, choices, tuning, reports)
+        with measurer.undisturbed():
+            winner = _judge(project, search, measurer, choices, tuning, reports)
         _appraise(project, search, measurer, winner, tuning)
     except KeyboardInterrupt:
         tuning.stopped = True
@@ -116,7 +133,9 @@ def _choices(config: Config) -> dict[str, Profile]:
     } | {f"choice.{name}": each for name, each in config.choices.items()}
 
 
-def _measurer(project: Project, asked: TuneOptions, choices: dict[str, Profile]) -> ProjectMeasurer:
+def _measurer(
+    project: Project, asked: TuneOptions, choices: dict[str, Profile], workers: "Workers | None"
+) -> ProjectMeasurer:
     baseline = build_profile(project, project.config.profiles[BASELINE])
     if warning := unweighed_libraries(baseline):
         project.warn(warning)
@@ -128,7 +147,7 @@ def _measurer(project: Project, asked: TuneOptions, choices: dict[str, Profile])
         project.warn(
             "No benchmark times it, so the search is for size alone, and may give a much slower build."
         )
-    return ProjectMeasurer(project, baseline, choices, asked.goal, is_timed)
+    return ProjectMeasurer(project, baseline, choices, asked.goal, is_timed, workers)
 
 
 def _starts(
@@ -138,7 +157,7 @@ def _starts(
     starts = {}
     for name in (*space.BUILT_IN_STARTS[asked.goal], TUNED):
         profile = project.config.profiles.get(name)
-        if not profile or (profile.trains and "trains" not in measurer.traits):
+        if not profile or (profile.trains and "trains" not in measurer.traits(AS_IT_IS)):
             continue
         if not space.costs_of(profile.knobs) <= set(asked.allowed):
             project.warn(f"The search can't start from {name}, which has a cost that --allow doesn't name.")
@@ -160,7 +179,7 @@ def _plan(
     knobs = (
         name
         for move in space.moves_for(asked.goal)
-        if move.costs <= set(asked.allowed) and move.fits(first, measurer.traits)
+        if move.costs <= set(asked.allowed) and move.fits(first, measurer.traits(first))
         if measurer.is_possible(space.changed(first, move.knobs))
         for name in move.knobs
     )

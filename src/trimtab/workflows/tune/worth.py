@@ -75,7 +75,7 @@ class Appraisal:
         paid, taken = self._winner, dict[str, KnobValue | None]()
         for move in space.moves_for(self._search.objective.goal):
             is_open = move.costs == {cost} and taken.keys().isdisjoint(move.knobs)
-            fits = is_open and move.fits(paid, self._trials.measurer.traits)
+            fits = is_open and move.fits(paid, self._trials.measurer.traits(paid))
             if fits and (found := self._search.after(paid, move.knobs)) is not None:
                 paid, taken = found, taken | dict(move.knobs)
         return paid

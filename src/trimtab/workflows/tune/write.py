@@ -22,7 +22,8 @@ def profile_text(profile: Profile) -> str:
     keys = ("defines", "cflags", "ldflags", "configure", "exclude")
     lists = {key: [*getattr(profile, key)] for key in keys if getattr(profile, key)}
     knobs = {"knobs": profile.knobs} if profile.knobs else {}
-    return toml_text({"profile": {TUNED: {"extends": BASELINE, **lists, **knobs}}}) + "\n"
+    compiler = {"compiler": profile.compiler} if profile.compiler else {}
+    return toml_text({"profile": {TUNED: {"extends": BASELINE, **compiler, **lists, **knobs}}}) + "\n"
 
 
 def write_profile(path: Path, text: str) -> None:

@@ -6,10 +6,10 @@ source=$(cd "$(dirname "$0")" && pwd -P)
 work=$source/.optimize
 fail() { echo "optimize.sh: $*" >&2; exit 1; }
 
-profile=${1:-} pgo='' bolt=''{{ " skip=''" if project.bolts }}
+profile=${1:-} pgo='' bolt=''{{ " skip=''" if project.bolts }}{{ " context=''" if project.recounts }}
 case $profile in
 {% for profile in listed %}
-  {{ profile.name }}){{ " pgo=1" if profile.pgo }}{{ " bolt=" ~ project.recipe(profile).bolt | join(" ") | sh if profile.bolt }}{{ " skip=" ~ ("-skip-funcs=" ~ project.skipped_by_bolt(profile)) | sh if profile.bolt and project.skipped_by_bolt(profile) }} ;;
+  {{ profile.name }}){{ " pgo=1" if profile.pgo }}{{ " context=1" if profile.recounts }}{{ " bolt=" ~ project.recipe(profile).bolt | join(" ") | sh if profile.bolt }}{{ " skip=" ~ ("-skip-funcs=" ~ project.skipped_by_bolt(profile)) | sh if profile.bolt and project.skipped_by_bolt(profile) }} ;;
 {% endfor %}
   *) fail "name a profile: {{ listed | map(attribute="name") | join(", ") }}" ;;
 esac
@@ -43,6 +43,15 @@ if [ "$pgo" ]; then
   train
   [ -d "$work/counts" ] || fail "training recorded nothing: it must run the programs in $build to their end"
   [ -z "$profdata" ] || "$profdata" merge "$work/counts" -o "$work/counts.profdata"
+{% if project.recounts %}
+  if [ "$context" ]; then # count again, after inlining
+    build recount
+    rm -rf "$work/counts"
+    train
+    mv "$work/counts.profdata" "$work/first.profdata"
+    "$profdata" merge "$work/counts" "$work/first.profdata" -o "$work/counts.profdata"
+  fi
+{% endif %}
   build use
 else
   build plain

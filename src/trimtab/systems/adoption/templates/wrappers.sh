@@ -33,10 +33,20 @@ write_flags() {
   case $1,$kind in
 {% for choice in project.pgo_choices(project.script_dialects) %}
 {% for flags in choice.flags %}
-    {{ "generate" if loop.first else "use" }},{{ choice.kinds[0] }})
+    {{ "generate" if loop.first else "use" }},{{ choice.kinds[0] }}{{ " | recount," ~ choice.kinds[0] if project.recounts and not loop.first }})
 {% for step in ("compile", "link") if flags[step] %}
       listed {{ flags[step] | with_paths }} >>"$work/{{ step }}"{{ " ;;" if loop.last }}
 {% endfor %}
+{% endfor %}
+{% endfor %}
+  esac
+{% endif %}
+{% if project.recounts %}
+  case $context,$1 in
+{% for stage in ("recount", "use") %}
+    1,{{ stage }})
+{% for step in ("compile", "link") if project.context_flags(stage)[step] %}
+      listed {{ project.context_flags(stage)[step] | with_paths }} >>"$work/{{ step }}"{{ " ;;" if loop.last }}
 {% endfor %}
 {% endfor %}
   esac

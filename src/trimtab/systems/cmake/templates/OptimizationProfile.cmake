@@ -55,7 +55,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   if(NOT EXISTS "${COUNTS}")
     message(FATAL_ERROR "Training recorded nothing. It must run the programs in ${BUILD} to their end.")
   elseif(PROFDATA)
-    execute_process(COMMAND "${PROFDATA}" merge "${COUNTS}" -o "${COUNTS}.profdata" ${quietly})
+    execute_process(COMMAND "${PROFDATA}" merge "${COUNTS}"{{ " ${EARLIER}" if project.recounts }} -o "${COUNTS}.profdata" ${quietly})
   endif()
   return()
 endif()
@@ -148,6 +148,21 @@ function(_{{ name }}_add_training)
   endif()
   set(twin "${CMAKE_BINARY_DIR}/optimization/instrumented")
   set(settings "set({{ NAME }}_COUNTS [==[${counts}]==] CACHE INTERNAL \"\")\n")
+{% if project.recounts %}
+  # For context-sensitive PGO, the instrumented build is itself built with PGO, and has its own twin.
+  set(goal {{ name }}-train)
+  if({{ NAME }}_RECOUNTS)
+    add_custom_command(OUTPUT "${recounts}.trained" VERBATIM COMMENT "Training again"
+      COMMAND "${CMAKE_COMMAND}" "-DCOUNTS=${recounts}" "-DEARLIER=${counts}.profdata" "-DPROFDATA=${profdata}" ${script}
+      COMMAND "${CMAKE_COMMAND}" -E touch "${recounts}.trained"
+      DEPENDS ${scope} ${inputs})
+    add_custom_target({{ name }}-retrain DEPENDS "${recounts}.trained")
+  elseif(context)
+    set(twin "${CMAKE_BINARY_DIR}/optimization/reinstrumented")
+    set(settings "set({{ NAME }}_RECOUNTS [==[${counts}]==] CACHE INTERNAL \"\")\n")
+    set(goal {{ name }}-retrain)
+  endif()
+{% endif %}
   get_cmake_property(variables CACHE_VARIABLES)
   foreach(variable IN LISTS variables)
     get_property(type CACHE "${variable}" PROPERTY TYPE)
@@ -165,7 +180,7 @@ function(_{{ name }}_add_training)
     COMMAND "${CMAKE_COMMAND}" -S "${CMAKE_SOURCE_DIR}" -B "${twin}" -G "${CMAKE_GENERATOR}" -C "${twin}.cmake"
     COMMAND "${CMAKE_COMMAND}" -E touch "${twin}.configured")
   add_custom_target({{ name }}-train DEPENDS "${twin}.configured" BYPRODUCTS "${counts}.trained" VERBATIM USES_TERMINAL
-    COMMAND "${CMAKE_COMMAND}" --build "${twin}" --target {{ name }}-train --config "$<CONFIG>")
+    COMMAND "${CMAKE_COMMAND}" --build "${twin}" --target {{ "${goal}" if project.recounts else name ~ "-train" }} --config "$<CONFIG>")
   add_custom_target({{ name }}-optimized ALL)
   add_dependencies({{ name }}-optimized ${scope})
   foreach(target IN LISTS scope)
@@ -182,7 +197,7 @@ endfunction()
 {% endif %}
 
 function(_{{ name }}_optimize)
-  foreach(variable lto {{ "pgo profdata " if project.trains }}{{ "bolt skip " if project.bolts }}excluded own_compile own_link is_chosen)
+  foreach(variable lto {{ "pgo profdata " if project.trains }}{{ "context " if project.recounts }}{{ "bolt skip " if project.bolts }}excluded own_compile own_link is_chosen)
     set(${variable} "")
   endforeach()
   set(language C)
@@ -220,6 +235,9 @@ function(_{{ name }}_optimize)
 {% endif %}
 {% if profile.pgo %}
     set(pgo ON)
+{% endif %}
+{% if profile.recounts %}
+    set(context ON)
 {% endif %}
 {% if profile.bolt %}
     set(bolt "{{ project.recipe(profile).bolt | join(" ") }}")
@@ -306,6 +324,16 @@ function(_{{ name }}_optimize)
 {% endfor %}
 {% endfor %}
     endif()
+{% if project.recounts %}
+    set(recounts "${{ "{" }}{{ NAME }}_RECOUNTS}")
+{% for stage in ("recount", "use") %}
+    {{ "if(recounts)" if loop.first else "elseif(context AND NOT " ~ NAME ~ "_COUNTS)" }}
+{% for variable, step in (("compile", "compile"), ("link", "link"), ("needed", "outside_link")) if project.context_flags(stage)[step] %}
+      string(APPEND {{ variable }} {{ project.context_flags(stage)[step] | with_paths("${recounts}") }})
+{% endfor %}
+{% endfor %}
+    endif()
+{% endif %}
     _{{ name }}_add_training()
   endif()
 {% endif %}

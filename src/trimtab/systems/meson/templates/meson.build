@@ -11,7 +11,7 @@ if opt_name != ''
 {% endfor %}
 {% endfor %}
       ],
-{% for key in ("pgo", "bolt") if profile[key] %}
+{% for key in ("pgo", "recounts", "bolt") if profile[key] %}
       '{{ key }}': true,
 {% endfor %}
 {% for step in ("compile", "link") if project.own(profile)[step] %}
@@ -56,6 +56,13 @@ if opt_name != ''
 {% endfor %}
 {% endfor %}
     endif
+{% for stage in ("recount", "use") if project.recounts %}
+    if 'recounts' in opt_profile and opt_stage == '{{ stage }}'
+{% for step in ("compile", "link") if project.context_flags(stage)[step] %}
+      opt_{{ step }} += {{ project.context_flags(stage)[step] | meson_list(has_paths=true) }}
+{% endfor %}
+    endif
+{% endfor %}
   endif
 {% endif %}
 

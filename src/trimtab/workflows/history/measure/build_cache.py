@@ -97,12 +97,13 @@ class BuildCache:
         words += [] if self.config.project.strip else ["strip=false"]
         is_native = any(word.endswith("=native") for group in compiles for word in group.arguments)
         target = machine.processor if is_native else platform.machine()
-        return Setting(f"{self._tools}, {system}, {target}", _options(words), described)
+        compiler = self.project.toolchain_for(profile).compiler.title
+        return Setting(f"{compiler}{self._linker}, {system}, {target}", _options(words), described)
 
     @cached_property
-    def _tools(self) -> str:
+    def _linker(self) -> str:
         linker = which("ld")
-        return self.project.toolchain.compiler.title + (f", ld {version_of(linker)}" if linker else "")
+        return f", ld {version_of(linker)}" if linker else ""
 
 
 class BuildCaches:

@@ -1,7 +1,7 @@
 """Where a revision is built: in the user's tree, or in a private one that goes from commit to commit."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.base.config.load import Config
@@ -36,14 +36,8 @@ class PastTree:
         for name, original in self.lent.items():
             if not os.path.lexists(tree / name) and (tree / name).resolve().is_relative_to(tree):
                 fresh_copy(original, tree / name)
-
-        def moved(path: Path) -> Path:
-            return tree / path.relative_to(self.root) if path.is_relative_to(self.root) else path
-
-        config, folder = self.config, moved(self.config.folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        training = tuple(replace(each, cwd=folder) for each in config.training)
-        there = replace(config, folder=folder, source=moved(config.source), training=training)
+        there = self.config.moved(self.root, tree)
+        there.folder.mkdir(parents=True, exist_ok=True)
         return Checkout(there, self.folder / "work", self.incremental, tree)
 
 
