@@ -13,9 +13,7 @@ MAIN = r"""
 unsigned step(unsigned), rare(unsigned);
 volatile int one = 1, zero = 0;
 static unsigned pick(unsigned x, int which) {
-  for (int i = 0; i < 3; i++)
-    x = which ? step(step(x) ^ rand()) + step(x + 9) : step(x * 3) - step(rand() + x);
-  return x;
+  return which ? step(step(x) ^ rand()) + step(x + 9) : step(x * 3) - step(rand() + x);
 }
 __attribute__((noinline)) unsigned left(unsigned x) { return pick(x, one); }
 __attribute__((noinline)) unsigned right(unsigned x) { return pick(x, zero); }
