@@ -51,7 +51,7 @@ def test_it_changes_the_code_and_shares_both_trainings(project):
     assert code_digest(saved.shipped("context")) == code["context"]
     refused = project.build("context", "--use-training", found["pgo"]["training"]["path"], status=1)
     assert "trained without pgo_context" in refused["context"]["reason"]
-    assert project.build("context", "--compiler", "gcc", status=1)["context"]["status"] == "skipped"
+    assert project.build("context", "--compiler", "gcc", status=3)["context"]["status"] == "skipped"
 
 
 @pytest.mark.sweep_for(system="meson")

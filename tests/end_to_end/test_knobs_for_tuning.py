@@ -154,15 +154,16 @@ def test_only_a_files_own_exports_stay(project, linker):
 
 
 def test_the_outliner_and_whole_program_vtables(project):
+    stores = "".join(f"p[{n}] = 5;" for n in range(5))  # on x86-64, the use of a global is never outlined
     alike = "".join(
-        f"__attribute__((noinline)) void alike{n}() {{ a = 1; b = 2; c = 3; d = 4; a = 5; b = {n}; }}\n"
+        f"__attribute__((noinline)) void alike{n}(volatile int *p) {{ {stores} p[5] = {n}; }}\n"
         for n in range(20)
     )
-    source = f"""volatile int a, b, c, d;\n{alike}
+    source = f"""volatile int a[6], *volatile all = a;\n{alike}
         struct Shape {{ virtual int area() = 0; }};
-        struct Square : Shape {{ int area() override {{ return a; }} }} square;
+        struct Square : Shape {{ int area() override {{ return a[0]; }} }} square;
         Shape *volatile shape = &square;
-        int main() {{ {"".join(f"alike{n}();" for n in range(20))} return shape->area() != 5; }}
+        int main() {{ {"".join(f"alike{n}(all);" for n in range(20))} return shape->area() != 5; }}
     """
     project.write({"main.cpp": source})
     project.cmake("set(CMAKE_CXX_VISIBILITY_PRESET hidden)\nadd_executable(app main.cpp)", "CXX")

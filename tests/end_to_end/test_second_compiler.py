@@ -1,5 +1,7 @@
 """A profile, or a choice of tune's, may name a compiler other than the baseline's."""
 
+from pathlib import Path
+
 import pytest
 import samples
 from support import BENCHMARK, MAIN, TRAIN, output_of
@@ -15,7 +17,8 @@ def test_it_is_trained_judged_and_adopted_with_that_compiler(project, system):
     found = project.evaluate("other")
     assert found["other"]["compiler"].startswith("Clang 19")
     assert (found["release"]["compiler"], found["other"]["outputs"][0]["outcome"]) == (None, "same")
-    marks = [b"clang version" in found.shipped(name).read_bytes() for name in ("release", "other")]
+    files = [Path(found[name]["artifacts"][0]["debug"]) for name in ("release", "other")]
+    marks = [b"clang version" in each.read_bytes() for each in files]
     assert marks == [False, True]
     adoption = project.run("adopt", "--profile", "other", "--force", "--json", "-").json
     assert adoption["commands"][0].startswith("env CC=clang-19 CXX=clang++-19 ")
@@ -25,7 +28,8 @@ def test_it_is_trained_judged_and_adopted_with_that_compiler(project, system):
 def test_one_that_is_missing_overridden_or_for_another_platform_gives_no_build(project):
     tables = '[profile.a]\ncompiler = "clang-19"\n[profile.b]\ncompiler = "clang-7"\n'
     tables += '[profile.c]\ncompiler = "aarch64-linux-gnu-gcc"\n'
-    project.config(tables, compiler=None, configure=["-DCMAKE_C_COMPILER=gcc"])
+    project.write({"tools.cmake": 'set(CMAKE_C_COMPILER gcc CACHE FILEPATH "" FORCE)\n'})
+    project.config(tables, compiler=None, configure=[f"-DCMAKE_TOOLCHAIN_FILE={project.root}/tools.cmake"])
     found = project.build("a,b,c", status=1)
     assert "the project compiles with GCC" in found["a"]["reason"]
     assert "apt install clang-7" in found["b"]["reason"]

@@ -61,7 +61,7 @@ def test_a_worker_trains_and_this_machine_times(project, tmp_path, cluster, fake
     [trial] = [each for each in found["trials"] if each["change"] == "choice.quick"]
     assert (trial["on_worker"], trial["outcome"], found["winner"]["settings"]) == (True, "kept", ["QUICK"])
     assert places(tmp_path, trial["name"], "-fprofile-generate") == {"worker"}
-    assert found["winner"]["training"]["reused"] is False
+    assert places(tmp_path, trial["name"], "-fprofile-use") == {"worker", "here"}
 
 
 def test_a_worker_with_other_tools_is_not_believed(project, tmp_path, cluster):
