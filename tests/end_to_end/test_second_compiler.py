@@ -30,7 +30,7 @@ def test_one_that_is_missing_overridden_or_for_another_platform_gives_no_build(p
     tables += '[profile.c]\ncompiler = "aarch64-linux-gnu-gcc"\n'
     project.write({"tools.cmake": 'set(CMAKE_C_COMPILER gcc CACHE FILEPATH "" FORCE)\n'})
     project.config(tables, compiler=None, configure=[f"-DCMAKE_TOOLCHAIN_FILE={project.root}/tools.cmake"])
-    found = project.build("a,b,c", status=1)
+    found = project.build("a,b,c", status=3)
     assert "the project compiles with GCC" in found["a"]["reason"]
     assert "apt install clang-7" in found["b"]["reason"]
     assert "builds for aarch64" in found["c"]["reason"]

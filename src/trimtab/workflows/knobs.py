@@ -59,7 +59,7 @@ def _choice(prober: Prober, knob: Knob, value: KnobValue) -> KnobChoice:
     steps = [recipe.flags.compile, recipe.flags.link + recipe.flags.program_link, recipe.bolt]
     if knob.listed_with:
         text = " ".join(f"{each.compile} {each.link} {each.bolt}" for each in knob.spellings)
-        own = set(text.format(value=value).split()) - {"-mllvm"}
+        own = set(text.replace("{value}", str(value)).split()) - {"-mllvm"}
         steps = [_among(each, own) for each in steps]
     return KnobChoice(value, cost, AddedFlags((), *steps))
 
