@@ -29,7 +29,8 @@ def test_a_link_knob_changes_no_compile_flag_under_lto(knob, compiler):
         [best, *_] = with_linkers(profile, dialect, BaselineFacts())
         return resolve(best, dialect, BaselineFacts(), ["use"]).flags.compile
 
+    lacking = {("gcc", "lld"), ("rustc", "own")}
     for base in map(built_in_profiles().get, ("pgo", "size")):
         check_knobs(base)
-        for value in (each for each in knob.values if (compiler, each) != ("gcc", "lld")):
+        for value in (each for each in knob.values if (compiler, each) not in lacking):
             assert compile_flags(base.with_knobs({knob.name: value})) == compile_flags(base)

@@ -58,7 +58,8 @@ def _choice(prober: Prober, knob: Knob, value: KnobValue) -> KnobChoice:
     recipe = resolve(profile, prober.toolchain.compiler.dialect, BaselineFacts(), ["use"])
     steps = [recipe.flags.compile, recipe.flags.link + recipe.flags.program_link, recipe.bolt]
     if knob.listed_with:
-        text = " ".join(f"{each.compile} {each.link} {each.bolt}" for each in knob.spellings)
+        spellings = [each for each in knob.spellings if value in each.values]
+        text = " ".join(f"{each.compile} {each.link} {each.bolt}" for each in spellings)
         own = set(text.replace("{value}", str(value)).split()) - {"-mllvm"}
         steps = [_among(each, own) for each in steps]
     return KnobChoice(value, cost, AddedFlags((), *steps))

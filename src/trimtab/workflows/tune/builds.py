@@ -39,7 +39,7 @@ from trimtab.workflows.tune.space import AS_IT_IS, Combination
 from trimtab.workflows.tune.traits import traits_of
 
 if TYPE_CHECKING:  # it needs Dask
-    from trimtab.workflows.tune.workers import Workers
+    from trimtab.workflows.tune.workers import BuildWorkers
 
 LEFT_OUT = "train.without"  # a combination with this is trained without the run of that number
 
@@ -54,7 +54,7 @@ class ProjectMeasurer:
         choices: Mapping[str, Profile],
         goal: Goal,
         is_timed: bool,
-        workers: "Workers | None" = None,
+        workers: "BuildWorkers | None" = None,
     ) -> None:
         self._traits, self.is_timed = traits_of(project), is_timed
         self.built = {AS_IT_IS: baseline}

@@ -34,7 +34,7 @@ _configs: dict[str, Config] = {}  # on a worker: the one job that it has unpacke
 
 
 @dataclass(frozen=True)
-class _Job:
+class _PackedProject:
     config: Config
     root: Path
     files: dict[Path, tuple[bytes, os.stat_result]]  # by their path from the root
@@ -48,7 +48,7 @@ class _Answer:
     training: bytes | None
 
 
-class Workers:
+class BuildWorkers:
     """After a fault of the cluster's, it warns and takes no more work."""
 
     def __init__(self, client: Any, project: Project) -> None:
@@ -110,14 +110,14 @@ class Workers:
 
 
 @contextmanager
-def workers_at(address: str, project: Project) -> Iterator[Workers]:
+def workers_at(address: str, project: Project) -> Iterator[BuildWorkers]:
     with cluster.connected(address) as client:
         if not cluster.count_workers(client):
             project.warn(f"The cluster at {address} has no workers yet. Until it has, all is built here.")
-        yield Workers(client, project)
+        yield BuildWorkers(client, project)
 
 
-def _packed(project: Project) -> _Job:
+def _packed(project: Project) -> _PackedProject:
     config = project.config
     root = Path(os.path.commonpath([config.folder, config.source]))
     runs = (each.bound(Path(os.devnull), config.source) for each in config.training)
@@ -131,7 +131,7 @@ def _packed(project: Project) -> _Job:
         )
     if not project.device.shares_files:  # it must stay idle, for the timings
         config = replace(config, device=None)
-    return _Job(
+    return _PackedProject(
         config, root, {path.relative_to(root): (path.read_bytes(), info) for path, info in found.items()}
     )
 
@@ -152,7 +152,7 @@ def _build(version: str, key: str, job: bytes, profile: Profile) -> _Answer:
             return _Answer(built.compiler or project.toolchain.compiler.title, baseline, built, training)
 
 
-def _unpacked(job: _Job) -> Config:
+def _unpacked(job: _PackedProject) -> Config:
     tree = empty_folder(cluster.worker_folder("tune", job.config.path) / "tree")
     for name, (content, info) in job.files.items():
         (tree / name).parent.mkdir(parents=True, exist_ok=True)

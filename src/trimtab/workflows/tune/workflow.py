@@ -32,7 +32,7 @@ from trimtab.workflows.tune.worth import Appraisal
 from trimtab.workflows.tune.write import profile_text, write_profile
 
 if TYPE_CHECKING:  # it needs Dask
-    from trimtab.workflows.tune.workers import Workers
+    from trimtab.workflows.tune.workers import BuildWorkers
 
 _FOR_SPEED = "Add a [[benchmark]] that runs what ships, with no emulator. Or use --goal size."
 
@@ -77,7 +77,9 @@ def tune(project: Project, asked: TuneOptions, reports: TuneReports) -> Tuning:
         return _tune(project, asked, reports, workers)
 
 
-def _tune(project: Project, asked: TuneOptions, reports: TuneReports, workers: "Workers | None") -> Tuning:
+def _tune(
+    project: Project, asked: TuneOptions, reports: TuneReports, workers: "BuildWorkers | None"
+) -> Tuning:
     config, choices = project.config, _choices(project.config)
     for choice in choices.values():  # a misspelt compiler must stop it at once
         project.resolver_for(choice)
@@ -134,7 +136,7 @@ def _choices(config: Config) -> dict[str, Profile]:
 
 
 def _measurer(
-    project: Project, asked: TuneOptions, choices: dict[str, Profile], workers: "Workers | None"
+    project: Project, asked: TuneOptions, choices: dict[str, Profile], workers: "BuildWorkers | None"
 ) -> ProjectMeasurer:
     baseline = build_profile(project, project.config.profiles[BASELINE])
     if warning := unweighed_libraries(baseline):
