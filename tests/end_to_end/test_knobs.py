@@ -197,5 +197,8 @@ def test_the_list_of_knobs(project):
     assert values["opt", "z"]["flags"]["compile"] == ["-Oz"]
     assert (values["relr", True]["cost"], values["relr", False]["cost"]) == ("libc", None)
     lacking = {key for key, each in values.items() if each["problem"]}
-    assert lacking - {("linker", "lld")} == {("lto", "thin")}  # GCC finds lld only by its plain name
+    of_llvm = {"outline", "codegen_units", "whole_program_vtables", "pgo_cold", "pgo_context"}
+    others = {each for each in lacking if each[0] not in of_llvm}
+    assert of_llvm <= {name for name, _ in lacking}
+    assert others - {("linker", "lld")} == {("lto", "thin")}  # GCC finds lld only by its plain name
     assert "-Wl,--icf=all [costs identity]" in project.run("knobs").stdout

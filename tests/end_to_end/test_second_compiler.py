@@ -35,7 +35,7 @@ def test_one_that_is_missing_overridden_or_for_another_platform_gives_no_build(p
     assert "apt install clang-7" in found["b"]["reason"]
     assert "builds for aarch64" in found["c"]["reason"]
     project.config('[tune.choice.typo]\ncompiler = "clnag"\n')
-    assert "'clnag' was not found" in project.run("tune", "--goal", "size", status=2).stderr
+    assert "'clnag' was not found" in project.run("tune", "--goal", "size", status=3).stderr
 
 
 def test_tune_takes_it_where_it_pays_and_then_tries_its_knobs(project):
