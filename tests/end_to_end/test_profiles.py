@@ -159,6 +159,15 @@ def test_a_project_that_writes_into_its_source_tree_does_not_get_to(project, how
     assert output_of(project.build("lto").shipped("lto")) == "7\n"
 
 
+def test_the_copy_of_a_source_tree_has_its_empty_folders(project):
+    (project.root / "made/here").mkdir(parents=True)
+    project.cmake(
+        TARGETS + "add_custom_command(TARGET app POST_BUILD COMMAND touch ${CMAKE_SOURCE_DIR}/made/here/x)"
+    )
+    project.config(copy_source=True)
+    assert output_of(project.build("release").shipped("release")) == "4\n"
+
+
 def test_a_write_that_cannot_be_foreseen_is_reported_and_can_be_prevented(project):
     project.cmake(
         TARGETS + "add_custom_command(TARGET app POST_BUILD COMMAND touch ${CMAKE_SOURCE_DIR}/stamp)"

@@ -1,5 +1,7 @@
 """Keeps a copy of a source tree up to date with the user's edits, and leaves what a build wrote there."""
 
+import os
+import shutil
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -36,5 +38,20 @@ class SourceCopy:
             fresh_copy(self._sources.root / name, copy := self._target / name)
             copy.chmod(copy.stat().st_mode | stat.S_IWUSR)
             set_time(copy)
+        if self.is_new:
+            _copy_empty_folders(self._sources, self._target)
         self._records.save(_RECORD, self._key, current)
         return True
+
+
+def _copy_empty_folders(sources: SourceTree, target: Path) -> None:
+    """A build may expect its obj/ to be there."""
+    folders = {parent for name in sources.files for parent in Path(name).parents}
+    for folder in folders:
+        for entry in os.scandir(sources.root / folder):
+            if (
+                folder / entry.name not in folders
+                and entry.is_dir()
+                and not any(f for _, _, f in os.walk(entry))
+            ):
+                shutil.copytree(entry, target / folder / entry.name, dirs_exist_ok=True)

@@ -18,7 +18,6 @@ def copy_sources(sources: SourceTree, target: Path, notes: Path) -> bool:
     copy = SourceCopy(sources, target, notes)
     changed = copy.update(partial(_set_time, is_update=not copy.is_new))
     if copy.is_new:
-        _copy_empty_folders(sources, target)
         _copy_repository(sources.root / ".git", target / ".git")
     return changed
 
@@ -33,19 +32,6 @@ def _set_time(copy: Path, *, is_update: bool) -> None:
         os.utime(copy, _LONG_AGO)
     elif is_update:
         copy.touch()
-
-
-def _copy_empty_folders(sources: SourceTree, target: Path) -> None:
-    """A makefile may expect its obj/ to be there."""
-    folders = {parent for name in sources.files for parent in Path(name).parents}
-    for folder in folders:
-        for entry in os.scandir(sources.root / folder):
-            if (
-                folder / entry.name not in folders
-                and entry.is_dir()
-                and not any(f for _, _, f in os.walk(entry))
-            ):
-                shutil.copytree(entry, target / folder / entry.name, dirs_exist_ok=True)
 
 
 def _copy_repository(original: Path, copy: Path) -> None:
