@@ -8,11 +8,13 @@ First: python examples/prepare.py cpython
 import argparse
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
 import tomllib
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 from trimtab import api
@@ -24,11 +26,14 @@ def by_hand(example, compiler):
     """Make carries on from an earlier run."""
     folder = example / "data/by-hand"
     folder.mkdir(exist_ok=True)
+    # Its configure takes the first llvm-ar and llvm-profdata on PATH, which must be the compiler's own.
+    path = f"{Path(shutil.which(compiler)).resolve().parent}{os.pathsep}{os.environ['PATH']}"
+    run = partial(subprocess.run, cwd=folder, env=os.environ | {"PATH": path}, check=True)
     if not (folder / "Makefile").exists():
         options = ["--enable-optimizations", "--with-lto", f"CC={compiler}"]
-        subprocess.run([example / "upstream/configure", *options], cwd=folder, check=True)
+        run([example / "upstream/configure", *options])
     if not (folder / "profile-run-stamp").exists() or not (folder / "python").exists():
-        subprocess.run(["make", f"-j{os.cpu_count()}"], cwd=folder, check=True)
+        run(["make", f"-j{os.cpu_count()}"])
     return folder
 
 

@@ -228,3 +228,10 @@ def test_it_keeps_to_its_budget_and_its_limits_and_keeps_nothing_broken(
     assert any(space.has_same_code(found.best, each) for each in [frozenset(), *project.tested])
     assert math.prod(times.get(each, 1) for each in found.best) <= 1.03
     assert math.prod(sizes.get(each, 1) for each in found.best) <= 1.1001
+
+
+def test_a_knob_stays_if_the_file_would_grow_without_it():
+    """LTO brings lld along, which writes less padding than the project's linker."""
+    lto = ("lto", "full")
+    assert lto in search(MadeUp(SMALL | {lto: 1.001}, padding={lto: -5000})).best
+    assert lto not in search(MadeUp(SMALL | {lto: 1.001}, padding={lto: -100})).best

@@ -52,7 +52,7 @@ class Rules:
         if self.trials.weights[without].content == self.trials.weights[best].content:
             return True
         by_size = self._goes_by_size(without, best)
-        if (by_size and self.is_smaller(best, without)) or self.too_large(without):
+        if (by_size and self._is_missed(without, best)) or self.too_large(without):
             return False
         if has_same_code(without, best) or not self.trials.measurer.is_timed:
             return True
@@ -79,6 +79,12 @@ class Rules:
         if is_free and new.loaded < old.loaded and new.file < old.file:
             return True
         return new.loaded <= old.loaded * (1 - least) and new.file + new.loaded < old.file + old.loaded
+
+    def _is_missed(self, without: Combination, best: Combination) -> bool:
+        """Padding earns a knob no place, but to take one out must not add to what ships."""
+        new, old = self.trials.weights[without], self.trials.weights[best]
+        is_padded = new.file + new.loaded > (old.file + old.loaded) * (1 + _LEAST_SAVING)
+        return is_padded or self.is_smaller(best, without)
 
     def _goes_by_size(self, one: Combination, other: Combination) -> bool:
         return self.objective.goal == "size" or has_same_code(one, other)
