@@ -9,6 +9,7 @@ from trimtab.base.model.progress import Progress
 from trimtab.build.build import build_profile
 from trimtab.build.project import open_project
 from trimtab.workflows.evaluate.interface import interface_losses
+from trimtab.workflows.evaluate.interface_check import check_interface
 
 CUT = '[profile.cut]\nextends = "size"\ndefines = ["CUT"]\n'
 
@@ -195,6 +196,59 @@ def test_inline_functions_and_static_initialisers_may_go(project, compiler, prof
     )
     project.config(TRAIN, compiler=compiler, artifacts=["app", "libshapes.so"])
     assert findings(*compared(project, profile)) == []
+
+
+@pytest.mark.sweep_for(compiler="clang-19")
+def test_an_explicit_instantiation_that_a_setting_removes_is_a_doubt(project, compiler):
+    twice = """
+        template <class T> T twice(T x) { return x + x; }
+        template int twice(int);
+        #ifndef CUT
+        template long twice(long);
+        #endif
+        int seed() { return 4; }
+    """
+    project.write({"shapes.cc": SHAPES, "twice.cc": twice})
+    project.cmake("add_library(shapes SHARED shapes.cc twice.cc)", "CXX")
+    idle = '[profile.idle]\nextends = "size"\ndefines = ["IDLE"]\n'
+    project.config(CUT + idle, compiler=compiler, targets=["shapes"], artifacts=["libshapes.so"])
+    config = load_config(project.root)
+    with open_project(config, None, Progress()) as opened:
+        baseline, *others = (
+            build_profile(opened, config.profiles[name]) for name in ("release", "idle", "cut")
+        )
+        idle, cut = (check_interface(opened, each, baseline) for each in others)
+    assert (idle.result, cut.result) == ("passed", "unmet")
+    assert cut.finding.startswith(
+        "libshapes.so no longer has _Z5twiceIlET_S0_, which its own settings remove."
+    )
+
+
+@pytest.mark.parametrize(
+    ("compiler", "shared"), [("gcc", "libshared.so"), ("x86_64-w64-mingw32-gcc", "libshared.dll")]
+)
+def test_an_archive_and_a_dll_keep_their_constructors_and_named_sections(project, compiler, shared):
+    source = """
+        volatile int port;
+        #define CODEC(n) __attribute__((used, retain, section("codecs"))) const int n = 1;
+        __attribute__((constructor)) static void stays(void) { port = 1; }
+        #ifndef CUT
+        static CODEC(first)
+        __attribute__((constructor)) static void goes(void) { port = 2; }
+        #endif
+    """
+    project.write({"core.c": source})
+    project.cmake("add_library(shared SHARED core.c)\nadd_library(static STATIC core.c)")
+    project.config(CUT, compiler=compiler, artifacts=[shared, "libstatic.a"], targets=["shared", "static"])
+    size, cut = compared(project, "size", "cut")
+    # MinGW ignores `retain`, so section GC does drop the table.
+    dropped = ["Doubt: libshared.dll no longer has the section codecs."] if "mingw" in compiler else []
+    assert findings(size) == dropped
+    assert {each.removeprefix("Doubt: ") for each in findings(cut)} == {
+        f"{file} no longer {what}."
+        for file in (shared, "libstatic.a")
+        for what in ("runs the constructor or destructor goes", "has the section codecs")
+    }
 
 
 @pytest.mark.sweep

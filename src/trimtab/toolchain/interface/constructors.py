@@ -8,16 +8,19 @@ from itertools import chain
 from pathlib import Path
 
 from trimtab.toolchain.interface.model import Difference, Interface, doubt, loss
-from trimtab.toolchain.tables import bitcode, elf
-from trimtab.toolchain.tables.contents import DAMAGED
+from trimtab.toolchain.tables import bitcode, elf, pe
+from trimtab.toolchain.tables.contents import DAMAGED, Contents
 
 TABLES = re.compile(r"\.((preinit|init|fini)_array|ctors|dtors)(\.\d+)?")
 
+_COFF_TABLES = re.compile(r"\.[cd]tors(\.\d+)?|\.CRT\$X.*")
 _START_FILES = frozenset({"frame_dummy", "__do_global_dtors_aux", "__do_init", "__do_fini"})
 # Compilers make these for C++ objects, and merge, rename or evaluate them as they like. So with Rust's.
-_GENERATED = re.compile(r"_GLOBAL__|_sub_[ID]_|__cxx_global_|__static_init|_ZN.*17h[0-9a-f]{16}E|_R[CMXYNI]")
+_GENERATED = re.compile(
+    r"_GLOBAL__|_sub_[ID]_|__cxx_global_|__static_init|\?\?__[EF]|_ZN.*17h[0-9a-f]{16}E|_R[CMXYNI]"
+)
 _BITCODE_TABLE = re.compile(rb"llvm\.global_[cd]tors")
-_ANY_TABLE = re.compile(_BITCODE_TABLE.pattern + rb"|\.init_array|\.ctors|\.gnu\.lto__GLOBAL__")
+_ANY_TABLE = re.compile(_BITCODE_TABLE.pattern + rb"|\.init_array|\.ctors|\.CRT\$X|\.gnu\.lto__GLOBAL__")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Compiles:
     before: Mapping[str, list[Path]]
     after: Mapping[str, list[Path]]
     was_optimised: bool
+    has_own_settings: bool  # rather than only another level of optimisation
 
 
 def read_constructors(file: elf.ElfTables) -> list[frozenset[str]]:
@@ -38,6 +42,17 @@ def read_constructors(file: elf.ElfTables) -> list[frozenset[str]]:
         if place in wanted and each.type == elf.STT_FUNC:
             names[place].add(each.name.partition(".")[0])  # LTO adds suffixes
     return [frozenset(names[each]) for each in targets]
+
+
+def _in_coff(data: Contents) -> Iterator[str]:
+    file = pe.PeTables(data)
+    tables = [each for each in file.sections if _COFF_TABLES.fullmatch(each.name)]
+    symbols = file.symbols() if tables else {}
+    pointers = chain.from_iterable(map(file.pointers, tables))
+    targets = {(symbols[index].section, symbols[index].value + distance) for index, distance in pointers}
+    for each in symbols.values():
+        if each.is_function and each.section > 0 and (each.section, each.value) in targets:
+            yield each.name.removeprefix(file.name_prefix).partition(".")[0]
 
 
 def _in_object(file: elf.ElfTables) -> Iterator[tuple[int, int]]:
@@ -84,7 +99,16 @@ def compare_constructors(
     """
     before = [min(each) for each in own_constructors(old) if each]
     missing = set(Counter(before) - Counter(name for each in new.constructors for name in each))
-    if are_exposed and before and not new.constructors:
+    if old.is_pe:  # only its C library knows where the tables are
+        if objects := compiles():
+            listed = _in_objects(chain(*objects.before.values()), None) if objects.before else None
+            if listed is not None:
+                yield from _trace(listed, objects)
+            elif objects.has_own_settings:
+                yield from doubt(
+                    "has {} that were not compared, since its objects can't be read", ["constructors"]
+                )
+    elif are_exposed and before and not new.constructors:
         yield from loss("no longer runs any of its constructors, such as {}", [min(before)])
     elif not (old.has_symbols and new.has_symbols):
         if len(new.constructors) < len(old.constructors) and (objects := compiles()):
@@ -126,7 +150,9 @@ def _in_objects(objects: Iterable[Path], names: set[str] | None) -> set[str] | N
     found: set[str] = set()
     try:
         for data in (each.read_bytes() for each in objects):
-            if not bitcode.is_bitcode(data):
+            if pe.is_coff(data) and not bitcode.is_bitcode(data):
+                found.update(_in_coff(data))
+            elif not bitcode.is_bitcode(data):
                 found = found.union(*read_constructors(elf.ElfTables(data)))
             elif names and (not data.startswith(bitcode.MAGICS) or _BITCODE_TABLE.search(data)):
                 found |= {

@@ -18,6 +18,10 @@ _NOT_THE_AUTHORS = re.compile(
     r"|_ZN.*17h[0-9a-f]{16}E.*|_R[CMXYNI].*|__(rust|rdl_|rg_)\w+|rust_(eh|metadata)_\w+"
     r"|rust_(panic|begin_unwind)|anon\.[0-9a-f]{32}\..*"
 )
+# Every user of the standard library has its templates. Only an explicit instantiation emits such accessors.
+_STANDARD_TEMPLATE = re.compile(
+    r"_Z(T[VIST]|GV)?Z?N?[KVRO]*(S[tabsiod]|9__gnu_cxx)(?!.*(4size|5empty|3get)Ev$)"
+)
 _KINDS = {
     elf.STT_FUNC: Export("function"),
     elf.STT_GNU_IFUNC: Export("function"),
@@ -77,6 +81,13 @@ def _is_offered(symbol: elf.ElfSymbol) -> bool:
 def _export(symbol: elf.ElfSymbol, is_default: bool, is_inline: bool | None) -> Export:
     kind = _KINDS.get(symbol.type, Export()).kind
     return Export(kind, symbol.size if kind.endswith("variable") else 0, is_default, is_inline)
+
+
+def dropped_weak_exports(old: Interface, new: Interface) -> set[str]:
+    """Inline functions, but also explicit instantiations and GCC's vtables, which look the same."""
+    kept = {name for name, _ in new.exports}
+    weak = {name for (name, _), each in old.exports.items() if each.is_inline}
+    return {name for name in weak - kept if not _STANDARD_TEMPLATE.match(name)}
 
 
 def compare_exports(old: Interface, new: Interface, unwanted: Collection[str] = ()) -> Iterator[Difference]:

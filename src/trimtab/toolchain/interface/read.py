@@ -7,7 +7,12 @@ from trimtab.toolchain.interface.constructors import read_constructors
 from trimtab.toolchain.interface.exports import dynamic_exports, object_exports, pe_exports
 from trimtab.toolchain.interface.linker_script import LinkerScript
 from trimtab.toolchain.interface.model import Export, Interface
-from trimtab.toolchain.interface.sections import read_registries, read_sections
+from trimtab.toolchain.interface.sections import (
+    add_sections,
+    pe_data_sections,
+    read_registries,
+    read_sections,
+)
 from trimtab.toolchain.tables import bitcode, elf, pe
 from trimtab.toolchain.tables.contents import DAMAGED, Contents, has_members, mapped, members
 
@@ -20,7 +25,9 @@ def read_interface(
     with suppress(*DAMAGED, OSError), mapped(shipped) as data, mapped(linked) as original:
         if data[:2] == pe.MAGIC:
             file = pe.PeTables(data)
-            return Interface("library", True, pe_exports(file), libraries=list(file.imported_libraries()))
+            found = Interface("library", True, pe_exports(file), libraries=list(file.imported_libraries()))
+            add_sections(found, pe_data_sections(file))
+            return found
         if data[:4] == elf.MAGIC and (tables := elf.ElfTables(data)).type != elf.ET_REL:
             return _linked(tables, elf.ElfTables(original), script or LinkerScript())
         found = Interface("archive")
@@ -67,10 +74,13 @@ def _add_object(archive: Interface, data: Contents) -> bool:
         file = elf.ElfTables(data)
         exports = object_exports(file)
         archive.constructors += read_constructors(file)
+        add_sections(archive, read_sections(file, LinkerScript()).items())
     elif name := pe.imported_name(data):
         exports = {(name, ""): Export()}
     elif pe.is_coff(data):
-        exports = pe_exports(pe.PeTables(data))
+        coff = pe.PeTables(data)
+        exports, archive.is_pe = pe_exports(coff), True
+        add_sections(archive, pe_data_sections(coff))
     else:
         return False
     archive.exports |= exports

@@ -1,14 +1,19 @@
 """The sections that something finds by name or by address, and not through a reference."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from trimtab.toolchain.interface.linker_script import STANDARD_SECTION, LinkerScript
 from trimtab.toolchain.interface.model import Difference, Interface, Placed, doubt, loss
-from trimtab.toolchain.tables import elf
+from trimtab.toolchain.tables import elf, pe
 
 _BOUND = re.compile(r"__(?:start|stop)_(\w+)")
+_STANDARD_IN_PE = re.compile(
+    r"\.([pxie]data.*|didat|CRT|tls|reloc|buildid|00cfg|g[fi]ids|gehcont|gljmp|gxfg|sxdata|retplne|voltbl|fptable)"
+    r"|_RDATA"
+)
 
 
 def read_sections(file: elf.ElfTables, script: LinkerScript) -> dict[str, Placed]:
@@ -49,6 +54,23 @@ def _placed(
     return Placed(start, size, "variables" if section.flags & elf.SHF_WRITE else "constants", objects, first)
 
 
+def pe_data_sections(file: pe.PeTables) -> Iterator[tuple[str, Placed]]:
+    """The author's own. A linker joins those whose names differ only after a $."""
+    for each in file.sections:
+        name, size = each.name.partition("$")[0], each.memory_size or each.file_size
+        if size and each.is_loaded and not (each.is_code or _STANDARD_IN_PE.fullmatch(name)):
+            yield name, Placed(0, size, "variables" if each.is_writable else "constants", {}, None)
+
+
+def add_sections(interface: Interface, sections: Iterable[tuple[str, Placed]]) -> None:
+    """For a PE file or an archive, which doesn't tell what is found by a section's name."""
+    for name, new in sections:
+        if new.holds != "code" and not STANDARD_SECTION.fullmatch(name):
+            old = interface.sections.get(name, replace(new, size=0, objects={}))
+            objects = Counter(old.objects) + Counter(new.objects)
+            interface.sections[name] = replace(old, size=old.size + new.size, objects=objects)
+
+
 def read_registries(file: elf.ElfTables) -> set[str]:
     if not file.symbols:
         return {each.name for each in file.sections if each.name.isidentifier()}
@@ -85,6 +107,8 @@ def compare_sections(old: Interface, new: Interface, script: LinkerScript) -> It
                 yield from loss(f"no longer has {what} {{}}", [name], is_sure=is_placed)
         elif is_placed and was.holds != "code" and now.size < was.size:
             yield from _shrunk(f"{what} {name}", was, now, is_sure=is_sought or was.holds == "constants")
+        elif (old.is_pe or old.kind == "archive") and now.size < was.size:
+            yield from _shrunk(f"{what} {name}", was, now, is_sure=False)
 
 
 def _starts_alike(was: Placed, now: Placed) -> bool:

@@ -13,6 +13,8 @@ _BIG_OBJECT = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _FOR_THE_LINKER, _DISCARDABLE, _WRITABLE = 0xA00, 0x2000000, 0x80000000
 _COMDAT, _NO_DUPLICATES = 0x1000, 1
 _EXTERNAL, _STATIC = 2, 3
+_FUNCTION = 0x20
+_CODE = 0x20
 
 
 class PeSection(NamedTuple):
@@ -21,12 +23,18 @@ class PeSection(NamedTuple):
     address: int
     file_size: int  # with padding, in a linked file
     offset: int  # 0 if it is filled with zeros
+    relocations_at: int
+    relocations: int
     flags: int
 
     @property
     def is_loaded(self) -> bool:
         is_extra = self.flags & (_FOR_THE_LINKER | _DISCARDABLE) or self.name.startswith(".debug")
         return self.name == ".reloc" or not is_extra
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.flags & _CODE)
 
     @property
     def is_writable(self) -> bool:
@@ -43,6 +51,14 @@ def imported_name(data: Contents) -> str | None:
     return text_at(data, 20) if data[:6] == b"\0\0\xff\xff\0\0" else None
 
 
+class CoffSymbol(NamedTuple):
+    name: str
+    value: int
+    section: int  # counted from 1
+    is_function: bool
+    storage: int
+
+
 class PeTables:
     def __init__(self, data: Contents) -> None:
         self.data, self.is_linked = data, data[:2] == MAGIC
@@ -51,13 +67,14 @@ class PeTables:
             raise ValueError("it has no PE header")
         if data[12:28] == _BIG_OBJECT:
             count, self._symbols_at, self._symbols = struct.unpack_from("<44xIII", data)
-            self._symbol, table = struct.Struct("<8sIi2xBB"), 56
+            self._symbol, table = struct.Struct("<8sIiHBB"), 56
         else:
             count, self._symbols_at, self._symbols, optional = struct.unpack_from("<2xH4xIIH", data, at)
-            self._symbol, table = struct.Struct("<8sIh2xBB"), at + 20 + optional
+            self._symbol, table = struct.Struct("<8sIhHBB"), at + 20 + optional
         self._optional_at = at + 20
+        self.name_prefix = "_" if data[at : at + 2] == _MACHINES[0] else ""  # before each name of C's
         self._strings = self._symbols_at + self._symbols * self._symbol.size
-        rows = (struct.unpack_from("<8sIIII12xI", data, table + 40 * index) for index in range(count))
+        rows = (struct.unpack_from("<8sIIIII4xH2xI", data, table + 40 * index) for index in range(count))
         self.sections = [PeSection(self._section_name(row[0]), *row[1:]) for row in rows]
 
     def exports(self) -> list[str]:
@@ -80,18 +97,37 @@ class PeTables:
 
     def global_symbols(self) -> Iterator[tuple[str, bool]]:
         """Those that an object defines, each with whether other objects may hold copies of it."""
-        index, shared = 0, set()
+        symbols, shared = self.symbols(), set()
+        for index, (name, value, section, _, storage) in symbols.items():
+            has_extra = index + 1 < self._symbols and index + 1 not in symbols
+            if (
+                storage == _STATIC
+                and has_extra
+                and section > 0
+                and self.sections[section - 1].flags & _COMDAT
+            ):
+                if self.data[self._symbols_at + (index + 1) * self._symbol.size + 14] > _NO_DUPLICATES:
+                    shared.add(section)
+            elif storage == _EXTERNAL and (section > 0 or (section == 0 and value)):
+                yield name, section in shared
+
+    def symbols(self) -> dict[int, CoffSymbol]:
+        """By their index, which counts the extra records between them."""
+        index, found = 0, {}
         while index < self._symbols:
             at = self._symbols_at + index * self._symbol.size
-            field, value, section, kind, extra = self._symbol.unpack_from(self.data, at)
-            if kind == _STATIC and extra and section > 0 and self.sections[section - 1].flags & _COMDAT:
-                if self.data[at + self._symbol.size + 14] > _NO_DUPLICATES:
-                    shared.add(section)
-            elif kind == _EXTERNAL and (section > 0 or (section == 0 and value)):
-                far = self._strings + int.from_bytes(field[4:], "little")
-                name = text_at(field + b"\0", 0) if field[0] else text_at(self.data, far)
-                yield name, section in shared
+            field, value, section, kind, storage, extra = self._symbol.unpack_from(self.data, at)
+            far = self._strings + int.from_bytes(field[4:], "little")
+            name = text_at(field + b"\0", 0) if field[0] else text_at(self.data, far)
+            found[index] = CoffSymbol(name, value, section, kind == _FUNCTION, storage)
             index += 1 + extra
+        return found
+
+    def pointers(self, section: PeSection) -> Iterator[tuple[int, int]]:
+        """For each in an object's section, the index of a symbol and the distance from it."""
+        for number in range(section.relocations):
+            place, symbol = struct.unpack_from("<II", self.data, section.relocations_at + 10 * number)
+            yield symbol, struct.unpack_from("<I", self.data, section.offset + place)[0]
 
     def _directory(self, index: int) -> int:
         """Its offset in the file, or 0."""

@@ -17,7 +17,7 @@ from trimtab.toolchain.interface.constructors import (
     compare_constructors,
     own_constructors,
 )
-from trimtab.toolchain.interface.exports import compare_exports
+from trimtab.toolchain.interface.exports import compare_exports, dropped_weak_exports
 from trimtab.toolchain.interface.linker_script import LinkerScript, read_scripts
 from trimtab.toolchain.interface.model import Difference, Interface, doubt, loss
 from trimtab.toolchain.interface.needs import compare_needs, newest_versions
@@ -32,6 +32,7 @@ class InterfaceComparison:
     lost: frozenset[str]  # a key for each lost thing, which is the same in every profile that loses it
     doubts: tuple[str, ...]  # sentences on changes that may be harmful, and on files that can't be read
     summary: str  # what was compared, said as for a whole interface
+    dropped_weak: frozenset[tuple[str, str]]  # files and symbols: no loss if optimisation alone drops them
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class _ComparedFile:
 def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
     ours, compared = _files(built), []
     differences: list[tuple[str, Difference]] = []
+    dropped_weak: set[tuple[str, str]] = set()
     for name, theirs in sorted(_files(baseline).items()):
         script = theirs.script()
         if name not in ours:
@@ -74,6 +76,7 @@ def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
         elif (old := theirs.read(script)) and (new := ours[name].read(script)):
             found = _compare(theirs, ours[name], old, new, script)
             compared.append((old, script))
+            dropped_weak |= {(name, each) for each in dropped_weak_exports(old, new)}
         else:
             is_same = file_digest(theirs.shipped) == file_digest(ours[name].shipped)
             words = "was {}: it changed, and can't be read as ELF, PE or an archive"
@@ -89,6 +92,7 @@ def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
         ),
         tuple(_sentence(name, each) for name, each in differences if not each.is_loss),
         _summary(compared),
+        frozenset(dropped_weak),
     )
 
 
@@ -116,7 +120,7 @@ def _compare(
     if new.bitcode_members <= old.bitcode_members:
         compiles = partial(_compiles, ours.built, theirs.built)
         yield from compare_constructors(old, new, compiles, are_exposed=script.exposes_constructors)
-    yield from compare_sections(old, new, script)
+        yield from compare_sections(old, new, script)
 
 
 def _wanted(built: Built) -> set[str]:
@@ -131,7 +135,8 @@ def _compiles(built: Built, baseline: Built) -> Compiles | None:
     theirs = _macros(baseline)
     if not (built.profile.configure or built.profile.cflags) and _macros(built) == theirs:
         return None
-    return Compiles(_objects(baseline), _objects(built), "unoptimised" not in theirs)
+    has_own_settings = bool(built.profile.settings or built.profile.cflags)
+    return Compiles(_objects(baseline), _objects(built), "unoptimised" not in theirs, has_own_settings)
 
 
 def _macros(built: Built) -> set[str]:

@@ -1,7 +1,9 @@
 """Judges what a profile's files have lost of the baseline's interface, by who asked for the loss."""
 
+import re
 from dataclasses import replace
 
+from trimtab.base.errors import some_of
 from trimtab.base.model.evaluation import VerdictCheck
 from trimtab.base.model.profile import Profile
 from trimtab.build.build import Built, build_profile
@@ -11,6 +13,9 @@ from trimtab.workflows.evaluate.binaries import lost_hardening
 from trimtab.workflows.evaluate.interface import interface_losses
 
 _MOST_SENTENCES = 3
+_OPTIMISING_FLAG = re.compile(
+    r"-[Omg]|--param|-f(?!visibility).*(inlin|unroll|vectori|lto|sections|plt|frame)"
+)
 
 
 def check_interface(project: Project, built: Built, baseline: Built) -> VerdictCheck:
@@ -23,7 +28,36 @@ def check_interface(project: Project, built: Built, baseline: Built) -> VerdictC
         return VerdictCheck("interface", "unmet", f"{losses} Its own settings ask for that.")
     if doubts := [*hardening, *found.doubts]:
         return VerdictCheck("interface", "unmet", " ".join(doubts[:_MOST_SENTENCES]))
+    if doubts := _weak_export_doubts(project, built.profile, baseline, found.dropped_weak):
+        built.result.warnings += doubts
+        return VerdictCheck("interface", "unmet", " ".join(doubts[:_MOST_SENTENCES]))
     return VerdictCheck("interface", "passed", found.summary)
+
+
+def _weak_export_doubts(
+    project: Project, profile: Profile, baseline: Built, dropped: frozenset[tuple[str, str]]
+) -> list[str]:
+    """No optimiser drops an explicit instantiation or a vtable that others need, but a setting can."""
+    hiding = [name for name, value in profile.knobs.items() if KNOBS[name].costs.get(value) == "exports"]
+    optimising = replace(
+        profile.without(*hiding),
+        defines=(),
+        cflags=tuple(filter(_OPTIMISING_FLAG.match, profile.cflags)),
+        ldflags=tuple(filter(_OPTIMISING_FLAG.match, profile.ldflags)),
+        configure=(),
+    )
+    if not dropped or optimising == profile:
+        return []
+    optimising = optimising.with_knobs({"bolt": False})
+    if not optimising.builds_like(baseline.profile):
+        control = build_profile(project, replace(optimising, name=f"{profile.name}.optimised"))
+        dropped -= interface_losses(control, baseline).dropped_weak if control.ok else frozenset()
+    return [
+        f"{file} no longer has {some_of(sorted(name for each, name in dropped if each == file), 5)}, which "
+        "its own settings remove. That is harmless for what is inline, but not for an explicit "
+        "instantiation or a vtable."
+        for file in sorted({file for file, _ in dropped})
+    ]
 
 
 def _asked_for(project: Project, built: Built, baseline: Built, lost: frozenset[str]) -> bool:
