@@ -5,13 +5,16 @@ import samples
 from support import TRAIN, output_of
 
 from trimtab.base.config.load import load_config
+from trimtab.base.model.graph import ObjectFile
 from trimtab.base.model.progress import Progress
 from trimtab.build.build import build_profile
 from trimtab.build.project import open_project
+from trimtab.toolchain.interface.initialisers import lost_uses
 from trimtab.workflows.evaluate.interface import interface_losses
 from trimtab.workflows.evaluate.interface_check import check_interface
 
 CUT = '[profile.cut]\nextends = "size"\ndefines = ["CUT"]\n'
+IDLE = '[profile.idle]\nextends = "size"\ndefines = ["IDLE"]\n'
 
 LIBRARY = r"""
 #include <stdio.h>
@@ -210,14 +213,8 @@ def test_an_explicit_instantiation_that_a_setting_removes_is_a_doubt(project, co
     """
     project.write({"shapes.cc": SHAPES, "twice.cc": twice})
     project.cmake("add_library(shapes SHARED shapes.cc twice.cc)", "CXX")
-    idle = '[profile.idle]\nextends = "size"\ndefines = ["IDLE"]\n'
-    project.config(CUT + idle, compiler=compiler, targets=["shapes"], artifacts=["libshapes.so"])
-    config = load_config(project.root)
-    with open_project(config, None, Progress()) as opened:
-        baseline, *others = (
-            build_profile(opened, config.profiles[name]) for name in ("release", "idle", "cut")
-        )
-        idle, cut = (check_interface(opened, each, baseline) for each in others)
+    project.config(CUT + IDLE, compiler=compiler, targets=["shapes"], artifacts=["libshapes.so"])
+    idle, cut = interface_checks(project, "idle", "cut")
     assert (idle.result, cut.result) == ("passed", "unmet")
     assert cut.finding.startswith(
         "libshapes.so no longer has _Z5twiceIlET_S0_, which its own settings remove."
@@ -260,6 +257,95 @@ def test_static_initialisers_that_are_compiled_out_are_a_doubt(project, compiler
     assert findings(*compared(project, "cut")) == [
         "Doubt: app no longer has the static initialisers of plugin.cc."
     ]
+
+
+REGISTRY = r"""
+#include <iostream>
+#include <string>
+int enrol(const std::string &);
+static int first = enrol("first");
+#ifndef CUT
+static int second = enrol("second");
+#endif
+#ifdef IDLE
+static_assert(true, "");
+#endif
+"""
+TWO_INITIALISERS = """
+extern "C" int rand();
+static int first = rand();
+#ifndef CUT
+static int second = rand();
+#endif
+#ifdef IDLE
+int idle() { return rand(); }
+#endif
+int main() {}
+"""
+
+
+def interface_checks(project, *names):
+    config = load_config(project.root)
+    with open_project(config, None, Progress()) as opened:
+        baseline, *others = (build_profile(opened, config.profiles[name]) for name in ("release", *names))
+        return [check_interface(opened, each, baseline) for each in others]
+
+
+@pytest.mark.sweep_for(compiler="clang-19")
+def test_one_of_several_static_initialisers_that_a_setting_removes_is_a_doubt(project, compiler):
+    main = "#include <string>\nint enrol(const std::string &s) { return s.size(); }\nint main() {}\n"
+    project.write({"plugins.cc": REGISTRY, "main.cc": main})
+    project.cmake("add_executable(app main.cc plugins.cc)", "CXX")
+    project.config(CUT + IDLE, compiler=compiler)
+    idle, cut = interface_checks(project, "idle", "cut")
+    assert (idle.result, cut.result) == ("passed", "unmet"), idle.finding
+    assert cut.finding.startswith("The static initialisers of plugins.cc have lost a use of ")
+    assert "_ZL6second" in cut.finding
+
+
+@pytest.mark.parametrize(
+    ("rule", "finding"),
+    [
+        ("app: main.o\n\t$(CXX) $(LDFLAGS) main.o -o app\n", "main.cc have lost a use of _ZL6second, rand."),
+        ("app:\n\t$(CXX) $(CXXFLAGS) $(LDFLAGS) main.cc -o app\n", "main.cc were not compared"),
+    ],
+)
+def test_a_makefile_can_lose_a_static_initialiser_too(project, rule, finding):
+    for name in ("CMakeLists.txt", "main.c"):
+        (project.root / name).unlink()
+    project.write({"main.cc": TWO_INITIALISERS, "Makefile": "CXXFLAGS += -O2 -MMD\n" + rule})
+    project.config(CUT, compiler="gcc", system="make", artifacts=["app"])
+    [cut] = interface_checks(project, "cut")
+    assert cut.result == "unmet"
+    assert finding in cut.finding
+
+
+@pytest.mark.parametrize(
+    "target", ["x86_64-w64-mingw32", "i686-w64-mingw32", "aarch64-linux-gnu", "i686-linux-gnu"]
+)
+def test_static_initialisers_are_compared_on_other_platforms(project, target):
+    project.write({"main.cc": TWO_INITIALISERS})
+
+    def compiled(*flags):
+        command = (
+            "clang++-19",
+            f"--target={target}",
+            *flags,
+            "-MD",
+            "-MF",
+            "a.d",
+            "-o",
+            "a.o",
+            "-c",
+            "main.cc",
+        )
+        return ObjectFile("app", "main.cc", project.root / "a.o", command, project.root)
+
+    before = project.files()
+    assert lost_uses(compiled("-fPIC"), compiled("-DIDLE", "-flto", "-fprofile-use=gone")) == set()
+    assert lost_uses(compiled(), compiled("-DCUT")) == {"_ZL6second", "rand"}
+    assert lost_uses(compiled(), compiled("-Dint=@")) is None
+    assert project.files() == before
 
 
 def test_what_a_linker_script_places_must_stay(project):

@@ -117,3 +117,5 @@ class ObjectFile:
     target: str
     source: str  # as `BuildGraph.file_name` gives it
     path: Path
+    command: tuple[str, ...]  # with the compiler
+    cwd: Path

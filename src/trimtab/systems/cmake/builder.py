@@ -162,13 +162,13 @@ class CMake(Builder):
 
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
         return [
-            ObjectFile(target[1], graph.file_name(source), Path(output))
-            for source, output, _ in _compiles(build)
+            ObjectFile(target[1], graph.file_name(source), Path(output), tuple(words), Path(cwd))
+            for source, output, words, cwd in _compiles(build)
             if (target := re.search(r".*CMakeFiles/([^/]+)\.dir/.*\.o(bj)?$", Path(output).as_posix()))
         ]
 
     def compile_commands(self, build: Path) -> dict[str, list[str]]:
-        return {output: words[1:] for _, output, words in _compiles(build)}
+        return {output: words[1:] for _, output, words, _ in _compiles(build)}
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
         assert target.output is not None
@@ -193,13 +193,14 @@ class CMake(Builder):
         raise BuildError(f"The link command of '{target.name}' was not found.")
 
 
-def _compiles(build: Path) -> Iterator[tuple[str, str, list[str]]]:
-    """Each source file, with its object and its command."""
+def _compiles(build: Path) -> Iterator[tuple[str, str, list[str], str]]:
+    """Each source file, with its object, its command and the folder that the command runs in."""
     listing = (build / "compile_commands.json").read_bytes()
     for entry in msgspec.json.decode(listing, type=list[dict[str, str]]):
         words = file_api.split_generated(entry["command"])
         output = next((after for word, after in pairwise(words) if word == "-o"), "")
-        yield entry["file"], os.path.normpath(os.path.join(entry["directory"], output)), words
+        cwd = entry["directory"]
+        yield entry["file"], os.path.normpath(os.path.join(cwd, output)), words, cwd
 
 
 def _quoted(compiler: Path) -> str:

@@ -63,11 +63,16 @@ class CommandLog:
 
     def object_files(self) -> list[ObjectFile]:
         return [
-            ObjectFile(self._name(path), self._empty.file_name(self._objects[each][1]), Path(each))
+            self._object_file(self._name(path), each)
             for path in sorted(self._kept)
             for each in self._steps[path].inputs
             if each in self._objects
         ]
+
+    def _object_file(self, target: str, path: str) -> ObjectFile:
+        record, source = self._objects[path]
+        command = (record.tool, *record.arguments)
+        return ObjectFile(target, self._empty.file_name(source), Path(path), command, Path(record.cwd))
 
     def _note_compiler(self, record: RecordedCommand) -> None:
         command = CompilerCommand(record.arguments, record.cwd)

@@ -133,7 +133,7 @@ def _trace(missing: set[str], compiles: Compiles) -> Iterator[Difference]:
         else:
             # An optimiser may remove a constructor whose work it can do itself.
             (gone if compiles.was_optimised else unsure).update((written & had) - has)
-            if had - written and compiles.was_optimised and not any(map(_has_any, after)):
+            if had - written and compiles.was_optimised and not any(map(has_constructors, after)):
                 sources.add(source)
     yield from loss("no longer runs the constructor or destructor {}", gone)
     yield from doubt(
@@ -163,5 +163,5 @@ def _in_objects(objects: Iterable[Path], names: set[str] | None) -> set[str] | N
     return found if names is None else found & names
 
 
-def _has_any(path: Path) -> bool:
+def has_constructors(path: Path) -> bool:
     return bool(_ANY_TABLE.search(path.read_bytes()))

@@ -33,6 +33,7 @@ class InterfaceComparison:
     doubts: tuple[str, ...]  # sentences on changes that may be harmful, and on files that can't be read
     summary: str  # what was compared, said as for a whole interface
     dropped_weak: frozenset[tuple[str, str]]  # files and symbols: no loss if optimisation alone drops them
+    may_have_constructors: bool
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
         tuple(_sentence(name, each) for name, each in differences if not each.is_loss),
         _summary(compared),
         frozenset(dropped_weak),
+        any(old.is_pe or own_constructors(old) for old, _ in compared),
     )
 
 

@@ -10,6 +10,7 @@ from trimtab.build.build import Built, build_profile
 from trimtab.build.project import Project
 from trimtab.toolchain.knobs import KNOBS
 from trimtab.workflows.evaluate.binaries import lost_hardening
+from trimtab.workflows.evaluate.initialisers import initialiser_doubts
 from trimtab.workflows.evaluate.interface import interface_losses
 
 _MOST_SENTENCES = 3
@@ -28,10 +29,16 @@ def check_interface(project: Project, built: Built, baseline: Built) -> VerdictC
         return VerdictCheck("interface", "unmet", f"{losses} Its own settings ask for that.")
     if doubts := [*hardening, *found.doubts]:
         return VerdictCheck("interface", "unmet", " ".join(doubts[:_MOST_SENTENCES]))
-    if doubts := _weak_export_doubts(project, built.profile, baseline, found.dropped_weak):
+    if found.may_have_constructors and _may_change_source(built.profile):
+        doubts = initialiser_doubts(built, baseline)
+    if doubts := doubts or _weak_export_doubts(project, built.profile, baseline, found.dropped_weak):
         built.result.warnings += doubts
         return VerdictCheck("interface", "unmet", " ".join(doubts[:_MOST_SENTENCES]))
     return VerdictCheck("interface", "passed", found.summary)
+
+
+def _may_change_source(profile: Profile) -> bool:
+    return bool(profile.settings) or not all(map(_OPTIMISING_FLAG.match, profile.cflags))
 
 
 def _weak_export_doubts(
