@@ -1,5 +1,7 @@
 """A profile's files against the baseline's. The define CUT stands in for whatever loses something."""
 
+from contextlib import contextmanager
+
 import pytest
 import samples
 from support import TRAIN, output_of
@@ -95,12 +97,23 @@ SECTIONS {
 INPUTS = {"vectors": "*(.vectors)", "constructors": "*(.init_array*)", "config": "*(.config)"}
 
 
-def compared(project, *names):
+@contextmanager
+def builds(project, names):
     config = load_config(project.root)
     with open_project(config, None, Progress()) as opened:
         baseline, *others = (build_profile(opened, config.profiles[name]) for name in ("release", *names))
         assert [each.result.reason for each in others] == [None] * len(names)
+        yield opened, baseline, others
+
+
+def compared(project, *names):
+    with builds(project, names) as (_, baseline, others):
         return [interface_losses(each, baseline) for each in others]
+
+
+def interface_checks(project, *names):
+    with builds(project, names) as (opened, baseline, others):
+        return [check_interface(opened, each, baseline) for each in others]
 
 
 def findings(comparison):
@@ -282,13 +295,6 @@ int idle() { return rand(); }
 #endif
 int main() {}
 """
-
-
-def interface_checks(project, *names):
-    config = load_config(project.root)
-    with open_project(config, None, Progress()) as opened:
-        baseline, *others = (build_profile(opened, config.profiles[name]) for name in ("release", *names))
-        return [check_interface(opened, each, baseline) for each in others]
 
 
 @pytest.mark.sweep_for(compiler="clang-19")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.base.model.graph import BuildGraph, CompileGroup, Scope
+from trimtab.base.model.graph import BuildGraph, CompileGroup, ObjectFile, Scope
 from trimtab.base.store.files import digest, file_digest, fresh_copy
 from trimtab.base.store.stages import StageCache
 from trimtab.systems.builder import Builder
@@ -84,6 +84,11 @@ class Build(BuildFolder):
         """Without the files that the profile excludes."""
         groups = (group for name in self.scope.inside for group in self.graph.targets[name].compiles)
         return [group for group in groups if not set(group.sources) <= set(self.scope.excluded)]
+
+    def scoped_objects(self) -> list[ObjectFile]:
+        """Built or not, and with those of the files that the profile excludes."""
+        objects = self.builder.object_files(self.path, self.graph)
+        return [each for each in objects if each.target in self.scope.inside]
 
     def linked_files(self, targets: Iterable[str]) -> dict[str, Path]:
         """The programs and shared libraries of `targets` that have been built."""

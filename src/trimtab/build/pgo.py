@@ -241,8 +241,8 @@ def _functions_in_scope(toolchain: Toolchain, build: Build) -> int:
     """The counts know only of the programs that ran, and of the objects that those link."""
     objects = {
         build.path / each.path: each.source
-        for each in build.builder.object_files(build.path, build.graph)
-        if each.target in build.scope.inside and (build.path / each.path).is_file()
+        for each in build.scoped_objects()
+        if (build.path / each.path).is_file()
     }
     linked = build.linked_files([*build.scope.inside, *build.scope.outside_linkers])
     return toolchain.count_functions(objects, [*linked.values()], build.folder / "symbols.txt")

@@ -57,6 +57,7 @@ class CoffSymbol(NamedTuple):
     section: int  # counted from 1
     is_function: bool
     storage: int
+    extra: int  # the number of records that follow it
 
 
 class PeTables:
@@ -97,15 +98,9 @@ class PeTables:
 
     def global_symbols(self) -> Iterator[tuple[str, bool]]:
         """Those that an object defines, each with whether other objects may hold copies of it."""
-        symbols, shared = self.symbols(), set()
-        for index, (name, value, section, _, storage) in symbols.items():
-            has_extra = index + 1 < self._symbols and index + 1 not in symbols
-            if (
-                storage == _STATIC
-                and has_extra
-                and section > 0
-                and self.sections[section - 1].flags & _COMDAT
-            ):
+        shared = set()
+        for index, (name, value, section, _, storage, extra) in self.symbols().items():
+            if storage == _STATIC and extra and section > 0 and self.sections[section - 1].flags & _COMDAT:
                 if self.data[self._symbols_at + (index + 1) * self._symbol.size + 14] > _NO_DUPLICATES:
                     shared.add(section)
             elif storage == _EXTERNAL and (section > 0 or (section == 0 and value)):
@@ -119,7 +114,7 @@ class PeTables:
             field, value, section, kind, storage, extra = self._symbol.unpack_from(self.data, at)
             far = self._strings + int.from_bytes(field[4:], "little")
             name = text_at(field + b"\0", 0) if field[0] else text_at(self.data, far)
-            found[index] = CoffSymbol(name, value, section, kind == _FUNCTION, storage)
+            found[index] = CoffSymbol(name, value, section, kind == _FUNCTION, storage, extra)
             index += 1 + extra
         return found
 

@@ -1,6 +1,5 @@
 """Finds the static initialisers that a profile's own settings have removed from C++ files."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 from trimtab.base.errors import some_of
@@ -14,7 +13,7 @@ from trimtab.toolchain.interface.initialisers import lost_uses
 def initialiser_doubts(built: Built, baseline: Built) -> list[str]:
     before, after = _objects(baseline), _objects(built)
     pairs = [(old, after[key]) for key, old in before.items() if key in after and has_constructors(old.path)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(built.build.builder.context.jobs) as pool:
         found = list(pool.map(lambda pair: (pair[0].source, lost_uses(*pair)), pairs))
     doubts = {
         f"The static initialisers of {source} have lost a use of {some_of(sorted(lost), 5)}."
@@ -34,9 +33,8 @@ def initialiser_doubts(built: Built, baseline: Built) -> list[str]:
 
 
 def _objects(built: Built) -> dict[tuple[str, str], ObjectFile]:
-    build = built.build
     return {
         (each.target, each.source): each
-        for each in build.builder.object_files(build.path, build.graph)
-        if each.target in build.scope.inside and each.source.endswith(CXX_SUFFIXES) and each.path.exists()
+        for each in built.build.scoped_objects()
+        if each.source.endswith(CXX_SUFFIXES) and each.path.exists()
     }

@@ -154,10 +154,9 @@ def _macros(built: Built) -> set[str]:
 
 def _objects(built: Built) -> dict[str, list[Path]]:
     """By source file."""
-    build, found = built.build, defaultdict(list)
-    for each in build.builder.object_files(build.path, build.graph):
-        if each.target in build.scope.inside:
-            found[each.source].append(each.path)
+    found = defaultdict(list)
+    for each in built.build.scoped_objects():
+        found[each.source].append(each.path)
     return found
 
 
