@@ -107,8 +107,8 @@ def builds(project, names):
 
 
 def compared(project, *names):
-    with builds(project, names) as (_, baseline, others):
-        return [interface_losses(each, baseline) for each in others]
+    with builds(project, names) as (opened, baseline, others):
+        return [interface_losses(opened, each, baseline) for each in others]
 
 
 def interface_checks(project, *names):
@@ -307,6 +307,70 @@ def test_one_of_several_static_initialisers_that_a_setting_removes_is_a_doubt(pr
     assert (idle.result, cut.result) == ("passed", "unmet"), idle.finding
     assert cut.finding.startswith("The static initialisers of plugins.cc have lost a use of ")
     assert "_ZL6second" in cut.finding
+
+
+BY_MACRO = {
+    "initialiser": ("main.cc", "static int first = rand();", "static int second = rand();", "_ZL6second"),
+    "constructor": (
+        "main.c",
+        "",
+        "__attribute__((constructor)) static void seeds(void) { rand(); }",
+        "seeds",
+    ),
+    "instantiation": (
+        "main.cc",
+        "template <class T> T twice(T x) { return x + x; }",
+        "template int twice(int);",
+        "_Z5twiceIi",
+    ),
+}
+BY_FLAG = {
+    "__OPTIMIZE_SIZE__": 'knobs = { opt = "s" }',
+    "__SSE4_2__": 'knobs = { cpu = "x86-64-v2" }',
+    "__AVX2__": 'cflags = ["-mavx2"]',
+    "__clang__": 'compiler = "clang-19"',
+}
+
+
+@pytest.mark.parametrize("kind", BY_MACRO)
+@pytest.mark.parametrize("macro", BY_FLAG)
+@pytest.mark.sweep_for(macro="__SSE4_2__")
+@pytest.mark.sweep_for(macro="__clang__")
+def test_what_goes_with_a_macro_of_the_compiler_is_seen(project, kind, macro):
+    file, stays, goes, name = BY_MACRO[kind]
+    project.write({"choice.h": f"#ifndef {macro}\n#define WANTED\n#endif\n"})
+    text = f'#include <stdlib.h>\n#include "choice.h"\n{stays}\n#ifdef WANTED\n{goes}\n#endif\n'
+    project.write({file: text + "int work(void) { return 0; }\n"})
+    project.cmake(f"add_link_options(-Wl,--as-needed)\nadd_library(core SHARED {file})", "C CXX")
+    project.config(
+        f"[profile.other]\n{BY_FLAG[macro]}\n", compiler="gcc", targets=["core"], artifacts=["libcore.so"]
+    )
+    [other] = interface_checks(project, "other")
+    assert other.result != "passed"
+    assert name in other.finding
+
+
+def test_a_macro_that_only_standard_headers_test_compiles_nothing_again(project, compiler):
+    """This file can't be compiled again, so any attempt would end in a doubt."""
+    for name in ("CMakeLists.txt", "main.c"):
+        (project.root / name).unlink()
+    rule = "CXXFLAGS += -O2\napp:\n\t$(CXX) $(CXXFLAGS) $(LDFLAGS) main.cc -o app\n"
+    project.write({"main.cc": "#include <cmath>\n#include <cassert>\n" + TWO_INITIALISERS, "Makefile": rule})
+    project.config(compiler=compiler, system="make", artifacts=["app"])
+    [size] = interface_checks(project, "size")
+    assert size.result == "passed", size.finding
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("settings", BY_FLAG.values())
+def test_a_macro_that_takes_no_initialiser_away_is_no_doubt(project, settings):
+    main = "#include <string>\nint enrol(const std::string &s) { return s.size(); }\nint main() {}\n"
+    tested = "".join(f"#ifdef {each}\nint with{each};\n#endif\n" for each in BY_FLAG)
+    project.write({"plugins.cc": REGISTRY + tested, "main.cc": main})
+    project.cmake("add_executable(app main.cc plugins.cc)", "CXX")
+    project.config(f"[profile.other]\n{settings}\n", compiler="gcc")
+    [other] = interface_checks(project, "other")
+    assert other.result == "passed", other.finding
 
 
 @pytest.mark.parametrize(

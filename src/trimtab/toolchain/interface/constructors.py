@@ -30,7 +30,6 @@ class Compiles:
     before: Mapping[str, list[Path]]
     after: Mapping[str, list[Path]]
     was_optimised: bool
-    has_own_settings: bool  # rather than only another level of optimisation
 
 
 def read_constructors(file: elf.ElfTables) -> list[frozenset[str]]:
@@ -104,7 +103,7 @@ def compare_constructors(
             listed = _in_objects(chain(*objects.before.values()), None) if objects.before else None
             if listed is not None:
                 yield from _trace(listed, objects)
-            elif objects.has_own_settings:
+            else:
                 yield from doubt(
                     "has {} that were not compared, since its objects can't be read", ["constructors"]
                 )

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from trimtab.base.errors import some_of
 from trimtab.base.store.files import file_digest
 from trimtab.build.build import Built
+from trimtab.build.project import Project
 from trimtab.toolchain.arguments import settings
 from trimtab.toolchain.elf import is_elf
 from trimtab.toolchain.interface.constructors import (
@@ -23,6 +24,7 @@ from trimtab.toolchain.interface.model import Difference, Interface, doubt, loss
 from trimtab.toolchain.interface.needs import compare_needs, newest_versions
 from trimtab.toolchain.interface.read import read_interface
 from trimtab.toolchain.interface.sections import compare_sections, watched_sections
+from trimtab.workflows.evaluate.source_change import SourceChange, source_change
 from trimtab.workflows.footprint.libraries import loaded_libraries
 
 
@@ -34,6 +36,7 @@ class InterfaceComparison:
     summary: str  # what was compared, said as for a whole interface
     dropped_weak: frozenset[tuple[str, str]]  # files and symbols: no loss if optimisation alone drops them
     may_have_constructors: bool
+    source_change: Callable[[], SourceChange]  # it reads the source, so it waits until it is needed
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,9 @@ class _ComparedFile:
         return {name: own.get(name) for name in (found.libraries if found else ())}
 
 
-def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
+def interface_losses(project: Project, built: Built, baseline: Built) -> InterfaceComparison:
+    change = cache(partial(source_change, project, built, baseline))
+    compiles = partial(_compiles, built, baseline, change)
     ours, compared = _files(built), []
     differences: list[tuple[str, Difference]] = []
     dropped_weak: set[tuple[str, str]] = set()
@@ -75,7 +80,7 @@ def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
         if name not in ours:
             found = loss("is {}", ["no longer built"])
         elif (old := theirs.read(script)) and (new := ours[name].read(script)):
-            found = _compare(theirs, ours[name], old, new, script)
+            found = _compare(theirs, ours[name], old, new, script, compiles)
             compared.append((old, script))
             dropped_weak |= {(name, each) for each in dropped_weak_exports(old, new)}
         else:
@@ -95,6 +100,7 @@ def interface_losses(built: Built, baseline: Built) -> InterfaceComparison:
         _summary(compared),
         frozenset(dropped_weak),
         any(old.is_pe or own_constructors(old) for old, _ in compared),
+        change,
     )
 
 
@@ -114,13 +120,17 @@ def _files(built: Built) -> dict[str, _ComparedFile]:
 
 
 def _compare(
-    theirs: _ComparedFile, ours: _ComparedFile, old: Interface, new: Interface, script: LinkerScript
+    theirs: _ComparedFile,
+    ours: _ComparedFile,
+    old: Interface,
+    new: Interface,
+    script: LinkerScript,
+    compiles: Callable[[], Compiles | None],
 ) -> Iterator[Difference]:
     lost_any = old.kind == "program" and not old.exports.keys() <= new.exports.keys()
     yield from compare_exports(old, new, _wanted(theirs.built) - _wanted(ours.built) if lost_any else ())
     yield from compare_needs(old, new, cache(theirs.libraries), cache(ours.libraries))
     if new.bitcode_members <= old.bitcode_members:
-        compiles = partial(_compiles, ours.built, theirs.built)
         yield from compare_constructors(old, new, compiles, are_exposed=script.exposes_constructors)
         yield from compare_sections(old, new, script)
 
@@ -132,24 +142,13 @@ def _wanted(built: Built) -> set[str]:
     return {name for each in libraries for name in each.imports}
 
 
-def _compiles(built: Built, baseline: Built) -> Compiles | None:
+def _compiles(built: Built, baseline: Built, change: Callable[[], SourceChange]) -> Compiles | None:
     """None if both compiled the same source."""
-    theirs = _macros(baseline)
-    if not (built.profile.configure or built.profile.cflags) and _macros(built) == theirs:
+    if not change().is_possible:
         return None
-    has_own_settings = bool(built.profile.settings or built.profile.cflags)
-    return Compiles(_objects(baseline), _objects(built), "unoptimised" not in theirs, has_own_settings)
-
-
-def _macros(built: Built) -> set[str]:
-    """What its flags tell the preprocessor."""
-    found = set()
-    for target in built.build.graph.targets.values():
-        for flags in (settings(group.arguments) for group in target.compiles):
-            found |= {flag for name, flag in flags.items() if name.startswith("macro ")}
-            levels = {"-O0": "unoptimised", "-Os": "small", "-Oz": "small"}
-            found.add(levels.get(flags.get("optimisation", "-O0"), "fast"))
-    return found
+    groups = (group for target in baseline.build.graph.targets.values() for group in target.compiles)
+    was_optimised = all(settings(each.arguments).get("optimisation", "-O0") != "-O0" for each in groups)
+    return Compiles(_objects(baseline), _objects(built), was_optimised)
 
 
 def _objects(built: Built) -> dict[str, list[Path]]:

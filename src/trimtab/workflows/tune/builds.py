@@ -153,7 +153,10 @@ class ProjectMeasurer:
             raise BuildError(check_tests(tests).finding)
         if lost := lost_hardening(built, self._baseline):
             raise BuildError(lost[0])
-        found, before = (interface_losses(self.built[each], self._baseline) for each in (combination, parent))
+        found, before = (
+            interface_losses(self._project, self.built[each], self._baseline)
+            for each in (combination, parent)
+        )
         added = combination - parent
         costs = space.costs_of(dict(added))
         # With nothing to run it, a library that exports nothing would be the smallest of all.
