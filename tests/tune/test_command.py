@@ -163,6 +163,9 @@ def test_a_stopped_search_tells_its_best_and_carries_on_from_there(project, tmp_
     project.write({"cc/gcc": f'#!/bin/sh\n{script}\nexec gcc "$@"\n'})
     hold.touch()
     arguments = ["--goal", "size", "--compiler", "cc/gcc"]
+    tune(project, *arguments, "--builds", 0)
+    reports = project.root / ".trimtab/report/tune"
+    finished = {each: each.read_bytes() for each in reports.rglob("*.*")}
     with subprocess.Popen(
         [*TRIMTAB, "tune", *arguments], cwd=project.root, stderr=subprocess.PIPE, text=True
     ) as run:
@@ -170,13 +173,15 @@ def test_a_stopped_search_tells_its_best_and_carries_on_from_there(project, tmp_
         run.send_signal(signal.SIGINT)
         said = run.communicate()[1]
     assert (run.returncode, "The best so far is size" in said, "Plan for" in said) == (130, True, True), said
-    stopped = json.loads((project.root / ".trimtab/report/tune/report.json").read_text())
+    assert finished == {each: each.read_bytes() for each in finished} != {}
+    stopped = json.loads((reports / "stopped/report.json").read_text())
     assert (stopped["stopped"], stopped["winner"]) == (True, None)
     calls.write_text("")
     found = tune(project, *arguments, "--minutes", 0, "--write")
     assert "It was tuned for cc/gcc" in str(found["warnings"])
     assert found["winner"]["artifacts"][0]["bytes"] == stopped["trials"][1]["bytes"]
     assert "core.c" not in calls.read_text()
+    assert not (reports / "stopped").exists()
 
 
 @pytest.mark.no_compiler

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trimtab.base.config.load import Config
@@ -12,6 +13,7 @@ from trimtab.base.model.evaluation import Evaluation
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.tuning import TUNED, Goal, Tuning, TuningPlan
 from trimtab.base.store.destinations import check_destinations
+from trimtab.base.store.files import remove_folder
 from trimtab.build.build import build_profile
 from trimtab.build.project import Project
 from trimtab.build.workloads import warn_of_training_on_benchmarks
@@ -101,18 +103,22 @@ def _tune(
         report=str(project.workdir.tuning_report),
         warnings=project.warnings,
     )
+    evaluation = None
     try:
         earlier = [starts.pop(TUNED)] if TUNED in starts else []
         search.run([*starts.values()], earlier, (f"choice.{name}" for name in config.choices))
         with measurer.undisturbed():
-            winner = _judge(project, search, measurer, choices, tuning, reports)
+            winner, evaluation = _judge(project, search, measurer, choices, tuning)
         _appraise(project, search, measurer, winner, tuning)
     except KeyboardInterrupt:
         tuning.stopped = True
-        reports.save(_with_trials(project, search, tuning))
+        finished = Path(tuning.report)  # an earlier search's report stays whole
+        tuning.report = str(finished.parent / "stopped" / finished.name)
+        _save(_with_trials(project, search, tuning), evaluation, reports)
         project.progress.stopped(tuning)
         raise
-    reports.save(_with_trials(project, search, tuning))
+    _save(_with_trials(project, search, tuning), evaluation, reports)
+    remove_folder(Path(tuning.report).parent / "stopped")
     if asked.write and tuning.profile:
         write_profile(config.path, tuning.profile)
         tuning.written = str(config.path)
@@ -122,6 +128,13 @@ def _tune(
             )
         reports.save(tuning)
     return tuning
+
+
+def _save(tuning: Tuning, evaluation: Evaluation | None, reports: TuneReports) -> None:
+    if evaluation:
+        evaluation.report = tuning.evaluation = str(Path(tuning.report).parent / "verdict" / "index.html")
+        reports.save_evaluation(evaluation)
+    reports.save(tuning)
 
 
 def _choices(config: Config) -> dict[str, Profile]:
@@ -203,8 +216,7 @@ def _judge(
     measurer: ProjectMeasurer,
     choices: dict[str, Profile],
     tuning: Tuning,
-    reports: TuneReports,
-) -> Combination:
+) -> tuple[Combination, Evaluation]:
     finalists = {measurer.name(search.built_in): search.built_in} if search.built_in else {}
     profiles = [measurer.profile(each) for each in finalists.values()]
     if search.best not in (AS_IT_IS, search.built_in):
@@ -215,19 +227,14 @@ def _judge(
         project.config = replace(project.config, profiles=known | {TUNED: profiles[0]})
     pair = (profiles[0].name, profiles[1].name) if len(profiles) == 2 else None
     evaluation, between = evaluate_beside(project, profiles, pair)
-    evaluation.report = tuning.evaluation = str(
-        project.workdir.tuning_report.parent / "verdict" / "index.html"
-    )
-    reports.save_evaluation(evaluation)
-
     verdicts = {each.name: each for each in evaluation.profiles}
     tuning.judged, tuning.against_built_in = [verdicts[each.name] for each in profiles], between
     winner, tuning.why = choose_winner(tuning.goal, tuning.judged, between, project.config.thresholds)
     tuning.baseline, tuning.winner = verdicts[BASELINE], winner or verdicts[BASELINE]
     if not winner:
-        return AS_IT_IS
+        return AS_IT_IS, evaluation
     tuning.profile = profile_text(space.as_profile(TUNED, finalists[winner.name], choices))
-    return finalists[winner.name]
+    return finalists[winner.name], evaluation
 
 
 def _appraise(
