@@ -199,6 +199,14 @@ def test_a_hidden_cost_counts_once_it_is_shown_and_past_its_limit(costs, limits,
     assert checks.check_costs([evidence(1, [timed(0.8, **costs)])], [], limits).result == result
 
 
+@pytest.mark.parametrize(
+    ("judged", "other", "result"), [(1.13, 1.16, "passed"), (1.13, 1.25, "unmet"), (1.02, 1.06, "unmet")]
+)
+def test_a_rise_that_only_follows_a_slowdown_is_not_hidden(judged, other, result):
+    found = timed(judged, 0.005, other_clock=Change(other, other - 0.01, other + 0.01, 1, other))
+    assert checks.check_costs([evidence(1, [found])], [], DEFAULTS).result == result
+
+
 def test_lost_counts_keep_a_profile_from_shipping():
     training = Training("saved", False, 10, 5, 0, lost=("server",))
     assert checks.check_training(profile("pgo", 1, training=training)).result == "unmet"

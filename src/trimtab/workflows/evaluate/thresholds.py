@@ -87,7 +87,10 @@ def rises(comparison: Comparison, limits: Thresholds) -> Iterator[tuple[str, str
     """What seems to rise past its limit, shown or not, and that limit's key."""
     clock, memory = comparison.other_clock, comparison.memory
     if clock and clock.ratio > 1 + limits.max_other_clock:
-        is_hidden = comparison.outcome != "slower" or clock.ratio > comparison.high
+        # Where the judged time is past that limit too, only what the other clock adds to it is hidden.
+        is_past = comparison.ratio > 1 + limits.max_other_clock
+        seen = max(comparison.high, comparison.ratio * (1 + limits.max_other_clock * is_past))
+        is_hidden = comparison.outcome != "slower" or clock.ratio > seen
         if is_hidden and clock.after - clock.before > _LEAST_CLOCK_RISE * comparison.reference_seconds:
             yield "CPU time" if comparison.metric == "wall" else "wall time", "max_other_clock", clock
     if memory and memory.ratio > 1 + limits.max_memory and memory.after - memory.before > _LEAST_MEMORY_RISE:
