@@ -5,6 +5,9 @@ import re
 import pytest
 from support import TARGETS, TRAIN, output_of
 
+from trimtab.base.model.platform import Platform
+from trimtab.toolchain.bolt import Bolt
+from trimtab.toolchain.compiler import Compiler
 from trimtab.toolchain.elf import code_bytes
 
 WORK = r"""
@@ -112,6 +115,16 @@ def test_pgos_options_share_one_training(project, compiler):
     assert (code_bytes(files["cold"]) < code_bytes(files["pgo"])) == (compiler != "gcc")
     assert code_bytes(files["cold"]) != code_bytes(files["pgo"])
     assert len([*project.root.glob(".trimtab/profiles/*.instrumented")]) == 1
+
+
+@pytest.mark.no_compiler
+def test_the_old_text_takes_the_newest_bolt(tmp_path, monkeypatch):
+    for name in ("llvm-bolt-19", "llvm-bolt-99", "merge-fdata", "llvm-strip", "llvm-objcopy"):
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    compiler = Compiler(tmp_path / "clang", "clang", "19.1.7", Platform.of("x86_64-linux-gnu"))
+    found = [Bolt.find(compiler, newest=each).tool.name for each in (False, True)]
+    assert found == ["llvm-bolt-19", "llvm-bolt-99"]
 
 
 def test_bolt_in_the_old_text_must_fit(project):

@@ -45,6 +45,14 @@ def test_hot_code_moves_within_cache_lines_and_keeps_its_order(project, compiler
     assert log.count("-save-temps") + log.count("obj-path") == (profile != "release")
 
 
+def test_lto_generates_its_code_again_only_for_another_build(project):
+    project.config(compiler="clang-19")
+    logs = [addresses(project, "lto", 1)[1] for _ in range(2)]
+    project.write({"core.c": (project.root / "core.c").read_text() + "__attribute__((used)) int more = 1;\n"})
+    logs.append(addresses(project, "lto", 1)[1])
+    assert [each.count("obj-path") for each in logs] == [1, 0, 1]
+
+
 def test_bolt_pads_its_own_layout_with_no_new_training(project):
     project.config(TRAIN)
     found, log = addresses(project, "bolt", 5)

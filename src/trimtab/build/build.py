@@ -130,7 +130,7 @@ def build_or_raise(project: Project, profile: Profile) -> Built:
 
 
 def _run_stages(project: Project, profile: Profile, result: ProfileBuild, trainer: pgo.Trainer) -> Built:
-    bolt, counts = project.resolver_for(profile).prober.working_bolt() if profile.bolt else None, None
+    bolt, counts = project.resolver_for(profile).prober.working_bolt(profile) if profile.bolt else None, None
     if profile.pgo:
         # A missing tool costs no training.
         project.resolver_for(profile).recipe(profile, PgoStep("use", Path(), Path("counts")))

@@ -9,7 +9,7 @@ from pathlib import Path
 from trimtab.base.errors import BuildError
 from trimtab.base.process.compiler_wrapper import CompilerCommand, absolute
 from trimtab.base.process.run import run
-from trimtab.base.store.files import empty_folder, fresh_copy
+from trimtab.base.store.files import digest, empty_folder, file_digest, fresh_copy
 from trimtab.build.folder import Build
 from trimtab.systems.builder import BUILD_ENVIRONMENT
 from trimtab.toolchain.base import Toolchain
@@ -59,7 +59,7 @@ class Relinker:
             if self.words[index - 1] != "-o" and (path := self._own_file(word))
         }
         with_lto = [index for index, path in copies.items() if any(e.holds_lto for e in read_objects(path))]
-        generated = self._generate_code() if with_lto else []
+        generated = self._generated_code() if with_lto else []
         replacements = {index: [path] for index, path in copies.items()}
         if generated:
             replacements |= {index: self._without_lto(copies[index], archiver) for index in with_lto}
@@ -118,9 +118,24 @@ class Relinker:
         prefix = output.removesuffix(Path(output).name) if is_namesake else f"{output}-"
         return ["-dumpdir", prefix, "-dumpbase", Path(source).name, "-dumpbase-ext", Path(source).suffix]
 
-    def _generate_code(self) -> list[Path]:
+    def _generated_code(self) -> list[Path]:
+        """To make it takes as long as a build's link, and a search times one build often. So it is kept."""
+        build, name = self._build, f"lto-{digest(self._target)[:12]}"
+        linked = build.as_linked(build.linked_files([self._target])[self._target])
+        kept, key = build.folder / "lto" / name, digest(file_digest(linked), self._command.words)
+        files = build.stages.load(name, key, list[str])
+        if files is None or not all((kept / each).is_file() for each in files):
+            build.stages.forget(name)
+            files = [each.name for each in self._generate_code(empty_folder(kept))]
+            for other in (each for each in kept.iterdir() if each.name not in files):
+                other.unlink()
+            build.stages.save(name, key, files)
+        for each in files:
+            fresh_copy(kept / each, self._folder / "lto" / each)
+        return [self._folder / "lto" / each for each in files]
+
+    def _generate_code(self, folder: Path) -> list[Path]:
         """The objects that LTO makes, in the order in which the linker takes them."""
-        folder = empty_folder(self._folder / "lto")
         if self._toolchain.compiler.family == "gcc":
             self.link(folder / "linked", ["-g0", "-save-temps", "-Wl,--strip-debug"])
             made = folder.glob("*.ltrans.o")

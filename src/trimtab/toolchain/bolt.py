@@ -57,8 +57,8 @@ class Bolt:
     install_hint: str = INSTALL_HINT
 
     @staticmethod
-    def find(compiler: Compiler) -> "Bolt":
-        """Any release of BOLT takes any compiler's output; the compiler's own is tried first."""
+    def find(compiler: Compiler, *, newest: bool = False) -> "Bolt":
+        """Any release of BOLT takes any compiler's output; the compiler's own or the newest is tried first."""
         if sys.platform != "linux":
             raise ToolMissingError("BOLT works on Linux only.", "Leave out the bolt profile.")
         if compiler.platform.system != "linux":
@@ -66,9 +66,9 @@ class Bolt:
                 f"BOLT can't take programs for {compiler.platform.triple}.", "Leave out the bolt profile."
             )
         beside = compiler.path.resolve().with_name("llvm-bolt")
-        found = first_found(
-            [beside, f"llvm-bolt-{compiler.major}", *versions_on_path("llvm-bolt"), "llvm-bolt"]
-        )
+        numbered = versions_on_path("llvm-bolt")
+        newer = [each for each in numbered if newest and int(each.name.rpartition("-")[2]) > compiler.major]
+        found = first_found([*newer, beside, f"llvm-bolt-{compiler.major}", *numbered, "llvm-bolt"])
         if not found:
             raise ToolMissingError("llvm-bolt was not found.", INSTALL_HINT)
         tool = found.resolve()  # only from its real path does it find its runtime library

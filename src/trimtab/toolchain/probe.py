@@ -50,8 +50,9 @@ class Prober:
         key = digest(self._key, profile.knobs, profile.best_effort, facts)
         return self._cache.remembered(key, dict[str, KnobValue], find) or {}
 
-    def working_bolt(self) -> Bolt:
-        bolt = Bolt.find(self.toolchain.compiler)
+    def working_bolt(self, profile: Profile) -> Bolt:
+        # Later releases also write their unwind tables over the old ones.
+        bolt = Bolt.find(self.toolchain.compiler, newest=bool(profile.knobs.get("bolt_old_text")))
         check = partial(_check_bolt, self.toolchain, bolt, self._scratch / "bolt", self._device)
         self._cache.remembered(digest(self._key, stamp(bolt.tool), stamp(bolt.strip)), bool, check)
         return bolt

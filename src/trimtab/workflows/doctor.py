@@ -101,7 +101,7 @@ def _support(toolchain: Toolchain, profile: Profile, scratch: Path) -> ProfileSu
     try:
         prober.working_knobs(profile, BaselineFacts())
         if profile.bolt:
-            prober.working_bolt()
+            prober.working_bolt(profile)
     except ToolMissingError as error:
         return ProfileSupport(profile.name, False, error.message, error.hint)
     return ProfileSupport(profile.name, True)

@@ -51,7 +51,7 @@ def _choice(prober: Prober, knob: Knob, value: KnobValue) -> KnobChoice:
     profile, cost = Profile("probe", knob.listed_with | {knob.name: value}), knob.costs.get(value)
     try:
         if profile.bolt:
-            prober.working_bolt()
+            prober.working_bolt(profile)
         profile = profile.with_knobs(prober.working_knobs(profile, BaselineFacts()))
     except ToolMissingError as error:
         return KnobChoice(value, cost, AddedFlags(), str(error))
