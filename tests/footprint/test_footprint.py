@@ -165,3 +165,15 @@ def test_a_file_that_the_profile_leaves_out_keeps_its_name(runtime):
     table = 'profiles = ["partly"]\n[profile.partly]\nextends = "size-nolto"\nexclude = ["cpu.c"]'
     (cell,) = footprint(runtime, table).json["cells"]
     assert files(cell)["cpu.c"] == 40960
+
+
+def test_a_cell_whose_app_fails_is_named_and_prices_no_option(runtime):
+    runtime.write({"minimal.c": "int run(int);\nint main(int count, char **words) { return !run(count); }"})
+    runtime.write({"gpu.c": "const char gpu_table[81920] = {[10] = 1};"})
+    result = footprint(runtime, 'run = "{app} 1 2 3 4 5 6 7 8 9"' + AXES, status=1).json
+    assert [(each["runs"], each["reason"]) for each in result["cells"]] == [
+        (False, "It builds, but its app exited with status 1."),
+        (True, None),
+    ]
+    assert result["options"] == []
+    assert [each["runs"] for each in footprint(runtime, AXES, "--run", status=1).json["cells"]] == [False] * 2

@@ -71,6 +71,20 @@ def test_a_budget_can_limit_loaded_bytes_or_memory_against_a_record_that_lacks_t
     assert memory["bytes"] < 1024
 
 
+def test_a_failed_check_names_the_reference_that_pulled_the_growth_in(repo):
+    repo.config(budget('measure = "loaded"', "max_growth = 1000"))
+    main = "__attribute__((noinline)) int parse(int n) { return %s; }\n"
+    main += "int main(int n, char **w) { return parse(n) + 1; }\n"
+    repo.commit(kib=4)
+    sources = [each.name for each in repo.root.glob("*.c") if "int main" in each.read_text()]
+    for text in (main % "n * 3", "const char unicode[3000] = {1};\n" + main % "unicode[n]"):
+        repo.write(dict.fromkeys(sources, text))
+        repo.git("commit", "-qam", "Parse")
+    [failed] = [each for each in repo.history("check", status=1).json["sizes"] if each["failures"]]
+    assert [(each["referrer"], each["target"]) for each in failed["new_references"]] == [("parse", "unicode")]
+    assert "A new reference from parse to unicode" in (repo.root / ".trimtab/history/check.md").read_text()
+
+
 def test_on_the_main_branch_the_base_is_the_commit_before(repo):
     repo.config(budget('max_growth = "1 KiB"'))
     first, second = repo.commits(4, 8)

@@ -10,6 +10,8 @@ from history.repositories import SIZE, Repository
 from released.surface import RELEASE, recorded
 from support import Project, output_of, trimtab
 
+from trimtab.toolchain.loaded_size import loaded_size
+
 MADE_IN = "/tmp/project"
 
 
@@ -49,6 +51,17 @@ def repo(tmp_path):
 
 
 def test_the_history_in_a_work_folder_gives_the_same_answers(repo):
+    check_history(repo)
+
+
+def test_old_records_gain_their_loaded_and_memory_bytes(repo):
+    points = repo.history("show", "--metric", "loaded/*", "--metric", "memory/*").json["points"]
+    assert len(points) == 2 * len(repo.series(SIZE))
+    last = {
+        each["metric"]: each["value"] for each in points if each["revision"] == repo.git("rev-parse", "HEAD")
+    }
+    truth = loaded_size(Path(repo.history("checkout", "HEAD").json["paths"][0]))
+    assert last == {"loaded/release/app": truth.loaded, "memory/release/app": truth.memory}
     check_history(repo)
 
 

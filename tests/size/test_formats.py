@@ -8,10 +8,12 @@ from itertools import pairwise
 
 import pytest
 from size.asking import by_name, llvm_sections, rows_of, symbol_sizes, whole_report, within
-from size.samples import UNITS, build, cross, zipped
+from size.samples import SOURCES, UNITS, build, cross, zipped
 from support import output_of
 
 from trimtab import api
+from trimtab.binary import members
+from trimtab.binary.formats.elf.objects import ElfObjects
 
 pytestmark = pytest.mark.needs_compiler
 
@@ -230,3 +232,22 @@ def test_numpys_wheels(tmp_path, platform):
         checked = [name[1:] for at, _, name in listed if uses[at] == uses[name] == 1 and name[1:] in code]
         assert len(checked) > 1000
         assert len([name for name in checked if code[name] != truth[f"_{name}"]]) <= 1  # the last runs on
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19", "aarch64-linux-gnu-gcc"])
+def test_an_archives_objects_give_the_same_rows_together_as_singly(tmp_path, monkeypatch, compiler):
+    files = {
+        **SOURCES,
+        "empty.s": "",
+        "text.c": 'const char *text(int n) { return n ? "one string" : "another"; }',
+    }
+    objects = [name.rpartition("/")[2][:-1] + "o" for name in files]
+    build(tmp_path, f"{compiler} -O1 -fdata-sections -c {' '.join(files)}", files=files)
+    (tmp_path / "cut.o").write_bytes((tmp_path / "light.o").read_bytes()[:-100])
+    archive = build(tmp_path, f"ar qS lib.a cut.o {' '.join(objects * 2)}", files={}) / "lib.a"
+    sources, batches, joined = "armembers,segments,sections,compileunits,rawsymbols", [], ElfObjects.symbols
+    monkeypatch.setattr(ElfObjects, "symbols", lambda self: batches.append(self) or joined(self))
+    together = whole_report(archive, sources)
+    monkeypatch.setattr(members, "WORTH_JOINING", 1000)
+    singly = whole_report(archive, sources)
+    assert (together.rows, together.warnings, len(batches)) == (singly.rows, singly.warnings, 1)

@@ -8,6 +8,7 @@ Each function imports its workflow when it is called. That keeps the command lin
 out of the process that times.
 """
 
+from trimtab.api.advice import advise, why
 from trimtab.api.files import compare, rank, rank_arrays, size, size_snapshot
 from trimtab.api.history import (
     history_backfill,
@@ -39,6 +40,7 @@ from trimtab.api.projects import (
 )
 from trimtab.base.errors import TrimtabError
 from trimtab.base.model.adoption import Adoption
+from trimtab.base.model.advice import Advice
 from trimtab.base.model.builds import BuildResult
 from trimtab.base.model.cleanup import Cleanup
 from trimtab.base.model.doctor import Checkup
@@ -53,13 +55,14 @@ from trimtab.base.model.survey import Survey
 from trimtab.base.model.timing import CompareResult
 from trimtab.base.model.triage import Triage
 from trimtab.base.model.tuning import Tuning
+from trimtab.base.model.why import WhyReport
 
 __all__ = [
-    "Adoption", "BuildResult", "Checkup", "Cleanup", "CompareResult", "Evaluation", "Footprint", "GateResult",
-    "HistoryReport", "KnobList", "Progress", "RankReport", "Recorded", "RevisionDiff", "SizeReport",
-    "SizeRow", "Survey", "Triage", "TrimtabError", "Tuning", "Upkeep", "adopt", "build", "clean", "compare",
-    "demo", "doctor", "evaluate", "footprint", "history_backfill", "history_check", "history_checkout",
-    "history_dashboard", "history_diff", "history_export", "history_gc", "history_import", "history_pull",
-    "history_push", "history_record", "history_show", "init", "knobs", "rank", "rank_arrays", "schema",
-    "size", "size_snapshot", "triage", "tune",
+    "Adoption", "Advice", "BuildResult", "Checkup", "Cleanup", "CompareResult", "Evaluation", "Footprint",
+    "GateResult", "HistoryReport", "KnobList", "Progress", "RankReport", "Recorded", "RevisionDiff",
+    "SizeReport", "SizeRow", "Survey", "Triage", "TrimtabError", "Tuning", "Upkeep", "WhyReport", "adopt",
+    "advise", "build", "clean", "compare", "demo", "doctor", "evaluate", "footprint", "history_backfill",
+    "history_check", "history_checkout", "history_dashboard", "history_diff", "history_export", "history_gc",
+    "history_import", "history_pull", "history_push", "history_record", "history_show", "init", "knobs",
+    "rank", "rank_arrays", "schema", "size", "size_snapshot", "triage", "tune", "why",
 ]  # fmt: skip

@@ -61,7 +61,7 @@ def size(
     debug_dirs: Paths = (),
 ) -> SizeReport:
     """Says where the bytes go, or with `base`, what changed. `groups` maps a row's name to a pattern."""
-    from trimtab.binary import analyse, view
+    from trimtab.binary import analyse, causes, view
     from trimtab.binary.names.bloaty_config import read_custom_sources
 
     names = sources.split(",") if isinstance(sources, str) else list(sources)
@@ -70,9 +70,10 @@ def size(
     }
     chosen = view.View(names, rows, sort, demangle, source_filter, custom, [*(groups or {}).items()], fold)
     sides = [listed(each) for each in (files, base) if each is not None]
-    return analyse.report(
-        analyse.measure_sides(sides, [chosen], listed(debug_files), listed(debug_dirs)), chosen
-    )
+    debug = (listed(debug_files), listed(debug_dirs))
+    report = analyse.report(measured := analyse.measure_sides(sides, [chosen], *debug), chosen)
+    causes.add_new_references(report, sides, measured[-1], *debug)
+    return report
 
 
 def size_snapshot(

@@ -235,6 +235,7 @@ def footprint(
     config: AnyPath | None = None,
     *,
     cells: Names | None = None,
+    run: bool = False,
     workdir: AnyPath | None = None,
     compiler: str | None = None,
     fresh: bool = False,
@@ -243,7 +244,8 @@ def footprint(
     """Weighs what a runtime adds to an app, in each cell of the matrix, or in those that match `cells`."""
     from trimtab.workflows.footprint import workflow
 
-    return workflow.footprint(read_config(config, compiler), as_path(workdir), progress, listed(cells), fresh)
+    loaded = read_config(config, compiler)
+    return workflow.footprint(loaded, as_path(workdir), progress, listed(cells), fresh, run)
 
 
 def doctor(*, compiler: str | None = None, progress: Progress = SILENT) -> Checkup:

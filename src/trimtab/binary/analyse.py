@@ -50,10 +50,7 @@ def measure_sides(
     if not sides or not all(sides):
         raise InputError("No file is named.", "Name a binary, and after '--' any to compare it with.")
     wanted = {source for view in views for source in view.stored_sources()}
-    for path in (*debug_files, *debug_folders):
-        if not (os.path.isfile(path) if path in debug_files else os.path.isdir(path)):
-            kind = "file" if path in debug_files else "folder"
-            raise InputError(f"There is no debug {kind} {printable_name(path)}.", "Check the path.")
+    check_debug_files(debug_files, debug_folders)
     styles = filter(None, (view.style(source, len(sides) > 1) for view in views for source in view.sources))
     ahead = next(map(HeadStart, styles), None) if may_fork and has_spare_core() else None
     found, used = [], set()
@@ -74,12 +71,30 @@ def measure_sides(
             )
         )
         used |= reading.used_debug_files
+    check_debug_files_were_used(debug_files, used)
+    return found
+
+
+def symbols_of(paths: Sequence[str], debug_files: Sequence[str], debug_folders: Sequence[str]) -> Column:
+    reading = Reading(list(debug_files), list(debug_folders))
+    return SizeTally.join([measure(path, ("rawsymbols",), reading, True) for path in paths]).columns[
+        "rawsymbols"
+    ]
+
+
+def check_debug_files(debug_files: Sequence[str], debug_folders: Sequence[str]) -> None:
+    for path in (*debug_files, *debug_folders):
+        if not (os.path.isfile(path) if path in debug_files else os.path.isdir(path)):
+            kind = "file" if path in debug_files else "folder"
+            raise InputError(f"There is no debug {kind} {printable_name(path)}.", "Check the path.")
+
+
+def check_debug_files_were_used(debug_files: Sequence[str], used: set[str]) -> None:
     if unused := [path for path in debug_files if path not in used]:
         raise InputError(
             f"The debug file {printable_name(unused[0])} is of another build: it matches none of the files.",
             "Pass the one made from this very binary; 'readelf -n' shows each one's build id.",
         )
-    return found
 
 
 def snapshot(measured: Measured) -> bytes:

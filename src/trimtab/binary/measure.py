@@ -1,5 +1,8 @@
 """Reads one input into a tally, or says why it can't."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from trimtab.base.errors import InputError
 from trimtab.base.store.names import printable_name
 from trimtab.binary.core import limits
@@ -13,21 +16,25 @@ from trimtab.binary.tally import SizeTally
 
 def measure(path: str, sources: tuple[str, ...], reading: Reading, any_format: bool) -> SizeTally:
     """With `any_format`, a file that is no binary is counted whole."""
+    data, context = open_input(path, reading)
+    return measure_bytes(data, sources, context, any_format)
+
+
+def open_input(path: str, reading: Reading) -> tuple[Bytes, Context]:
     context = Context(reading, printable_name(path), path)
     try:
-        data = Bytes.of_file(path)
+        return Bytes.of_file(path), context
     except OSError as error:
         raise InputError(
             f"Can't read {context.name}: {error.strerror}.", "Name a binary, an archive or a snapshot."
         ) from None
-    return measure_bytes(data, sources, context, any_format)
 
 
 def measure_bytes(
     data: Bytes, sources: tuple[str, ...], context: Context, any_format: bool = False
 ) -> SizeTally:
     head = data.read(0, HEAD_BYTES)
-    try:
+    with explaining_damage(context):
         if head.startswith(SNAPSHOT_MAGIC):
             from trimtab.binary.snapshot import read_snapshot
 
@@ -38,8 +45,14 @@ def measure_bytes(
         elif any_format:
             walk.count_whole(Member.stored(context.name, data, 0, data.size), data.size, MemberPlace(context))
         else:
-            raise InputError(f"{context.name} is {_what(head)}.", f"trimtab size reads {KNOWN_FORMATS}.")
+            raise unknown_format(head, context)
         return walk.tally()
+
+
+@contextmanager
+def explaining_damage(context: Context) -> Iterator[None]:
+    try:
+        yield
     except DAMAGE as damage:
         raise InputError(
             f"{context.name} is truncated or corrupt: {describe(damage)}.", "Build or download it again."
@@ -54,7 +67,8 @@ def measure_bytes(
         ) from None
 
 
-def _what(head: bytes) -> str:
+def unknown_format(head: bytes, context: Context) -> InputError:
+    what = "of no known format" if head else "empty"
     if is_bitcode(head):
-        return "LLVM bitcode, which has no machine code until it is linked"
-    return "of no known format" if head else "empty"
+        what = "LLVM bitcode, which has no machine code until it is linked"
+    return InputError(f"{context.name} is {what}.", f"trimtab size reads {KNOWN_FORMATS}.")

@@ -1,6 +1,8 @@
 """Goes through an input and the archives within it, and tallies each binary that it meets."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from posixpath import splitext
 from typing import NamedTuple
@@ -14,10 +16,16 @@ from trimtab.binary.core.arrays import Ints, ints
 from trimtab.binary.core.container import Container, Member
 from trimtab.binary.core.context import Context
 from trimtab.binary.core.image import Region
+from trimtab.binary.core.labels import Labels
 from trimtab.binary.core.layers import EVIDENCE_BITS, KNOWN, UNKNOWN
 from trimtab.binary.core.reading import DAMAGE, Bytes, Malformed, describe
+from trimtab.binary.core.space import Space
 from trimtab.binary.formats.detect import Reader, find_reader, is_bitcode
 from trimtab.binary.tally import Column, SizeTally
+
+WORTH_JOINING = 8  # members
+
+_BATCH_BYTES = 2 << 20  # its arrays take many times that in memory
 
 
 class MemberPlace(NamedTuple):
@@ -59,11 +67,37 @@ class Walk:
             return
         labels, space = Attribution(found, self._sources, self._name, place.member).all_labels(), found.space
         del found  # and with it all that was read to find the labels
+        self._add(labels, space, place)
+        data.release()
+
+    def _add(self, labels: dict[str, Labels], space: Space, place: MemberPlace) -> None:
         loaded, twice = space.loaded()
         self._images.append(sum_labels(labels, space, loaded, place.packing))
         if twice:
             self._wholes.append(_Whole(place.member, "[Loaded twice]", 0, 0, twice))
-        data.release()
+
+    def _objects_together(self, members: Sequence[Member], place: MemberPlace) -> set[int]:
+        """Gives the numbers of those that it read."""
+        if len(members) < WORTH_JOINING or place.context.reading.debug_files:
+            return set()
+        from trimtab.binary.formats.elf.objects import ElfObjects, plain_machine
+
+        needs_dwarf = not {"units", "inlines"}.isdisjoint(self._sources)
+        batches, size, done = defaultdict(list), 0, set()
+        for number, member in enumerate(members):
+            with suppress(*DAMAGE):
+                data = member.unpack().data
+                if member.size < _BATCH_BYTES and (machine := plain_machine(data, not needs_dwarf)):
+                    size += member.size
+                    batches[machine, size // _BATCH_BYTES].append((number, data))
+        for (machine, _), batch in batches.items():
+            named = [(place._replace(path=(*place.path, members[n].name)).member, data) for n, data in batch]
+            with suppress(*DAMAGE):
+                image = ElfObjects(named, machine, place.context)
+                batch[0][1].release()
+                self._add(Attribution(image, self._sources, self._name).all_labels(), image.space, place)
+                done |= {number for number, _ in batch}
+        return done
 
     def _container(self, found: Container, size: int, place: MemberPlace) -> None:
         self._members += len(found.members)
@@ -80,8 +114,10 @@ class Walk:
         packed = (place.packing(end) - place.packing(start)).tolist() if place.packing else own.copy()
         for sizes in (own, packed):
             sizes[-1] -= sum(sizes[:-1])
+        done = set() if found.packed or place.packing else self._objects_together(found.members, place)
         for number, member in enumerate(found.members):
-            self._member(member, packed[number], place)
+            if number not in done:
+                self._member(member, packed[number], place)
         for number, label in enumerate(
             [*(each.name for each in found.tables), found.rest], len(found.members)
         ):

@@ -24,6 +24,10 @@ _COMMANDS = {
     "size": CommandEntry(
         "Say where every byte of a binary goes, or what changed.", "app -d symbols -- old/app"
     ),
+    "why": CommandEntry(
+        "Say what keeps a symbol or a file in a binary, and what would go with it.", "app main"
+    ),
+    "advise": CommandEntry("Rank the ways to make a binary or a project smaller.", "--options"),
     "footprint": CommandEntry(
         "Weigh what a runtime adds to an app, for each choice of options.", "--markdown -"
     ),

@@ -12,7 +12,7 @@ from trimtab.base.errors import InputError, TrimtabError, explained
 INTERRUPTED = 130
 
 _MOSTLY_START_UP = [("history", each) for each in ("show", "check", "diff", "dashboard")]
-_KEEP_NO_STAGES = {"size", "rank", "compare", "clean", "init", "doctor", "knobs"}
+_KEEP_NO_STAGES = {"size", "why", "rank", "compare", "clean", "init", "doctor", "knobs"}
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 

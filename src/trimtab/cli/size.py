@@ -41,7 +41,7 @@ def size(
     rows: Annotated[
         int | None, _option(f"Rows at each level; 0 for all. Default: {DEFAULT_ROWS}.", "-n")
     ] = None,
-    sort: Annotated[SortBy, _option("The size to sort by.", "-s")] = "both",
+    sort: Annotated[SortBy | None, _option("The size to sort by. Default: those shown.", "-s")] = None,
     demangle: Annotated[
         Demangle, _option("How to show symbols. Default: short.", "--demangle", "-C")
     ] = "short",
@@ -75,14 +75,14 @@ def size(
     outputs.check_not_inputs(destinations, [*files, *debug_file, *configs])
 
     start_quickly()
-    from trimtab.binary import analyse
+    from trimtab.binary import analyse, causes
     from trimtab.binary.view import View
 
     names = [name.strip() for text in sources for name in text.split(",")]
     view = View(
         sources=names or ["sections"],
         rows=DEFAULT_ROWS if rows is None else rows,
-        sort=sort,
+        sort=sort or domain,
         demangle=demangle,
         source_filter=source_filter,
         custom=_custom_sources(configs) if configs else {},
@@ -91,10 +91,12 @@ def size(
     )
     page = view._replace(sources=names or _PAGE_SOURCES, rows=rows or 0)
     views = [view, page] if html else [view]
+    sides = _sides(files)
     measured = analyse.measure_sides(
-        _sides(files), views, debug_file, debug_dir, for_snapshot=bool(save), may_fork=True
+        sides, views, debug_file, debug_dir, for_snapshot=bool(save), may_fork=True
     )
     report = analyse.report(measured, view)
+    causes.add_new_references(report, sides, measured[-1], debug_file, debug_dir)
     outputs.write_json(json, report)
     if save:
         outputs.write_output(save, analyse.snapshot(measured[0]))
@@ -105,7 +107,10 @@ def size(
     if html:
         from trimtab.report.size.page import size_page
 
-        outputs.write_output(html, size_page(analyse.report(measured, page), domain).encode())
+        whole = analyse.report(measured, page)
+        whole.new_references = report.new_references
+        retention = causes.page_retention(sides, page, debug_file, debug_dir)
+        outputs.write_output(html, size_page(whole, domain, retention).encode())
     if csv or tsv:
         from trimtab.report.size.sheets import size_sheet
 
@@ -139,6 +144,7 @@ def _print_table(report: SizeReport, domain: str, wide: bool, stream: TextIO) ->
     from trimtab.report.size.table import size_table
 
     table = size_table(report, domain, wide=wide)
+    table += "".join(f"{one_line(each)}\n" for each in words.new_references(report))
     stream.write(table.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
     stream.flush()
     if report.coverage.inferred:

@@ -49,7 +49,7 @@ def _title(result: Footprint) -> str:
 def _cell_row(cell: Cell) -> list[str]:
     sizes = (cell.added_bytes, cell.unpadded_bytes, cell.app_bytes, cell.baseline_bytes)
     shown = [f"{each:,}" for each in sizes] if cell.status == "built" else ["failed", *[words.NOTHING] * 3]
-    return [one_line(cell.name), *shown]
+    return [one_line(cell.name) + " (its app fails)" * (cell.runs is False), *shown]
 
 
 def _option_row(cost: OptionCost) -> list[str]:
@@ -67,6 +67,8 @@ def _file_rows(cell: Cell) -> list[list[str]]:
 
 def _remarks(result: Footprint) -> list[str]:
     remarks = [f"{each.name} failed. {each.reason}" for each in result.cells if each.reason]
+    if ran := sum(bool(each.runs) for each in result.cells):
+        remarks.append(f"The app ran in {ran} of {len(result.cells)} cells.")
     libraries = {each.name: each.counted for cell in result.cells for each in cell.libraries}
     for counted, text in (
         (True, "Counted, since only the app loads them"),

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from trimtab.base.errors import some_of
+from trimtab.base.model.advice import Advice
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.base.model.timing import Comparison
@@ -113,7 +114,7 @@ def flags(profile: ProfileBuild) -> dict[str, str]:
     return {step: shlex.join(words) for step, words in steps.items() if words}
 
 
-def markdown_path(result: Evaluation | Tuning) -> Path:
+def markdown_path(result: Evaluation | Tuning | Advice) -> Path:
     return Path(result.report).with_name("report.md")
 
 

@@ -1,14 +1,16 @@
 """All that is particular to one build system."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.base.config.load import Config
 from trimtab.base.model.doctor import ToolStatus
+from trimtab.base.model.graph import BuildGraph
 from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.builder import Builder
 from trimtab.systems.inspection import Inspection
+from trimtab.systems.switches import Switch
 from trimtab.systems.testing.runner import Runner, Settings
 
 
@@ -29,6 +31,8 @@ class BuildSystem:
     inspector: Callable[[Inspection], None] | None = None
     runner: OwnRunner | None = None
     tools: Callable[[], Iterator[ToolStatus]] = lambda: iter(())  # for `doctor`
+    # For `advise`, given the baseline and its options.
+    switches: Callable[[BuildGraph, Sequence[str]], Iterable[Switch]] = lambda graph, options: ()
     option_example: str = ""
     input_examples: tuple[str, str] = ("TYPICAL-INPUT", "OTHER-INPUT")
     has_footprints: bool = False

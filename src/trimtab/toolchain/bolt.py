@@ -58,7 +58,7 @@ class Bolt:
 
     @staticmethod
     def find(compiler: Compiler, *, newest: bool = False) -> "Bolt":
-        """Any release of BOLT takes any compiler's output; the compiler's own or the newest is tried first."""
+        """Any BOLT takes any compiler's output. The compiler's own, or the newest, is tried first."""
         if sys.platform != "linux":
             raise ToolMissingError("BOLT works on Linux only.", "Leave out the bolt profile.")
         if compiler.platform.system != "linux":

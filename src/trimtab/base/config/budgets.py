@@ -18,7 +18,7 @@ class Budget:
     growth_share: Decimal | None
 
     def covers(self, metric: str) -> bool:
-        return matches(metric, self.pattern)
+        return names_metric(metric, self.pattern)
 
     def most_growth(self, base: int) -> int | None:
         return self.growth_bytes if self.growth_share is None else int(base * self.growth_share)
@@ -27,6 +27,23 @@ class Budget:
 def matches(name: str, pattern: str) -> bool:
     """Only * and ? are special, since names hold square brackets."""
     return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def is_measure(metric: str) -> bool:
+    """An artifact's loaded or memory bytes. They are always recorded, and shown only where they are named."""
+    return metric.startswith(("loaded/", "memory/"))
+
+
+def names_metric(metric: str, pattern: str) -> bool:
+    return matches(metric, pattern) and (is_measure(pattern) or not is_measure(metric))
+
+
+def is_shown(metric: str, config: Config) -> bool:
+    """Where no pattern is given."""
+    kind = metric.partition("/")[0]
+    return not is_measure(metric) or any(
+        each.measure == kind or (each.metric or "").startswith(f"{kind}/") for each in config.budgets
+    )
 
 
 def read_budgets(config: Config) -> list[Budget]:

@@ -27,6 +27,7 @@ class FootprintTable(Table, frozen=True):
     profiles: tuple[str, ...] = (BASELINE,)
     axes: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)
     exclude: tuple[dict[str, str], ...] = ()
+    run: bool | str | tuple[str, ...] = False  # true runs the app with no arguments
     provided: tuple[str, ...] = _C_LIBRARY
 
 

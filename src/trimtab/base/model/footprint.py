@@ -27,6 +27,7 @@ class Cell(Struct, kw_only=True):
     status: Literal["built", "failed"] = "built"
     reason: str | None = None
     log: str | None = None
+    runs: bool | None = None  # None if it was not tried. If False, `reason` says why
     app_bytes: int | None = None  # with the libraries that are counted
     baseline_bytes: int | None = None
     added_bytes: int | None = None

@@ -7,6 +7,7 @@ from msgspec import Struct
 from trimtab.base.model import FORMAT
 from trimtab.base.model.size import Change, SizeReport
 from trimtab.base.model.timing import Comparison
+from trimtab.base.model.why import NewReference
 
 DIRTY = "-dirty"
 
@@ -166,6 +167,7 @@ class SizeCheck(Struct, kw_only=True):
     max_growth_bytes: int | None
     failures: list[str]
     explanation: Explanation | None
+    new_references: list[NewReference] = []  # where it fails
 
 
 class TimeCheck(Struct, kw_only=True):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from trimtab.base.model import FORMAT
+from trimtab.base.model.why import NewReference
 
 Change = Literal["new", "gone", "changed"]
 Demangle = Literal["none", "short", "full"]
@@ -55,3 +56,4 @@ class SizeReport:
     notes: list[str]
     warnings: list[str]
     rows: list[SizeRow]
+    new_references: list[NewReference] = field(default_factory=list)  # in a diff

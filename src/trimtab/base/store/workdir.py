@@ -78,6 +78,10 @@ class Workdir:
     def tuning_report(self) -> Path:
         return self.report.parent / "tune" / "index.html"
 
+    @property
+    def advice_report(self) -> Path:
+        return self.report.parent / "advise" / "index.html"
+
     def profile(self, name: str) -> Path:
         return self.profiles / name
 

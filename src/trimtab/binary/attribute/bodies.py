@@ -25,7 +25,10 @@ _LOOSE, _NAMELESS = 4, 8  # flags, above the bits of evidence
 _LOCAL_LABEL = re.compile(r"\$[adtx]|\.L|ltmp\d|LBB|Lloh")
 _BOUNDARY = re.compile(
     r"(?:_+(?:edata|etext|end|(?:start|stop)_\w+|\w+_(?:start|end|END)|TMC_LIST|global_pointer\$|mh_\w+_header)_*"
-    r"|data_start|edata|etext)$"
+    r"|data_start|edata|etext"
+    # Go's linker marks the tables that it makes for all packages.
+    r"|runtime\.(?:e?(?:text|rodata|types|pclntab|symtab|(?:noptr|gc)?(?:data|bss)|covctrs)|end)"
+    r"|(?:type|go)[:.](?:\w*\.?\*|funcdesc))$"
 )
 
 
@@ -86,7 +89,7 @@ def _marked_out(image: Image, symbols: Symbols, ground: Ground) -> tuple[Spans, 
     unsized, evidence = _unsized(symbols, ground, covered, frames)
 
     nameless = frames.where((covered.at(frames.start) < 0) & (find(np.sort(unsized.start), frames.start) < 0))
-    addresses = image.space.addresses(nameless.start).view(np.uint64).tolist()
+    addresses = (image.space.addresses(nameless.start) & image.address_mask).view(np.uint64).tolist()
     loose = evidence + _LOOSE * (ground.data.at(unsized.start) >= 0)
     return (
         Spans.join([sized, unsized, nameless.valued(len(symbols.names) + np.arange(len(addresses)))]),

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.binary.core.arrays import Bools, Ints, expand, firsts, signed
-from trimtab.binary.core.image import Image
+from trimtab.binary.core.arrays import Bools, Ints, expand, find, firsts, following, signed
+from trimtab.binary.core.image import Image, Section
 from trimtab.binary.core.layers import Layer
 from trimtab.binary.core.reading import Bytes
 
@@ -25,12 +25,22 @@ def measure_extents(image: Image, code: Layer, start: Ints, limit: Ints) -> Exte
     room = np.minimum(limit, np.append(start[1:], 1 << 62)) - start
     size, whole = np.minimum(room, UNSHAPED_BYTES), np.zeros(len(start), bool)
     sections = [each for each in image.sections if each.kind == "data" and image.stored(each)]
+    if image.is_object and sections:  # it may have thousands, so they are read as one
+        edges = np.sort(np.array([edge for each in sections for edge in (each.start, each.end)]))
+        sections = [Section("", 0, image.data.size)]
     bounds = start.searchsorted([edge for each in sections for edge in (each.start, each.end)]).tolist()
     for section, first, last in zip(sections, bounds[::2], bounds[1::2], strict=True):
         if first == last:
             continue
         contents, at, free = image.contents(section), start[first:last] - section.start, room[first:last]
         run, ended, after_text = _text_runs(contents, at)
+        if image.is_object:
+            left = following(edges, at) - at
+            run, ended, after_text = (
+                np.minimum(run, left),
+                ended & (run < left),
+                after_text & (find(edges, at) < 0),
+            )
         is_string = ended & (run >= 2)
         guess = np.where(is_string, run + 1, np.minimum(np.maximum(run, UNSHAPED_BYTES), _UNENDED_TEXT_BYTES))
         guess = np.where((free <= _SMALL_BYTES) & ~(is_string & (run >= 4)), free, guess)

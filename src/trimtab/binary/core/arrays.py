@@ -17,11 +17,15 @@ def ints(values: Array | Iterable[int]) -> Ints:
     """Addresses from 2**63 up wrap to negative numbers, which keeps their order among themselves."""
     if isinstance(values, np.ndarray):
         return values.astype(np.int64, copy=False)
-    return np.array([signed(value) for value in values], np.int64)
+    listed = list(values)
+    try:
+        return np.array(listed, np.int64)
+    except OverflowError:
+        return np.array([signed(value) for value in listed], np.int64)
 
 
 def signed(value: int) -> int:
-    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
+    return (int(value) + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
 def joined(parts: Iterable[Ints]) -> Ints:

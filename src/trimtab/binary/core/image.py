@@ -10,6 +10,7 @@ from trimtab.binary.core.context import Context
 from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.labels import NO_LABELS, Labels
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded, recoded
+from trimtab.binary.core.linking import Linking
 from trimtab.binary.core.reading import Bytes, Malformed
 from trimtab.binary.core.space import Space
 
@@ -77,6 +78,7 @@ class Image:
     order = "<"
     word = 8
     is_object = False  # not yet linked, and so from one source file
+    address_mask = -1  # the bits of an address that the file itself has
     fixed_addresses = False  # pointers are plain numbers, which no relocation marks
 
     def __init__(self, data: Bytes, context: Context) -> None:
@@ -86,6 +88,12 @@ class Image:
         self.segments: list[Region] = []
         self.sections: list[Section] = []
         self.headers: list[Region] = []  # named in square brackets
+
+    @property
+    def is_go(self) -> bool:
+        return any(
+            each.name.endswith(("go.buildinfo", "go_buildinfo", "gopclntab")) for each in self.sections
+        )
 
     def symbols(self) -> Symbols:
         return NO_SYMBOLS
@@ -102,8 +110,16 @@ class Image:
         """Positions that refer to others, and those others, apart from what a scan of the code finds."""
         return iter(())
 
+    def linking(self) -> Linking | None:
+        """None where its references can't be followed."""
+        return None
+
     def debug_sections(self) -> DebugSections | None:
         return None
+
+    def listed_sources(self) -> Labels:
+        """The source file of each part, where something other than DWARF tells it."""
+        return NO_LABELS
 
     def embedded(self, source: str) -> Labels:
         """Labels for what the binary carries within it, which win over all others."""

@@ -49,7 +49,7 @@ class Spans(NamedTuple):
 
     @classmethod
     def of(cls, triples: Sequence[tuple[int, int, int]]) -> "Spans":
-        return cls(*(ints(triple[column] for triple in triples) for column in range(3)))
+        return cls(*map(ints, zip(*triples, strict=True))) if triples else NO_SPANS
 
     @classmethod
     def entries(cls, offset: int, size: int, value: Ints) -> "Spans":

@@ -43,6 +43,15 @@ class Space:
         """Gives bytes an address, without counting them as loaded."""
         self._pieces.append((signed(address), size, position))
 
+    def place_all(self, pieces: Spans) -> None:
+        """As `place`, for columns of addresses, sizes and positions."""
+        self._pieces += zip(*(column.tolist() for column in pieces), strict=True)
+
+    def load_all(self, positions: Spans) -> None:
+        """Counts as loaded what has its addresses already. Any past the file are zeros."""
+        self._loaded += zip(*(column.tolist() for column in positions), strict=True)
+        self.end = max(self.end, int(positions.end.max(initial=0)))
+
     def loaded(self) -> tuple[Layer, int]:
         """What is in memory, and the count of further bytes there from parts that are loaded twice."""
         spans = Spans.of(self._loaded)

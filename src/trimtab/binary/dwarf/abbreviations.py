@@ -1,5 +1,6 @@
 """Abbreviations give the layout of each entry. Most are never needed, so each is parsed on first use."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from trimtab.binary.core.reading import Bytes, Cursor, Malformed
@@ -31,6 +32,15 @@ class Abbreviations:
                 raise Malformed("an entry has no abbreviation")
             self._found[code] = _parse(Cursor(self._table, at + len(code)))
         return self._found[code]
+
+    @cached_property
+    def all(self) -> dict[bytes, Abbreviation]:
+        cursor, found = Cursor(self._table), {}
+        while not cursor.done and (start := cursor.at, cursor.uleb())[1]:
+            code = self._table.read(start, cursor.at - start)
+            found[code] = _parse(cursor)
+            cursor.byte()
+        return found
 
 
 def _parse(cursor: Cursor) -> Abbreviation:

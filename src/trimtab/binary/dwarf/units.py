@@ -85,6 +85,37 @@ class Unit:
         }
         return DebugEntry(tag, attributes, cursor.at)
 
+    def entries_with(self, tag: int) -> Iterator[DebugEntry]:
+        """It goes through the whole unit, and steps over any other entry whose size is fixed."""
+        sizes: dict[int, int] = {0: 1}
+        for code, (own, layout) in self._abbreviations.all.items():
+            widths = [
+                0 if form == codes.FORM_IMPLICIT_CONST else self._widths.get(form) for _, form, _ in layout
+            ]
+            if own != tag and len(code) == 1 and None not in widths:
+                sizes[code[0]] = 1 + sum(filter(None, widths))
+        at, data = self.first_entry, self._cursor.data
+        is_used = any(own == tag for own, _ in self._abbreviations.all.values())
+        while is_used and at < self.end:
+            if size := sizes.get(data[at]):
+                at += size
+                continue
+            at = (entry := self.entry(at)).end
+            if entry.tag == tag:
+                yield entry
+
+    def layouts_before(self, tag: int, attribute: int) -> Iterator[tuple[bytes, int, int]]:
+        """Each code of such an entry, with the least and the most bytes between it and that attribute."""
+        for code, (own, layout) in self._abbreviations.all.items():
+            if own == tag and attribute in (names := [each[0] for each in layout]):
+                forms = [
+                    form
+                    for _, form, _ in layout[: names.index(attribute)]
+                    if form != codes.FORM_IMPLICIT_CONST
+                ]
+                fixed = sum(self._widths.get(form, 1) for form in forms)
+                yield code, fixed, fixed + 2 * sum(form not in self._widths for form in forms)
+
     def text(self, entry: DebugEntry, *names: int) -> str | None:
         found = next((entry.attributes[name] for name in names if name in entry.attributes), None)
         return self.string(*found) if found else None

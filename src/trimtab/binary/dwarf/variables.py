@@ -1,13 +1,18 @@
 """The addresses of each unit's variables, found by their bytes: walking every entry would take seconds."""
 
+from collections import defaultdict
+from contextlib import suppress
+
 import numpy as np
 
 from trimtab.binary.core.arrays import Ints, distinct, following, ints, joined
 from trimtab.binary.core.debug_sections import DebugSections
+from trimtab.binary.core.reading import DAMAGE, Bytes, Cursor
 from trimtab.binary.dwarf import codes
 from trimtab.binary.dwarf.units import Unit
 
 _OP_REG0, _REGISTERS = 0x50, 32
+_OP_PLUS_UCONST, _LONGEST_LOCATION = 0x23, 126
 
 
 def written_addresses(sections: DebugSections, size: int) -> tuple[Ints, Ints]:
@@ -27,11 +32,39 @@ def written_addresses(sections: DebugSections, size: int) -> tuple[Ints, Ints]:
 
 
 def pooled_addresses(sections: DebugSections, units: list[Unit]) -> list[tuple[Unit, Ints]]:
-    """Each unit's part of .debug_addr, where Clang and split units keep their variables' addresses."""
-    based = {unit.address_base: unit for unit in units if unit.address_base is not None}
-    pool, starts = sections["addr"], ints(based)
+    """Each unit's part of .debug_addr, where Clang and split units keep their variables' addresses.
+
+    Under LTO several units share one part, and only their entries tell whose each address is.
+    """
+    based = defaultdict(list)
+    for unit in units:
+        if unit.address_base is not None:
+            based[unit.address_base].append(unit)
+    pool, starts, found = sections["addr"], ints(based), []
     ends = np.minimum(following(distinct(starts), starts), pool.size).tolist()
-    return [
-        (unit, ints(pool.part(start, end - start).array(f"{sections.order}u{unit.address_size}")))
-        for (start, unit), end in zip(based.items(), ends, strict=True)
-    ]
+    for (start, users), end in zip(based.items(), ends, strict=True):
+        addresses = ints(pool.part(start, end - start).array(f"{sections.order}u{users[0].address_size}"))
+        found += [(unit, _of_variables(unit, addresses) if users[1:] else addresses) for unit in users]
+    return found
+
+
+def _of_variables(unit: Unit, pool: Ints) -> Ints:
+    """Finds each location that starts with DW_OP_addrx, and checks that a variable's entry leads up to it."""
+    data = unit.contents.array()
+    places = np.flatnonzero((data[1:] == codes.OP_ADDRX) & (data[:-1] - np.uint8(2) < _LONGEST_LOCATION))
+    found = []
+    for code, least, most in (
+        unit.layouts_before(codes.TAG_VARIABLE, codes.AT_LOCATION) if len(places) else ()
+    ):
+        for width in range(least, most + 1):
+            starts = places - width - len(code)
+            for step, byte in enumerate(code):
+                starts = starts[data.take(starts + step, mode="clip") == byte]
+            for start in starts[starts > 0].tolist():
+                with suppress(*DAMAGE):  # chance bytes
+                    location = unit.entry(unit.offset + start).attributes[codes.AT_LOCATION][1]
+                    if isinstance(location, Bytes) and (cursor := Cursor(location)).byte() == codes.OP_ADDRX:
+                        address = pool.item(cursor.uleb())
+                        is_merged = not cursor.done and cursor.byte() == _OP_PLUS_UCONST
+                        found.append(address + (cursor.uleb() if is_merged else 0))
+    return ints(found)

@@ -5,16 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
+from trimtab.base.model.why import RootKind
 from trimtab.binary.core.arrays import NONE, Ints, ints
 from trimtab.binary.core.context import Context
 from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.image import IMPORTS, Image, Kind, Region, Section, Symbols
+from trimtab.binary.core.labels import NO_LABELS, Labels
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Spans
+from trimtab.binary.core.linking import Linking
 from trimtab.binary.core.reading import NOTHING, Bytes, decode
 from trimtab.binary.formats.listed_symbols import SymbolList
+from trimtab.binary.formats.pdb import Extent, PdbContents, find_pdb
+from trimtab.binary.names.paths import unit_label
 
 _MACHINES = {0x8664: "x86_64", 0x14C: "x86", 0xAA64: "aarch64", 0x1C4: "arm"}
 _EXPORTS, _EXCEPTIONS, _CERTIFICATES, _BASE_RELOCATIONS, _IMPORT_ADDRESSES = 0, 3, 4, 5, 12
+_DEBUG, _THREAD_LOCAL, _LOAD_CONFIG, _CODEVIEW = 6, 9, 10, 2
 _EXECUTABLE, _DISCARDABLE, _NOT_LINKED, _MANY_RELOCATIONS = 0x20000000, 0x02000000, 0xA00, 0x01000000
 _TABLES = (".pdata", ".xdata", ".idata", ".edata", ".rsrc", ".reloc", ".eh_frame")
 _EXTERNAL, _STATIC, _FILE = 2, 3, 103
@@ -57,10 +63,13 @@ class PeImage(Image):
         self._relocations: list[tuple[Section, int]] = []  # with the position of the section that they change
         for number in range(count):
             self._read_section(*data.unpack("<8s5I4xH2xI", table + 40 * number))
+        if context.reading.debug_files:  # one that no view reads must still be known to match
+            _ = self._pdb
 
     def _read_optional_header(self, header: Bytes) -> None:
         self.word = 8 if header.number("<H") == 0x20B else 4
         self._base = header.number("<Q", 24) if self.word == 8 else header.number("<I", 28)
+        self._entry = header.number("<I", 16)
         at, size = 76 + 4 * self.word, header.number("<I", 60)
         self._directories = [
             header.unpack("<II", at + 4 + 8 * each) for each in range(min(16, header.number("<I", at)))
@@ -114,11 +123,57 @@ class PeImage(Image):
     def symbols(self) -> Symbols:
         listed, exported = SymbolList(), SymbolList()
         self._read_symbol_table(listed)
+        for name, start, end in self._placed(self._pdb.symbols) if self._pdb and not listed.names else ():
+            listed.add(name, start, end - start)
         self._read_exports(exported)
         address, size = self._directory(_IMPORT_ADDRESSES)
         if size:
             exported.add(IMPORTS, self.space.position(self._base + address), size)
-        return listed.table(self._symbols.size > 0).followed_by(exported.table(False))
+        return listed.table(self._symbols.size > 0 or bool(self._pdb)).followed_by(exported.table(False))
+
+    @cached_property
+    def _pdb(self) -> PdbContents | None:
+        entries = self._at(*self._directory(_DEBUG))
+        for at in range(0, entries.size - 27, 28):
+            kind, size, offset = entries.unpack("<12xII4xI", at)
+            if kind == _CODEVIEW and size > 24 and self.data.read(offset, 4) == b"RSDS":
+                return find_pdb(self.data.part(offset, size, "the record of its PDB"), self.context)
+        return None
+
+    def _placed(self, extents: list[Extent]) -> list[tuple[str, int, int]]:
+        extents = [each for each in extents if 0 < each.place[0] <= len(self._addresses)]
+        starts = self.space.positions(
+            ints(self._addresses[each.place[0] - 1] + each.place[1] for each in extents)
+        )
+        return [
+            (each.name, start, min(start + each.size, self.space.end))
+            for each, start in zip(extents, starts.tolist(), strict=True)
+            if start >= 0
+        ]
+
+    def listed_sources(self) -> Labels:
+        if not self._pdb:
+            return NO_LABELS
+        return Labels.of(
+            [(unit_label(name, ""), at, end) for name, at, end in self._placed(self._pdb.sources)]
+        )
+
+    def linking(self) -> Linking:
+        exported = SymbolList()
+        self._read_exports(exported)
+        # Its C library walks the constructors' table, which the code or these directories lead to.
+        kept = [address for address, size in map(self._directory, (_THREAD_LOCAL, _LOAD_CONFIG)) if size]
+        points: dict[RootKind, Ints] = {
+            "entry point": self._positions(ints([self._entry] if self._entry else [])),
+            "export": exported.table(False).start,
+            "kept section": self._positions(ints(kept)),
+        }
+        roots = {kind: Spans(at, at + 1, at).where(at >= 0) for kind, at in points.items()}
+        roots["constructor"] = Spans.of(
+            [(e.start, e.end, 0) for e in self.sections if e.name in (".CRT", ".ctors")]
+        )
+        unseen = "The handlers that a PE file's unwind tables name are not followed."
+        return Linking(roots, unseen=[unseen])
 
     def _read_symbol_table(self, found: SymbolList) -> None:
         table, size, at, file = self._symbols, self._symbol_size, 0, NONE
@@ -219,4 +274,4 @@ class PeImage(Image):
         return DebugSections.within(self.data, self._places, ".debug_")
 
     def advice(self) -> str:
-        return "PDB files are not read. For more, build with DWARF: MinGW's -g, or lld's /debug:dwarf."
+        return "For more, put its PDB beside it or pass --debug-file, or build with MinGW's -g."

@@ -13,6 +13,8 @@ _BATCH = 1000
 
 def demangle_all(names: list[str], short: bool, keep_hashes: bool = True) -> list[str]:
     """A name that isn't mangled, or can't be demangled, stays as it is. Symbol versions go."""
+    if not names:
+        return []
     found = np.array(names, object)
     # Python spends more time asking what each name is than LLVM does demangling it, so NumPy sorts them.
     letters = np.array(names, "U3").view(np.uint32).reshape(-1, 3)

@@ -4,6 +4,7 @@ from trimtab.base.model.history import GateResult, RevisionDiff, short_revision
 from trimtab.report.escape import markdown_table, markdown_text
 from trimtab.report.history import words
 from trimtab.report.size.markdown import rows_table
+from trimtab.report.why import new_reference
 
 _MOST_ROWS = 60  # a comment on GitHub holds 65,536 characters
 _MOST_EXPLAINED = 6
@@ -21,6 +22,7 @@ def check_markdown(check: GateResult) -> str:
     for row in words.worst_first(check)[:_MOST_EXPLAINED]:
         assert row.explanation is not None
         lines += [f"### What changed in {markdown_text(row.metric)}", ""]
+        lines += [line for each in row.new_references for line in (markdown_text(new_reference(each)), "")]
         for heading, moved in (("Where", row.explanation.files), ("Symbol", row.explanation.symbols)):
             lines += markdown_table(
                 [heading, "Bytes"],

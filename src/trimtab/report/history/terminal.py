@@ -7,6 +7,7 @@ from trimtab.report.escape import one_line
 from trimtab.report.history import words
 from trimtab.report.size.table import size_table
 from trimtab.report.terminal import Terminal
+from trimtab.report.why import new_reference
 from trimtab.workflows.history.changes import Steps, find_marks, listed_steps
 from trimtab.workflows.history.timeline import Series, Timeline
 
@@ -121,6 +122,8 @@ class HistoryTerminal(Terminal):
                 ("Symbol", row.explanation.symbols),
             ):
                 self._table([heading, ">Bytes"], map(words.moved_row, moved))
+            for each in row.new_references:
+                self.say(one_line(new_reference(each)))
         for line in (*check.notes, *check.failures):
             self.say(one_line(line))
         self._line(f"{words.verdict(check)}.", "")

@@ -7,6 +7,7 @@ from trimtab.report.size import words
 
 def size_markdown(report: SizeReport, domain: str) -> str:
     remarks = [
+        *words.new_references(report),
         words.coverage(report),
         *filter(None, [words.omitted(report)]),
         *report.notes,

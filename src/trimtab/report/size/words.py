@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from trimtab.base.model.size import SizeReport, SizeRow
+from trimtab.report.why import new_reference
 
 _HEADINGS = {"sections": "Section", "compileunits": "Source file", "symbols": "Symbol"}
 
@@ -71,6 +72,10 @@ def omitted(report: SizeReport) -> str | None:
         f"The filter leaves out {amount(report.omitted_filesize, signed)} of the file "
         f"and {amount(report.omitted_vmsize, signed)} of VM."
     )
+
+
+def new_references(report: SizeReport) -> list[str]:
+    return [*map(new_reference, report.new_references)]
 
 
 def total(report: SizeReport) -> SizeRow:

@@ -1,6 +1,6 @@
 // The size page. Names reach the document only as text nodes and canvas text.
 
-const PAGE = 100, INFERRED = 1, NEW = 2, GONE = 4, HUES = [210, 150, 35, 280, 5, 180, 85, 325, 245, 55];
+const PAGE = 100, INFERRED = 1, NEW = 2, GONE = 4, SYMBOL = 8, HUES = [210, 150, 35, 280, 5, 180, 85, 325, 245, 55];
 const element = (id) => document.getElementById(id);
 const isDiff = document.body.dataset.diff === "1", dark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -9,6 +9,7 @@ const data = JSON.parse(element("rows").textContent), lowered = data.names.map((
 function read([number, file, vm, unpacked, baseFile, baseVm, flags, children], parent) {
   const node = { name: data.names[number], lower: lowered[number], file, vm, unpacked, baseFile, baseVm, flags, parent, size: 0, weight: 0 };
   node.inferred = Boolean(flags & INFERRED);
+  node.symbol = flags & SYMBOL ? data.graph.rows[number] : undefined;
   node.children = children.map((child) => read(child, node));
   return node;
 }
@@ -73,11 +74,32 @@ function make(tag, text, properties) {
 
 const zoomButton = (node) => make("button", node.name, { onclick: () => zoom(node) });
 
+// A row may stand for several symbols, such as overloads. It shows the one that retains the most.
+const retained = (node) => (node.symbol?.[0] >= 0 ? data.graph.retained[node.symbol[0]].toLocaleString("en-US") : "");
+
+function showChain(node) {
+  const { before, names, roots, inferred, knowsUnreachable } = data.graph, [last, count] = node.symbol, way = [];
+  for (let at = last; at >= 0; at = before[at]) way.push(at);
+  const steps = make("ol", ""), several = count > 1 ? `, of the ${count} with that name the one that retains most,` : "";
+  for (const at of way.reverse()) steps.append(make("li", data.names[names[at]] + (at in roots ? ` (${roots[at]})` : "")));
+  const said = way.length
+    ? `${node.name}${several} retains ${retained(node)} bytes. Its shortest chain${inferred ? ", inferred from the code" : ""}:`
+    : knowsUnreachable ? `Nothing reaches ${node.name}.` : `No chain to ${node.name} was found, but one may be unseen.`;
+  element("chain").replaceChildren(make("p", said), steps);
+  element("chain").scrollIntoView({ block: "nearest" });
+}
+
+function pick(node) {
+  if (node.children.length) zoom(node);
+  if (node.symbol) showChain(node);
+}
+
 function listRow(node) {
   const row = make("tr", ""), name = make("td", "");
-  name.append(node.children.length ? zoomButton(node) : node.name, ...marks(node).map((mark) => make("span", mark, { className: "badge" })));
+  name.append(node.children.length || node.symbol ? make("button", node.name, { onclick: () => pick(node) }) : node.name, ...marks(node).map((mark) => make("span", mark, { className: "badge" })));
   if (node.parent !== current) name.append(make("span", pathOf(node), { className: "soft" }));
   row.append(name, make("td", exact(node.size), { className: "number" }), make("td", percent(node), { className: "number" }));
+  if (data.graph) row.append(make("td", retained(node), { className: "number" }));
   return row;
 }
 
@@ -113,13 +135,15 @@ const under = ({ offsetX: x, offsetY: y }) => boxes.filter((box) => x >= box.x &
 
 element("canvas").onclick = (event) => {
   const opened = under(event).findLast((box) => box.node.children.length);
+  const symbol = under(event).findLast((box) => box.node.symbol);
   if (opened) zoom(opened.node);
+  if (symbol) showChain(symbol.node);
 };
 element("canvas").onmousemove = (event) => {
   const node = under(event).at(-1)?.node, tip = element("tip"), map = element("map");
   tip.hidden = !node;
   if (!node) return;
-  const facts = [`${exact(node.size)} bytes`, percent(node), ...marks(node)].filter(Boolean).join(", ");
+  const facts = [`${exact(node.size)} bytes`, percent(node), retained(node) && `retains ${retained(node)}`, ...marks(node)].filter(Boolean).join(", ");
   tip.textContent = [node.name.slice(0, 600), facts, pathOf(node)].filter(Boolean).join("\n");
   tip.style.left = "0";
   tip.style.left = `${Math.max(0, Math.min(event.offsetX + 14, map.clientWidth - tip.offsetWidth))}px`;

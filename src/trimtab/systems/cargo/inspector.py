@@ -1,14 +1,17 @@
 """Inspects a Cargo project, through its metadata."""
 
+import re
 import sys
+from collections.abc import Iterator, Sequence
 
 from trimtab.base.errors import InputError
-from trimtab.base.model.graph import TargetKind
+from trimtab.base.model.graph import BuildGraph, TargetKind
 from trimtab.systems.cargo.artifacts import Crate
 from trimtab.systems.cargo.flags import output_folder
-from trimtab.systems.cargo.metadata import read_metadata
+from trimtab.systems.cargo.metadata import Package, read_metadata
 from trimtab.systems.inspection import Inspection
 from trimtab.systems.products import Product, note_products
+from trimtab.systems.switches import Switch
 
 _FILES: dict[str, tuple[TargetKind, str]] = {
     "bin": ("executable", "{}"),
@@ -51,3 +54,26 @@ def _product(crate: Crate, folder: str) -> Product | None:
     (kind, pattern), is_example = known, crate.kind == ["example"]
     file = pattern.format(crate.name if kind == "executable" else crate.name.replace("-", "_"))
     return Product(crate.name, kind, f"{folder}/{'examples/' * is_example}{file}", installed=not is_example)
+
+
+def cargo_switches(graph: BuildGraph, options: Sequence[str]) -> Iterator[Switch]:
+    """A feature can only be added. To leave a default one out, it names the others."""
+    packages = read_metadata(graph.source).default_packages
+    asked = set(re.split(r"[\s,=]+", " ".join(options)))
+    if "--all-features" in asked:
+        return
+    has_defaults = "--no-default-features" not in asked
+
+    def named(package: Package, feature: str) -> str:
+        return feature if len(packages) == 1 or "/" in feature else f"{package.name}/{feature}"
+
+    defaults = [
+        named(each, name) for each in packages for name in each.features.get("default", ()) if has_defaults
+    ]
+    defaults = [each.replace("dep:", "") for each in defaults]
+    for name in (named(each, name) for each in packages for name in each.features if name != "default"):
+        if name in defaults and name not in asked:
+            others = ",".join(each for each in defaults if each != name)
+            yield Switch(name, True, ("--no-default-features", *[f"--features={others}"] * bool(others)))
+        elif name not in asked:
+            yield Switch(name, False, (f"--features={name}",))

@@ -16,6 +16,7 @@ class Package(msgspec.Struct):
     id: str
     name: str
     targets: list[Crate]
+    features: dict[str, list[str]] = {}
 
 
 class Metadata(msgspec.Struct):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.doctor import ToolStatus
 from trimtab.systems.cargo.builder import Cargo
-from trimtab.systems.cargo.inspector import inspect_cargo
+from trimtab.systems.cargo.inspector import cargo_switches, inspect_cargo
 from trimtab.systems.cargo.tests import CargoTests
 from trimtab.systems.cargo.writer import CargoWriter
 from trimtab.systems.system import BuildSystem, OwnRunner
@@ -29,5 +29,6 @@ CARGO = BuildSystem(
     inspect_cargo,
     OwnRunner(lambda settings, _: CargoTests(settings)),
     _tools,
+    switches=cargo_switches,
     option_example="--features=fast",
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.doctor import ToolStatus
 from trimtab.systems.cmake.builder import CMake, find_cmake
+from trimtab.systems.cmake.cache import cmake_switches
 from trimtab.systems.cmake.inspector import inspect_cmake
 from trimtab.systems.cmake.tests import CTest
 from trimtab.systems.cmake.writer import CMakeWriter
@@ -29,6 +30,7 @@ CMAKE = BuildSystem(
     inspect_cmake,
     OwnRunner(lambda settings, _: CTest(settings), serves_any_build=True, has_own_patterns=True),
     _tools,
+    switches=cmake_switches,
     option_example="-DFAST=ON",
     has_footprints=True,
 )

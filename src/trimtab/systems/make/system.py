@@ -4,6 +4,7 @@ from trimtab.base.config.load import Config
 from trimtab.systems.builder import Builder
 from trimtab.systems.make.builder import MAKE_FILES, Make, configures
 from trimtab.systems.make.inspector import inspect_make
+from trimtab.systems.make.switches import configure_switches
 from trimtab.systems.make.tests import MakeCheck
 from trimtab.systems.make.writer import MakeWriter
 from trimtab.systems.system import BuildSystem, OwnRunner
@@ -33,6 +34,7 @@ MAKE = BuildSystem(
     lambda: iter(
         [tool_status("make", "Make projects, and CMake's where ninja is missing", which("make"), "make")]
     ),
+    switches=configure_switches,
     option_example="FAST=1",
     is_generated=lambda folder: (folder / "CMakeCache.txt").exists(),
     claims=_names_its_makefile,

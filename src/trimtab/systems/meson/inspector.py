@@ -1,15 +1,17 @@
 """Inspects a Meson project, through its introspection files."""
 
 import os
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from trimtab.base.model.graph import TargetKind
+from trimtab.base.model.graph import BuildGraph, TargetKind
 from trimtab.base.model.survey import LikelyBenchmark
 from trimtab.base.store.names import relative_name
 from trimtab.systems.inspection import Baseline, Inspection, Seen
 from trimtab.systems.meson.builder import MesonTarget, introspect
 from trimtab.systems.products import Product, without_version
+from trimtab.systems.switches import Switch
 
 _KINDS: dict[str, TargetKind] = {
     "executable": "executable",
@@ -32,6 +34,7 @@ class _BuildOption(msgspec.Struct):
     name: str
     section: str
     value: object
+    choices: list[object] = []
 
 
 def inspect_meson(inspection: Inspection) -> None:
@@ -71,3 +74,13 @@ def _see(baseline: Baseline) -> Seen:
     return Seen(
         name, products, len(introspect(build, "tests", list[_DeclaredRun])), switches, tuple(benchmarks)
     )
+
+
+def meson_switches(graph: BuildGraph, _: Sequence[str]) -> Iterator[Switch]:
+    opposites: dict[object, str] = {True: "false", False: "true", "disabled": "enabled"}
+    opposites |= dict.fromkeys(("enabled", "auto"), "disabled")
+    for each in introspect(graph.build, "buildoptions", list[_BuildOption]):
+        is_switch = isinstance(each.value, bool) or set(each.choices) == {"enabled", "disabled", "auto"}
+        if each.section == "user" and is_switch:
+            other = opposites[each.value]
+            yield Switch(each.name, other in ("false", "disabled"), (f"-D{each.name}={other}",))

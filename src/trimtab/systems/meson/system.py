@@ -1,7 +1,7 @@
 """Meson's row in the registry."""
 
 from trimtab.systems.meson.builder import Meson
-from trimtab.systems.meson.inspector import inspect_meson
+from trimtab.systems.meson.inspector import inspect_meson, meson_switches
 from trimtab.systems.meson.tests import MesonTests
 from trimtab.systems.meson.writer import MesonWriter
 from trimtab.systems.system import BuildSystem, OwnRunner
@@ -14,5 +14,6 @@ MESON = BuildSystem(
     inspect_meson,
     OwnRunner(lambda settings, _: MesonTests(settings)),
     lambda: iter([tool_status("meson", "Meson projects", beside_python("meson"), "meson")]),
+    switches=meson_switches,
     option_example="-Dfast=true",
 )

@@ -34,7 +34,7 @@ def compare_needs(old: Interface, new: Interface, before: Loaded, after: Loaded)
     yield from loss("now needs {}", added)
     yield from loss("now needs {}", _newer_versions(old, new, added))
     dropped = [each for each in old.libraries if each not in new.libraries]
-    for name in (each for each in dropped if not (_C_LIBRARY.fullmatch(each) or _RUNTIME.fullmatch(each))):
+    for name in (each for each in dropped if not is_part_of_the_system(each)):
         if name not in after():
             yield from _dropped(old, name, before().get(name))
 
@@ -55,6 +55,15 @@ def _newer_versions(old: Interface, new: Interface, added: list[str]) -> Iterato
             yield f"{version} (for {min(symbols)})" if symbols else version
 
 
+def acts_on_loading(library: Interface) -> bool:
+    """The start files add one constructor and one destructor."""
+    return len(library.constructors) > 2 or any(symbol == "malloc" for symbol, _ in library.exports)
+
+
+def is_part_of_the_system(name: str) -> bool:
+    return bool(_C_LIBRARY.fullmatch(name) or _RUNTIME.fullmatch(name))
+
+
 def _dropped(old: Interface, name: str, path: Path | None) -> Iterator[Difference]:
     """A linker drops a library that nothing calls, which matters only if loading it does something."""
     if old.is_pe:  # it imports only what it calls, so this one was called
@@ -63,8 +72,7 @@ def _dropped(old: Interface, name: str, path: Path | None) -> Iterator[Differenc
         yield from doubt("no longer loads {}, which could not be read to see if that matters", [name])
     else:
         offered = {symbol for symbol, _ in library.exports}
-        # The start files add one constructor and one destructor.
-        if len(library.constructors) <= 2 and "malloc" not in offered:
+        if not acts_on_loading(library):
             return
         if offered.isdisjoint(old.imports):
             yield from loss("no longer loads {}, which was linked for what it does on loading", [name])

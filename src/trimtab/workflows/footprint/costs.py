@@ -11,7 +11,7 @@ def option_costs(plans: Sequence[CellPlan], cells: Sequence[Cell]) -> list[Optio
     sizes = {
         tuple(plan.coordinates.values()): (cell.added_bytes, cell.unpadded_bytes)
         for plan, cell in zip(plans, cells, strict=True)
-        if cell.added_bytes is not None and cell.unpadded_bytes is not None
+        if cell.added_bytes is not None and cell.unpadded_bytes is not None and cell.runs is not False
     }
     costs = []
     for number, axis in enumerate(plans[0].coordinates):

@@ -15,6 +15,10 @@ def loaded_libraries(program: Path, build: Build, link_arguments: tuple[str, ...
     linked = [Path(word[2:]) if word[:2] == "-L" else Path(word).parent for word in link_arguments]
     folders = [path.parent for path in build.linked_files(build.graph.targets).values()]
     folders += [build.path / each for each in linked if each != Path()]
+    return find_libraries(program, folders, build.graph.compilers[0])
+
+
+def find_libraries(program: Path, folders: list[Path], compiler: Path | None) -> dict[str, Path | None]:
     found: dict[str, Path | None] = {}
     pending = [program]
     while pending:
@@ -24,15 +28,17 @@ def loaded_libraries(program: Path, build: Build, link_arguments: tuple[str, ...
             for each in needs.folders
         ]
         for name in (each for each in needs.libraries if each not in found):
-            places = _places(name, [*own, *folders], build.graph.compilers[0])
+            places = _places(name, [*own, *folders], compiler)
             found[name] = next((each.resolve() for each in places if each.is_file() and is_elf(each)), None)
             pending += filter(None, [found[name]])
     return found
 
 
-def _places(name: str, folders: list[Path], compiler: Path) -> Iterator[Path]:
+def _places(name: str, folders: list[Path], compiler: Path | None) -> Iterator[Path]:
     yield from (folder / name for folder in folders)
-    answer = run([compiler, f"-print-file-name={name}"], timeout=TOOL_TIMEOUT).output.strip()
+    answer = (
+        run([compiler, f"-print-file-name={name}"], timeout=TOOL_TIMEOUT).output.strip() if compiler else ""
+    )
     if os.path.isabs(answer):
         yield Path(answer)
     for folder in filter(None, [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), "/usr/local/lib"]):

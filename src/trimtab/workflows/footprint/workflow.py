@@ -15,6 +15,7 @@ from trimtab.build.build import build_or_raise
 from trimtab.build.project import REPRODUCIBLE, open_project
 from trimtab.workflows.footprint.cell import cell_config, cell_folder, empty_cell, measure_size
 from trimtab.workflows.footprint.costs import option_costs
+from trimtab.workflows.footprint.run import app_command, run_app
 
 
 def footprint(
@@ -23,9 +24,11 @@ def footprint(
     progress: Progress,
     patterns: Sequence[str] = (),
     fresh: bool = False,
+    run: bool = False,
 ) -> Footprint:
     """A cell that doesn't build says so. If none does, that is raised."""
     table, plans = footprint_table(config), _chosen(plan_cells(config), patterns)
+    command = app_command(table.run or run)
     root = claim_workdir(workdir or default_workdir(config.folder)).footprint
     cells: list[Cell] = []
     warnings: list[str] = []
@@ -40,7 +43,11 @@ def footprint(
                 cell_config(config, plan), folder, steps, fresh=anew, mode=REPRODUCIBLE
             ) as project:
                 built = build_or_raise(project, config.profiles[plan.profile])
-                cells.append(measure_size(project, built, plan).cell)
+                cell = measure_size(project, built, plan).cell
+                if command:
+                    cell.reason = run_app(project, built, command)
+                    cell.runs, cell.log = not cell.reason, cell.reason and str(built.build.log("run"))
+                cells.append(cell)
                 warnings += project.warnings
         except BuildError as error:
             errors.append(error)

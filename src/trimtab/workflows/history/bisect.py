@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 
-from trimtab.base.config.budgets import matches
+from trimtab.base.config.budgets import matches, names_metric
 from trimtab.base.errors import BuildError, InputError, did_you_mean
 from trimtab.base.model.history import Commit, Culprit, Record, Recorded, Setting
 from trimtab.base.model.progress import Prefixed
@@ -126,7 +126,7 @@ def _size_probe(
         )
         for metric, after in zip(end.metrics, end.values, strict=True) if end else ():
             before = start.value(metric.name) if start else None
-            if metric.exact and matches(metric.name, pattern) and before is not None:
+            if metric.exact and names_metric(metric.name, pattern) and before is not None:
                 moves.append((abs(after - before) / (abs(before) or 1), metric.name, metric.unit, part))
     if not moves:
         raise BuildError(

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 
-from trimtab.base.config.budgets import Budget, read_budgets
+from trimtab.base.config.budgets import Budget, is_measure, read_budgets
 from trimtab.base.errors import BuildError, InputError, did_you_mean
 from trimtab.base.model.history import Commit, GateResult, Record, SizeCheck, TimeCheck
 from trimtab.base.model.progress import Prefixed
 from trimtab.base.model.workload import Benchmark
 from trimtab.workflows.history.checkouts import BASE, current_commit, private_tree, users_tree
 from trimtab.workflows.history.context import History
-from trimtab.workflows.history.explain import explain
+from trimtab.workflows.history.explain import explain, pulled_in
 from trimtab.workflows.history.measure.build_cache import BuildCache, BuildCaches
 from trimtab.workflows.history.measure.pairing import BaseFails, runs_the_same_code, time_pair
 from trimtab.workflows.history.measure.parts import Part, plan_parts
@@ -134,7 +134,11 @@ def _sizes(
             failures.append(f"{name} is {size:,} bytes, {size - most:,} over its budget of {most:,}.")
         if before is not None and growth is not None and size - before > growth:
             failures.append(f"{name} grew by {size - before:,} bytes, and may grow by {growth:,}.")
-        theirs = base.blob(old.snapshots.get(name, "")) if base and old and size != before else None
+        if is_measure(name) and not own:
+            continue
+        file = f"size/{name.partition('/')[2]}" if is_measure(name) else name
+        is_explained = size != before and file in new.snapshots and (file == name or bool(failures))
+        theirs = base.blob(old.snapshots.get(file, "")) if base and old and is_explained else None
         yield SizeCheck(
             metric=name,
             bytes=size,
@@ -142,9 +146,8 @@ def _sizes(
             max_bytes=most,
             max_growth_bytes=growth,
             failures=failures,
-            explanation=explain(head.blobs[new.snapshots[name]], theirs)
-            if theirs and name in new.snapshots
-            else None,
+            explanation=explain(head.blobs[new.snapshots[file]], theirs) if theirs else None,
+            new_references=pulled_in(head.paths[file], theirs) if theirs and failures else [],
         )
 
 

@@ -9,6 +9,7 @@ import msgspec
 from trimtab.base.config.budgets import matches
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.history import Explanation, MetricDiff, Moved, RevisionDiff, short_revision
+from trimtab.base.model.why import NewReference
 from trimtab.binary import analyse
 from trimtab.binary.view import View
 from trimtab.workflows.history.context import History
@@ -45,6 +46,13 @@ def explain(new: bytes, base: bytes) -> Explanation:
         for view in views
     )
     return Explanation(files, symbols)
+
+
+def pulled_in(paths: Sequence[str], base: bytes) -> list[NewReference]:
+    from trimtab.binary.graph.growth import new_references
+
+    names = analyse.from_snapshot("the snapshot", base, [_BY_SYMBOL]).tally.columns["rawsymbols"].names
+    return [each for path in paths for each in new_references(path, names)]
 
 
 def snapshot_pairs(store: Store, timeline: Timeline) -> Iterator[tuple[int, int, int, str, str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from trimtab.base.config.budgets import is_shown
 from trimtab.base.errors import BuildError, InputError
 from trimtab.base.model.history import Commit, Point, Record, Recorded
 from trimtab.base.model.progress import Prefixed
@@ -113,6 +114,7 @@ def summary(history: History, records: Sequence[Record]) -> Recorded:
             )
             for each in records
             for metric, value in zip(each.metrics, each.values, strict=True)
+            if is_shown(metric.name, history.config)
         ],
         gaps=group_gaps((each.commit.revision, each.part, each.gap) for each in records if each.gap),
         warnings=history.warnings,

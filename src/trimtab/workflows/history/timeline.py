@@ -1,5 +1,6 @@
 """The store's numbers as series along one line of commits."""
 
+import sqlite3
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trimtab.base.config.budgets import matches
+from trimtab.base.config.budgets import is_measure, is_shown, names_metric
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.history import DIRTY, Commit, Gap, Metric, Setting
 from trimtab.base.stats.steps import Floats
@@ -45,7 +46,14 @@ def read_timeline(
     history: History, span: str | None = None, patterns: Sequence[str] = (), last: int | None = None
 ) -> Timeline:
     """`span` is a range or a revision, "all" for every record by date, or None for HEAD's history."""
-    store = history.store
+    store, config = history.store, history.config
+    if any(map(is_measure, patterns)) or is_shown("loaded/", config) or is_shown("memory/", config):
+        from trimtab.workflows.history.measures import add_missing_measures
+
+        try:
+            add_missing_measures(store)
+        except sqlite3.OperationalError as error:
+            history.warn(f"Older records could not be given their loaded and memory bytes: {error}.")
     with ThreadPoolExecutor(1) as beside, store.transaction(writes=False):
         line = beside.submit(_line, history, span)  # git takes as long as the store does
         commits, settings, blocks, gaps = (
@@ -60,18 +68,22 @@ def read_timeline(
     place[order] = np.arange(len(order))
     series = _series(blocks, place)
     for pattern in patterns:
-        if not any(matches(each.metric.name, pattern) for each in series):
+        if not any(names_metric(each.metric.name, pattern) for each in series):
             raise InputError(
                 f"No metric matches '{pattern}'.",
                 did_you_mean(pattern, (each.metric.name for each in series)),
             )
+
+    def is_wanted(name: str) -> bool:
+        return any(names_metric(name, each) for each in patterns) if patterns else is_shown(name, config)
+
     revisions = [commits[each] for each in order]
     shown = sorted((int(place[commit]), part, reason) for commit, part, reason in gaps if place[commit] >= 0)
     return Timeline(
         revisions,
         [depths.get(each.revision) for each in revisions],
         np.array([each.dirty for each in revisions], bool),
-        [each for each in series if not patterns or any(matches(each.metric.name, p) for p in patterns)],
+        [each for each in series if is_wanted(each.metric.name)],
         settings,
         group_gaps((revisions[at].revision, part, reason) for at, part, reason in shown),
     )

@@ -22,7 +22,7 @@ EM_386, EM_MIPS, EM_PPC, EM_PPC64, EM_S390, EM_ARM = 3, 8, 20, 21, 22, 40
 EM_X86_64, EM_AARCH64, EM_RISCV = 62, 183, 243
 
 _NT_GNU_BUILD_ID = 3
-_SYMBOL_FIELDS = {
+SYMBOL_FIELDS = {
     4: [("name", "u4"), ("value", "u4"), ("size", "u4"), ("info", "u1"), ("other", "u1"), ("section", "u2")],
     8: [("name", "u4"), ("info", "u1"), ("other", "u1"), ("section", "u2"), ("value", "u8"), ("size", "u8")],
 }
@@ -72,7 +72,7 @@ class ElfFile:
         self.word_type = f"{self.order}u{self.word}"
         layout = self._layout("16xHH4xWWW4xHHHHHH")
         self.header_size = struct.calcsize(layout)
-        self.type, self.machine, _, programs_at, sections_at, _, *counts = data.unpack(layout)
+        self.type, self.machine, self.entry, programs_at, sections_at, _, *counts = data.unpack(layout)
         program_size, programs, section_size, sections, names = counts
 
         layout = self._layout("IIWWWWIIWW")
@@ -139,7 +139,7 @@ class ElfFile:
         return raw
 
     def symbols(self, table: SectionHeader) -> Array:
-        fields = [(name, self.order + kind) for name, kind in _SYMBOL_FIELDS[self.word]]
+        fields = [(name, self.order + kind) for name, kind in SYMBOL_FIELDS[self.word]]
         return self.raw(table).array(np.dtype(fields))
 
     def symbol_sections(self, table: SectionHeader) -> Ints:

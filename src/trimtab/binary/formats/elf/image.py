@@ -10,6 +10,7 @@ from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.image import Section, Symbols
 from trimtab.binary.core.labels import NO_LABELS, Labels
 from trimtab.binary.core.layers import KNOWN, Spans
+from trimtab.binary.core.linking import Linking
 from trimtab.binary.core.reading import DAMAGE, describe
 from trimtab.binary.formats.elf.layout import GPU_CODE, ElfLayout
 from trimtab.binary.formats.elf.relocations import Links, read_links
@@ -68,9 +69,16 @@ class ElfImage(ElfLayout):
             found.append(frames.records.valued(positions(frames.records.value)).moved(section.start))
         for section, index in self._indexes:
             found.append(index.entries.valued(positions(index.entries.value)).moved(section.start))
-        for section in self._unwind_sections(".gcc_except_table"):
-            found += [self._exception_tables(section, frames) for _, frames in self._frames]
-        return found
+        return found + self._all_exception_tables()
+
+    def _all_exception_tables(self) -> list[Spans]:
+        sections = self._unwind_sections(".gcc_except_table")
+        return [self._exception_tables(section, frames) for section in sections for _, frames in self._frames]
+
+    def linking(self) -> Linking:
+        from trimtab.binary.formats.elf.linking import read_linking
+
+        return read_linking(self, Spans.join(self._all_exception_tables()))
 
     def _exception_tables(self, section: Section, frames: Frames) -> Spans:
         """They are packed end to end, so each runs up to the next."""

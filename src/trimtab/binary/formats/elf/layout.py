@@ -10,7 +10,7 @@ from trimtab.binary.core.reading import Bytes
 from trimtab.binary.formats.elf import file as elf
 from trimtab.binary.formats.elf.file import ElfFile, SectionHeader
 
-_ARCHITECTURES = {
+ARCHITECTURES = {
     elf.EM_386: "x86",
     elf.EM_MIPS: "mips",
     elf.EM_PPC: "ppc",
@@ -26,13 +26,25 @@ GPU_CODE = (".nv_fatbin", "__nv_relfatbin")
 _LARGE_THREAD_DATA = 1 << 16
 
 
+def section_kind(name: str, kind: int, flags: int) -> Kind:
+    is_table = name.removeprefix(".bolt.org").startswith(_TABLES) or name in GPU_CODE
+    if is_table or not flags & elf.SHF_ALLOC or kind not in (elf.SHT_PROGBITS, elf.SHT_NOBITS):
+        return "other"
+    return "code" if flags & elf.SHF_EXECINSTR else "data"
+
+
+def object_segment(flags: int) -> str:
+    access = "".join(letter for letter, bit in zip("AWX", (2, 1, 4), strict=True) if flags & bit)
+    return f"Section [{access}]"
+
+
 class ElfLayout(Image):
     def __init__(self, data: Bytes, context: Context) -> None:
         super().__init__(data, context)
         self.file = file = ElfFile(data)
         self.order = file.order
         self.word = file.word
-        self.architecture = _ARCHITECTURES.get(file.machine, f"ELF machine {file.machine}")
+        self.architecture = ARCHITECTURES.get(file.machine, f"ELF machine {file.machine}")
         self.fixed_addresses = file.type == elf.ET_EXEC
         self.object_addresses = np.zeros(len(file.sections), np.int64)
         self.headers = [Region("[ELF Header]", 0, file.header_size)]
@@ -70,6 +82,16 @@ class ElfLayout(Image):
                     segment.address, segment.offset, stored, segment.memory_size
                 ):
                     self.segments.append(Region(f"LOAD #{number} [{access}]", start, end))
+        loads = [each for each in file.programs if each.type == elf.PT_LOAD]
+        for section in file.of_type(elf.SHT_NOBITS) if loads else ():
+            # A linker script can set RAM aside, for a stack or a heap, that no segment mentions.
+            end = section.address + section.size
+            is_loaded = any(
+                each.address < end and section.address < each.address + each.memory_size for each in loads
+            )
+            if self.takes_addresses(section) and not is_loaded:
+                zeros = self.space.load(section.address, 0, 0, section.size)
+                self.segments += [Region("[in no segment]", *each) for each in zeros]
         for section in file.sections:
             if section.stored:
                 self._add(section, section.offset, section.offset + section.size, section.address)
@@ -93,21 +115,11 @@ class ElfLayout(Image):
                 self.space.load(start, start, section.size if section.stored else 0, section.size)
             elif not section.stored:
                 continue
-            access = "".join(
-                letter for letter, bit in zip("AWX", (2, 1, 4), strict=True) if section.flags & bit
-            )
-            self.segments.append(Region(f"Section [{access}]", start, start + section.size))
+            self.segments.append(Region(object_segment(section.flags), start, start + section.size))
             self._add(section, start, start + section.size, start)
 
     def _add(self, header: SectionHeader, start: int, end: int, address: int) -> None:
-        kind: Kind = "other"
-        is_table = header.name.removeprefix(".bolt.org").startswith(_TABLES) or header.name in GPU_CODE
-        if (
-            header.flags & elf.SHF_ALLOC
-            and header.type in (elf.SHT_PROGBITS, elf.SHT_NOBITS)
-            and not is_table
-        ):
-            kind = "code" if header.flags & elf.SHF_EXECINSTR else "data"
+        kind = section_kind(header.name, header.type, header.flags)
         self.sections.append(Section(header.name, start, end, kind, address))
 
     @cached_property

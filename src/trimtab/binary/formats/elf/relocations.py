@@ -13,9 +13,9 @@ from trimtab.binary.formats.elf.file import SectionHeader
 from trimtab.binary.formats.elf.layout import ElfLayout
 from trimtab.binary.formats.elf.symbols import symbol_addresses
 
-_X86_64_PC32 = 2
+X86_64_PC32 = 2
 # By machine, the types that store a plain address, with their widths.
-_ABSOLUTE = {
+ABSOLUTE = {
     elf.EM_386: {1: 4},
     elf.EM_MIPS: {2: 4, 18: 8},
     elf.EM_PPC: {1: 4},
@@ -59,13 +59,13 @@ def _links(image: ElfLayout) -> Iterator[Links]:
         addend = _stored_words(image, source) if rows.addend is None else rows.addend
         if not dynamic and file.machine == elf.EM_X86_64:
             from_code = file.sections[table.info].flags & elf.SHF_EXECINSTR
-            addend = addend + np.where(rows.type == _X86_64_PC32, 4 if from_code else 0, 0)
+            addend = addend + np.where(rows.type == X86_64_PC32, 4 if from_code else 0, 0)
         target = np.where(symbol == NONE, NONE, space.positions(symbol + addend))
         if not (dynamic or is_object):  # kept by --emit-relocs: the scan of the code finds the same
             target[:] = NONE
         yield Links(Spans.entries(table.offset, rows.entry_size, source), source, target)
     for table in file.of_type(elf.SHT_RELR):
-        source = space.positions(_packed_offsets(file.raw(table), file.word_type))
+        source = space.positions(packed_offsets(file.raw(table), file.word_type))
         yield Links(Spans.of([]), source, space.positions(_stored_words(image, source)))
 
 
@@ -82,7 +82,7 @@ def _stored_words(image: ElfLayout, positions: Ints) -> Ints:
     return image.data.gather(image.file.word_type, positions)
 
 
-def _packed_offsets(table: Bytes, word_type: str) -> Ints:
+def packed_offsets(table: Bytes, word_type: str) -> Ints:
     """In SHT_RELR, an even entry is an address, and an odd one a bitmap of the words that follow."""
     entries = ints(table.array(word_type))
     word, index = np.dtype(word_type).itemsize, np.arange(len(entries))
@@ -103,7 +103,7 @@ def relocated(image: ElfLayout, section: SectionHeader) -> Bytes:
             continue
         contents, rows = Bytes(bytearray(contents.view())), file.relocations(table)
         symbol = symbol_addresses(image, file, file.sections[table.link])[rows.symbol]
-        for kind, width in _ABSOLUTE.get(file.machine, {}).items():
+        for kind, width in ABSOLUTE.get(file.machine, {}).items():
             chosen, words = rows.type == kind, contents.words(f"{file.order}u{width}")
             at = rows.offset[chosen]
             words[at] = symbol[chosen] + (ints(words[at]) if rows.addend is None else rows.addend[chosen])

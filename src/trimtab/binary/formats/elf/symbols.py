@@ -10,7 +10,7 @@ from trimtab.binary.formats.elf.file import ElfFile, SectionHeader
 from trimtab.binary.formats.elf.layout import ElfLayout
 from trimtab.binary.formats.string_table import read_names
 
-_STT_FUNC, _STT_SECTION, _STT_FILE, _STT_TLS = 2, 3, 4, 6
+_STT_FUNC, STT_SECTION, STT_FILE, _STT_TLS = 2, 3, 4, 6
 _SHT_GNU_HASH, _SHT_GNU_VERSYM = 0x6FFFFFF6, 0x6FFFFFFF
 
 
@@ -37,12 +37,12 @@ def _read(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Symbols:
     index, kind = np.arange(len(rows)), rows["info"] & 0xF
     names, naming, numbers = read_names(file.raw(strings), ints(rows["name"]))
     has_name = naming.end > naming.start + 1
-    named = has_name & (kind != _STT_SECTION) & (kind != _STT_FILE)
+    named = has_name & (kind != STT_SECTION) & (kind != STT_FILE)
     for each in np.flatnonzero(named & (rows["section"] == 0)).tolist():
         names[each] = IMPORTS
 
-    start = np.where(named, _positions(image, file, table), NONE)
-    source = np.maximum.accumulate(np.where(kind == _STT_FILE, index, NONE))
+    start = np.where(named, symbol_positions(image, file, table), NONE)
+    source = np.maximum.accumulate(np.where(kind == STT_FILE, index, NONE))
     # gold makes hidden symbols local too, and lists them after the last file's.
     local: Bools = (rows["info"] >> 4 == 0) & (rows["other"] & 3 == 0) & has_name[source]
     owner = coded(np.where(named, index, NONE), KNOWN)
@@ -65,7 +65,7 @@ def _read(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Symbols:
     )
 
 
-def _positions(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Ints:
+def symbol_positions(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Ints:
     kind, section = file.symbols(table)["info"] & 0xF, file.symbol_sections(table)
     address = symbol_addresses(image, file, table)
     if file.machine == elf.EM_ARM:

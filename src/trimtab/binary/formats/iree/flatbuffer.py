@@ -32,6 +32,18 @@ class FlatTable:
         at += self._data.number("<I", at)
         return self._data.part(at + 4, item_size * self._data.number("<I", at), "a list")
 
+    def whole_vector(self, place: int, item_size: int, end: int = 0) -> Bytes:
+        """With its count, `end` further bytes, and the padding after those."""
+        if self._field(place) is None:
+            return self._data.part(0, 0)
+        items = self.vector(place, item_size)
+        start, size = items.start - self._data.start - 4, 4 + items.size + end
+        return self._data.part(start, min(size + -size % 4, self._data.size - start))
+
+    @property
+    def own(self) -> Bytes:
+        return self._data.part(self._at, self._data.number("<H", self._layout + 2))
+
     def text(self, place: int) -> str:
         return decode(self.vector(place).read(0, 4096))
 

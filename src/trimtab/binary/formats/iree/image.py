@@ -7,6 +7,7 @@ from trimtab.binary.core.reading import DAMAGE, Bytes, Malformed, describe
 from trimtab.binary.formats.detect import module_offset
 from trimtab.binary.formats.iree.executables import bytecode_functions, is_executable, label_executable
 from trimtab.binary.formats.iree.flatbuffer import FlatTable
+from trimtab.binary.formats.iree.metadata import metadata_parts
 from trimtab.binary.formats.zip import list_entries
 
 _SEGMENT_ALIGNMENT = 64
@@ -25,22 +26,22 @@ class IreeImage(Image):
         external = end + -end % _SEGMENT_ALIGNMENT
 
         self._constants: list[Region] = []
-        self._executables: list[Region] = []
+        self.executables: list[Region] = []
         for number, segment in enumerate(self._module.tables(9)):
             contents = segment.vector(2)
             if length := segment.number(4, "<Q"):
                 contents = data.part(external + segment.number(3, "<Q"), length, f"rodata[{number}]")
             name = f"rodata[{number}]"
             if is_executable(contents):
-                self._executables.append(self._region(names.get(contents.start - data.start, name), contents))
+                self.executables.append(self._region(names.get(contents.start - data.start, name), contents))
             else:
                 self._constants.append(self._region(name, contents))
-        if sum(each.end - each.start for each in self._executables) > data.size:
+        if sum(each.end - each.start for each in self.executables) > data.size:
             raise Malformed("its executables overlap")
 
         parts = [self._region("bytecode", self._module.vector(14))]
         parts += [each._replace(name="constants") for each in self._constants]
-        parts += [each._replace(name=f"executable {each.name}") for each in self._executables]
+        parts += [each._replace(name=f"executable {each.name}") for each in self.executables]
         rest = [
             Region("metadata", start, end),
             Region("[ZIP Headers]" if start else "[padding]", 0, data.size),
@@ -58,14 +59,22 @@ class IreeImage(Image):
 
     def embedded(self, source: str) -> Labels:
         if source == "armembers":
-            return Labels.of(self._executables)
+            return Labels.of(self.executables)
         if source not in ("rawsymbols", "archs", "units", "inlines"):
             return NO_LABELS
-        found = [(each.start, self._label(each, source)) for each in self._executables]
+        found = [(each.start, self._label(each, source)) for each in self.executables]
         if source == "rawsymbols":
             functions = [self._region(*each) for each in bytecode_functions(self._module)]
             found.append((0, Labels.of(functions + self._constants)))
+            return Labels.placed(found).over(self.metadata())
         return Labels.placed(found)
+
+    def metadata(self) -> Labels:
+        try:
+            return Labels.of([self._region(*each) for each in metadata_parts(self._module, self.data.size)])
+        except DAMAGE as damage:
+            self.context.warn(f"its metadata is damaged ({describe(damage)}), and is counted whole.")
+            return NO_LABELS
 
     def _label(self, executable: Region, source: str) -> Labels:
         # Advice on debug files makes no sense for what IREE's compiler embeds.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import msgspec
 
@@ -29,7 +29,6 @@ class Part:
     plan: str
     profile: str | None = None
     subject: CellPlan | Benchmark | Script | None = None
-    measures: tuple[str, ...] = ()  # of a profile's artifacts, beside their files' sizes
 
     @property
     def folder(self) -> str:
@@ -69,10 +68,10 @@ def plan_parts(config: Config, profiles: Sequence[str] = (), *, times: bool = Tr
     parts = [part(FILES, None, None, table.files)] if table.files else []
     parts += [part(f"metric/{each.name}", None, each) for each in config.scripts if not each.needs_build]
     for profile in (each.name for each in config.select(profiles or table.profiles)):
-        # Only where a budget asks, so that other projects' records and plans stay as they are.
+        # An older record may lack these, and is taken again only where a budget needs them.
         budgets = [each for each in config.budgets if each.profile in (None, profile)]
         measures = tuple(sorted({each.measure for each in budgets} - {"file"}))
-        parts.append(replace(part(f"size/{profile}", profile, None, *measures), measures=measures))
+        parts.append(part(f"size/{profile}", profile, None, *measures))
         parts += [
             part(f"metric/{profile}/{each.name}", profile, each)
             for each in config.scripts

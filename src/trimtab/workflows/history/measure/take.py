@@ -41,6 +41,7 @@ class Taken:
     blobs: dict[str, bytes] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     error: BuildError | InputError | None = None
+    paths: dict[str, list[str]] = field(default_factory=dict)  # by metric, while its build lasts
 
     def add(self, metric: Metric, value: float) -> None:
         self.record.metrics.append(metric)
@@ -81,7 +82,7 @@ def take_part(builds: BuildCache, commit: Commit, part: Part, quiet: Quiet = nul
                 with quiet():
                     _script(builds, part, builds.here(script), taken)
             case _ if part.profile:
-                _artifacts(builds, part.profile, part.measures, taken)
+                _artifacts(builds, part.profile, taken)
             case _:
                 _files(builds, taken)
     except (BuildError, InputError) as error:
@@ -101,7 +102,7 @@ def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _artifacts(builds: BuildCache, profile: str, measures: Sequence[str], taken: Taken) -> None:
+def _artifacts(builds: BuildCache, profile: str, taken: Taken) -> None:
     built = builds.built(profile)
     ship = built.build.folder / "ship"
     for artifact in built.result.artifacts:
@@ -112,8 +113,8 @@ def _artifacts(builds: BuildCache, profile: str, measures: Sequence[str], taken:
         kept = {Path(each).relative_to(ship).as_posix(): Path(each) for each in paths}
         _add_size(taken, f"size/{profile}/{artifact.name}", artifact.bytes, [Path(artifact.path)], kept)
         sizes = {"loaded": artifact.loaded_bytes, "memory": artifact.memory_bytes}
-        for measure in measures:
-            taken.add(Metric(f"{measure}/{profile}/{artifact.name}", "bytes", True), sizes[measure] or 0)
+        for measure, size in sizes.items():
+            taken.add(Metric(f"{measure}/{profile}/{artifact.name}", "bytes", True), size or 0)
     if built.build.is_whole and not any(stage.cached for stage in built.result.stages):
         taken.add(Metric(f"build/{profile}", "seconds", False), built.result.build_seconds)
 
@@ -138,6 +139,7 @@ def _files(builds: BuildCache, taken: Taken) -> None:
 
 def _add_size(taken: Taken, metric: str, size: int, measured: list[Path], kept: dict[str, Path]) -> None:
     taken.add(Metric(metric, "bytes", True), size)
+    taken.paths[metric] = [*map(str, measured)]
     try:
         snapshot = analyse.portable_snapshot([*map(str, measured)])
         taken.record.snapshots[metric] = name = blobs.blob_name("snapshot", snapshot)

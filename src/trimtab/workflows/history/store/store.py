@@ -77,6 +77,13 @@ class Store:
         query = f"{_RECORDS} WHERE revision = ?" if revision else _RECORDS
         return map(_record, self._database.execute(query, [revision] if revision else []))
 
+    def records_lacking(self, kind: str, other: str) -> list[Record]:
+        """Those with a snapshot and a metric whose name starts with `kind`, and none with `other`."""
+        query = (
+            f"{_RECORDS} WHERE instr(layouts.json, ?) AND NOT instr(layouts.json, ?) AND snapshots != '{{}}'"
+        )
+        return [*map(_record, self._database.execute(query, [f'["{kind}', f'["{other}']))]
+
     def record(self, revision: str, part: str) -> Record | None:
         row = self._database.execute(
             f"{_RECORDS} WHERE revision = ? AND part = ?", (revision, part)

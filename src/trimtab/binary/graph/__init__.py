@@ -1,0 +1,1 @@
+"""What refers to what in a linked file, and so what keeps each byte there."""

@@ -1,0 +1,106 @@
+"""Builds a profile with one change, weighs it, and finds what the change breaks."""
+
+from dataclasses import dataclass, field, replace
+
+from trimtab.base.errors import BuildError
+from trimtab.base.model.profile import BASELINE, Profile
+from trimtab.base.model.progress import Within
+from trimtab.base.process.stopwatch import Stopwatch
+from trimtab.base.store.files import digest
+from trimtab.build.build import Built, build_profile
+from trimtab.build.pgo import Trainer
+from trimtab.build.project import Project
+from trimtab.measure.timing.benchmarks import try_benchmarks
+from trimtab.measure.timing.candidates import candidate_for
+from trimtab.measure.timing.outputs import OutputChecker
+from trimtab.measure.timing.rounds import Rounds
+from trimtab.workflows.evaluate.gate import Gate
+
+_OUTPUT_ROUNDS = 3  # enough to tell which lines vary by themselves
+
+
+@dataclass
+class Variants:
+    project: Project
+    most_builds: int = 0
+    builds: int = 0
+    _built: dict[str, Built] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._trainer = Trainer(self.project)
+
+    @property
+    def can_compile(self) -> bool:
+        return self.builds < self.most_builds
+
+    def build_named(self, profile: Profile) -> Built:
+        return build_profile(self.project, profile, self._trainer).or_raise(f"{profile.name}: ")
+
+    def build(self, profile: Profile, change: str) -> Built:
+        """It may have failed."""
+        project, name = self.project, f"advise-{digest(replace(profile, name='', own_knobs=()))[:8]}"
+        if name not in self._built:
+            profile, outer = replace(profile, name=name), project.progress
+            # A training is known by the first profile in the config that it fits.
+            project.config = replace(project.config, profiles=project.config.profiles | {name: profile})
+            with outer.step(change) as step:
+                project.progress = Within(outer)
+                try:
+                    built = self._built[name] = build_profile(project, profile, self._trainer)
+                finally:
+                    project.progress = outer
+                step.outcome = "" if built.ok else built.result.status
+        return self._built[name]
+
+
+class Checks:
+    """The project's tests, and the output of its benchmarks."""
+
+    def __init__(self, project: Project, baseline: Built, base: Built) -> None:
+        self._project, self._base, self._gate = project, base, Gate(project, baseline)
+        with project.baseline_errors():
+            tests = self._gate.check_baseline()
+        can_run = project.device.can_run(project.toolchain.compiler.platform)
+        self._benchmarks = try_benchmarks(project, base) if can_run else {}
+        self.vouch = bool(self._benchmarks or (tests and tests.vouches))
+        self._found: dict[str, list[str]] = {BASELINE: []}
+
+    def broken(self, built: Built, against: Built) -> list[str]:
+        before = self._all_broken(against)
+        return [each for each in self._all_broken(built) if each not in before]
+
+    def _all_broken(self, built: Built) -> list[str]:
+        if (name := built.profile.name) not in self._found:
+            project, outer = self._project, self._project.progress
+            with outer.step("test it") as step:
+                project.progress = Within(outer)
+                try:
+                    tests = self._gate.check(built)
+                    found = [*tests.broken, *tests.masked] if tests else []
+                except BuildError as error:
+                    found = [f"the build of its tests ({error.message})"]
+                finally:
+                    project.progress = outer
+                self._found[name] = found + (self._changed_outputs(built) if built is not self._base else [])
+                step.outcome = f"{len(self._found[name])} broken" if self._found[name] else ""
+        return self._found[name]
+
+    def _changed_outputs(self, built: Built) -> list[str]:
+        project, found = self._project, []
+        for benchmark in (each for each in project.config.benchmarks if each.name in self._benchmarks):
+            scratch = project.workdir.scratch("timing")
+            for each in (self._base, built):  # a test that runs Make may have linked them again
+                each.build.hold(each.shipped)
+            base, ours = (candidate_for(project, each, benchmark) for each in (self._base, built))
+            is_checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
+            checker = (
+                OutputChecker(benchmark.name, base.name, benchmark.mask, scratch) if is_checked else None
+            )
+            with Stopwatch(scratch) as stopwatch:
+                rounds = Rounds(stopwatch, benchmark.format, checker)
+                for candidate in [base] * _OUTPUT_ROUNDS + [ours]:
+                    rounds.run_round([candidate])
+            base.raise_failure()
+            if ours.failure or (checker and checker.check(ours.name).outcome == "changed"):
+                found.append(f"the benchmark {benchmark.name}")
+        return found

@@ -1,0 +1,1 @@
+from size.conftest import samples  # noqa: F401
