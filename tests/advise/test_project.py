@@ -194,3 +194,20 @@ def test_a_short_budget_goes_to_the_options_that_name_the_most_bytes():
     assert [each.name[3:] for each in by_promise(switches, weights)] == [
         "LOADER_VMVX", "NO_LOG", "ENABLE_GPU", "LOADER_SMALL_ELF", "ENABLE_ASAN", "BUILD_TESTS",
     ]  # fmt: skip
+
+
+def test_a_member_that_is_kept_for_one_function_counts_what_it_brings_in(project):
+    files = {
+        "core.c": "extern const int wide[];\nunsigned step(unsigned x) { return x; }\nint fold(int c) { return wide[c]; }",
+        "rare.c": "unsigned rare(unsigned x) { return x; }",
+        "tables.c": table("wide", 3000).removeprefix("static "),
+    }
+    project.write(files)
+    project.cmake(
+        "add_library(core core.c rare.c tables.c)\nadd_executable(app main.c)\ntarget_link_libraries(app core)"
+    )
+    for builds, measured in ((0, False), (1, True)):
+        found = named(advise(project, "--builds", builds))["step"]
+        assert found["title"] == "All of core.c, and with it tables.c, is linked for step alone"
+        assert (found["bytes"], found["measured"]) == (pytest.approx(12000, abs=100), measured)
+        assert found["chain"] == ["_start", "main", "step"]

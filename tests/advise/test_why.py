@@ -159,6 +159,7 @@ def test_a_namesake_is_picked_by_its_file_or_its_address(app):
 def test_the_terminal_says_what_is_unreachable_and_unseen(app):
     text = trimtab("why", app, "never_called").stdout
     assert text.startswith("Nothing reaches never_called.")
+    assert "parse -> is_letter -> [the rest of unicode.c] -> never_called" in text
     assert "The graph can't see:" in text
     assert "parse -\\> is_letter" in trimtab("why", app, "is_letter", "--markdown", "-").stdout
 

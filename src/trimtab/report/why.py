@@ -27,6 +27,10 @@ def _sections(report: WhyReport) -> Iterator[tuple[str, list[str]]]:
     users = f"{report.referrers:,} {'symbol refers' if report.referrers == 1 else 'symbols refer'} to it. "
     chains = [f"[{root}] {ARROW.join(path)}" for root, path in zip(report.roots, report.paths, strict=True)]
     yield f"{users * bool(report.referrers)}The shortest chains{' (inferred)' * report.inferred}:", chains
+    yield (
+        "It is there because the linker takes whole objects:",
+        [ARROW.join(report.linked_by)] * bool(report.linked_by),
+    )
     yield "The largest of what would go:", held(report.retained) if len(report.retained) > 1 else []
     if report.unreachable_bytes:
         yield (

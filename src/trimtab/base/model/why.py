@@ -24,6 +24,7 @@ class WhyReport:
     reachable: bool | None  # None if no chain was found, and one may be unseen
     paths: list[list[str]]
     roots: list[RootKind]  # what each path starts at
+    linked_by: list[str]  # where it is unreachable, the chain that links its whole object
     referrers: int  # the reachable symbols outside it that refer to it
     bytes: int
     retained_bytes: int

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trimtab.base.errors import some_of
 from trimtab.base.model.advice import Finding
 from trimtab.binary.advice.copies import alike
-from trimtab.binary.core.arrays import distinct, totals
+from trimtab.binary.core.arrays import distinct
 from trimtab.binary.core.image import Image
 from trimtab.binary.graph.graph import Graph
 from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.objects import kept_whole, linked_by
 from trimtab.binary.graph.traversal import search
 from trimtab.binary.graph.why import largest
+from trimtab.binary.names.paths import unit_name
 
 MOST_NAMES, MOST_OF_A_KIND = 20, 5
 
@@ -79,29 +82,22 @@ def _unreachable(graph: Graph, names: Names) -> Iterator[Finding]:
 
 
 def _kept_for_one(graph: Graph, names: Names) -> Iterator[Finding]:
-    """A linker takes a whole object for any one of its symbols."""
     file, labels = names.sources
-    source, target = graph.edges.source, graph.edges.target
-    owner = graph.ways.nearest(graph.is_named)[source]
-    is_entry = graph.ways.reached[source] & graph.is_named[target] & (file[target] >= 0)
-    entries = distinct(target[is_entry & ((owner < 0) | (file[owner] != file[target]))])
-    counts = np.bincount(file[distinct(np.append(entries, graph.all_roots))] + 1, minlength=len(labels) + 1)[
-        1:
-    ]
-    dead = np.flatnonzero(graph.unreachable & (file >= 0))
-    sizes = totals(file[dead], graph.weight[dead], len(labels))
-    entries = entries[(counts[file[entries]] == 1) & (sizes[file[entries]] >= _LEAST_LEFT_OVER)]
-    for node in entries[np.argsort(-sizes[file[entries]], kind="stable")][:MOST_OF_A_KIND].tolist():
-        [name], path = names.of([node]), names.source_of(node) or ""
-        if name != "main":
+    for node, files, size in kept_whole(graph, names, MOST_OF_A_KIND):
+        [name], paths = names.of([node]), [unit_name(labels[each]).removeprefix("./") for each in files]
+        held = largest(graph, names, graph.unreachable & np.isin(file, files), MOST_OF_A_KIND)
+        if size >= _LEAST_LEFT_OVER and name != "main":
+            others = f", and with it {some_of(paths[1:], 2)}," * bool(paths[1:])
             yield Finding(
                 kind="archive-member",
-                title=f"All of {path} is linked for {name} alone",
-                names=[name, path],
-                bytes=int(sizes[file[node]]),
+                title=f"All of {paths[0]}{others} is linked for {name} alone",
+                names=[name, *paths, *(each.name for each in held)],
+                bytes=size,
                 fix=f"{_COLLECT} Or move {name} to a file of its own.",
                 knobs={"gc_sections": True},
-                chain=names.along(graph.ways.way_to(node)),
+                chain=linked_by(graph, names, np.array([node]))
+                if graph.unreachable[node]
+                else names.along(graph.ways.way_to(node)),
             )
 
 

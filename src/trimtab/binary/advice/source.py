@@ -19,7 +19,7 @@ from trimtab.binary.graph.why import largest
 
 _LEAST_DUPLICATE, _LEAST_SPARSE, _ZERO_SHARE = 64, 1024, 0.9
 _LEAST_POINTERS, _LEAST_INSTANCES, _LEAST_FAMILY = 32, 3, 256
-_LEAST_RETAINED, _RETAINED_SHARE, _LEVERAGE = 4096, 0.01, 16
+_LEAST_RETAINED, _RETAINED_SHARE, _LEVERAGE, _MOST_OWN = 4096, 0.01, 16, 1024
 _MOST_OF_IT = 0.8
 _OFFSET_BYTES = 4
 
@@ -71,6 +71,7 @@ def _duplicate_data(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]
             + f", in {some_of(files)}" * bool(files),
             names=[*listed[:MOST_NAMES], *files[:MOST_NAMES]],
             bytes=int(graph.weight[group[1:]].sum()),
+            cost="Other files then can't fold its values as they compile, except under LTO.",
             fix="Define it in one file, and declare it extern in the header. In C++17, make it inline.",
         )
 
@@ -111,6 +112,7 @@ def _pointer_tables(graph: Graph, names: Names) -> Iterator[Finding]:
             title=f"{_placed(names, node)} holds {counts[node]:,} pointers, and each needs a relocation",
             names=[*names.of([node]), *_files(names, [node])],
             bytes=int(counts[node]) * (linking.relocation_bytes + graph.image.word - _OFFSET_BYTES),
+            cost="Each use takes one more addition.",
             fix="Store 32-bit offsets into one array in their place, or use a switch.",
         )
 
@@ -144,6 +146,7 @@ def _retainers(graph: Graph, names: Names) -> Iterator[Finding]:
     retained, code = tree.sums(weight), tree.sums(weight * graph.is_code)
     whole, all_code = weight[graph.ways.reached].sum(), (weight * graph.is_code)[graph.ways.reached].sum()
     is_found = graph.is_named & graph.is_code & graph.ways.reached & (retained >= _LEVERAGE * weight)
+    is_found &= weight <= _MOST_OWN
     is_found &= retained >= max(_LEAST_RETAINED, _RETAINED_SHARE * whole)
     is_found &= (2 * code < all_code) | (
         2 * code < retained

@@ -44,6 +44,10 @@ class Graph:
         self.start, self.end = self._cut(sure.target)
         self.body = find(owners.bodies.start, self.start)
         self.is_named: Bools = self.body >= 0
+        if linking.relocated:  # it keeps the assembler's labels of strings too
+            bodies = owners.bodies
+            names = bodies.members[bodies.first[self.body[self.is_named]]].tolist()
+            self.is_named[self.is_named.copy()] = [not bodies.names[each].startswith(".L") for each in names]
         self.is_code: Bools = owners.ground.code.at(self.start) >= 0
         self.roots = self._roots()
 

@@ -13,7 +13,7 @@ from trimtab.binary.graph.instructions import ADDRESS, BRANCH, CALL, GUESS, JUMP
 # How far before a table the code may point, as for `table[i - 1]`. On AArch64, GCC also reaches a file's
 # variables from the address of its first.
 _BIAS, _BIAS_OF_FIXED, _ANCHOR_REACH = 32, 1024, 4096
-_MOST_NEAR = 8
+_MOST_NEAR, _SAME_SECTION = 8, 8192
 
 
 class Pairs(NamedTuple):
@@ -52,6 +52,9 @@ def find_references(owners: Owners, linking: Linking) -> References:
     is_sure = np.where(kind == ADDRESS, ~in_code | at_start | is_nameless, to_code | (kind == BRANCH))
     is_sure &= kind != GUESS
     is_guess = ~is_sure & np.where(kind == GUESS, at_start | (in_slots & ~in_code), in_code & (kind == JUMP))
+    # Assembly may jump into a neighbour's middle. A jump from afar is chance, or leads to a cold part.
+    is_near = np.abs(found.target - found.source) < _SAME_SECTION
+    is_guess &= (kind == GUESS) | is_near | (not owners.symbols.complete)
     guessed = [Pairs(*found.where(is_guess)[:2])]
 
     pointers = [Pairs(*each) for each in image.pointers()]

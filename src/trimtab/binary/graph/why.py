@@ -8,6 +8,7 @@ from trimtab.base.model.why import Held, WhyReport
 from trimtab.binary.core.arrays import Bools, Ints
 from trimtab.binary.graph.graph import Graph
 from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.objects import linked_by
 from trimtab.binary.graph.reading import graph_of, open_image
 from trimtab.binary.graph.traversal import Edges, Search, search
 
@@ -52,6 +53,7 @@ def why(
                 _named(names, way, subject.name if subject.kind == "symbol" else None, graph) for way in ways
             ],
             roots=[graph.root_kind(way[0]) for way in ways],
+            linked_by=[] if is_reachable else linked_by(graph, names, subject.nodes),
             referrers=referrers,
             bytes=int(graph.weight[inside].sum()),
             retained_bytes=int(graph.weight[going].sum()),

@@ -46,7 +46,7 @@ def measured_by_knobs(
             continue
         if _COMPILED & finding.knobs.keys() and not prover.variants.can_compile:
             untried.append(finding.title)
-            yield with_knob_costs(finding)
+            yield from map(with_knob_costs, [finding, *members * (kind == "unreachable")])
             continue
         prover.variants.builds += bool(_COMPILED & finding.knobs.keys())
         yield (found := _by_knobs(prover, finding))
@@ -90,16 +90,14 @@ def _by_knobs(prover: Prover, finding: Finding) -> Finding | Unhelpful:
 
 
 def _members(prover: Prover, members: list[Finding], collected: Finding) -> Iterator[Finding]:
-    """Each has its file's part of what section GC saved."""
+    """Each has its files' part of what section GC saved."""
     if members and collected.advised:
         builds = (_built_with(prover, collected.knobs), prover.base)
         sides = [[str(each) for each in built.shipped.values()] for built in builds]
         rows = analyse.report(analyse.measure_sides(sides, [_BY_FILE]), _BY_FILE).rows
         for each in members:
-            name = each.names[1].rpartition("/")[2]
-            named = [row for row in rows if row.name.removeprefix("./") == each.names[1]]
-            named = named or [row for row in rows if row.name.rpartition("/")[2] == name]
-            saved = -sum(row.filesize for row in named)
+            ends = tuple(f"/{name}" for name in each.names[1:])
+            saved = -sum(row.filesize for row in rows if f"/{row.name}".endswith(ends))
             yield replace(with_knob_costs(each), bytes=saved, measured=True)
 
 

@@ -107,7 +107,13 @@ def _estimates(variants: Variants, base: Built, advice: Advice) -> list[Finding]
             findings += needless_libraries(place, loaded_libraries(place, build, next(links, ())))
         plain = partial(_without_folders, variants.project, path, name)
         found += [
-            replace(each, file=name, title=plain(each.title), names=[*map(plain, each.names)])
+            replace(
+                each,
+                file=name,
+                title=plain(each.title),
+                names=[*map(plain, each.names)],
+                chain=[*map(plain, each.chain)],
+            )
             for each in findings
         ]
         advice.notes += map(plain, notes)
