@@ -1,6 +1,7 @@
 """Checks `size` against readelf and pyelftools on Debian's files, and sets it beside Bloaty where that errs.
 
-Targets: every total, section and symbol extent agrees; 99% of functions are in their right source file.
+Targets: every total, section and symbol extent agrees; 99% of functions are in their right source file,
+and 99% of variables too, in Lua built under each kind of LTO. First: python examples/prepare.py lua
 Exits 1 on a miss. Without Bloaty, its column is left out.
 """
 
@@ -14,11 +15,14 @@ from pathlib import Path
 from subprocess import CalledProcessError
 
 import size_subjects as subjects
+from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.elf.elffile import ELFFile
 from size_speed import TRIMTAB
 from size_subjects import output_of
 
 from trimtab import api
+
+LTO = ("clang-19 -flto -fuse-ld=lld", "clang-19 -flto=thin -fuse-ld=lld", "gcc -flto")
 
 
 def layout_agrees(binary):
@@ -114,6 +118,43 @@ def check(title, binary, debug):
     return all(results) and all(results[0] + results[1]) and sum(results[2]) >= 0.99 * len(results[2])
 
 
+def variable_units(dwarf):
+    """By address, the source files of the variables there. The linker merges like strings."""
+    found = defaultdict(set)
+    for unit in dwarf.iter_CUs():
+        for entry in unit.iter_DIEs():
+            location = entry.attributes.get("DW_AT_location") if entry.tag == "DW_TAG_variable" else None
+            if not (location and location.form == "DW_FORM_exprloc" and location.value):
+                continue
+            first, *rest = DWARFExprParser(unit.structs).parse_expr(location.value)
+            if first.op_name in ("DW_OP_addr", "DW_OP_addrx") and not rest:
+                address = (
+                    first.args[0] if first.op_name == "DW_OP_addr" else dwarf.get_addr(unit, first.args[0])
+                )
+                while "DW_AT_abstract_origin" in entry.attributes:
+                    entry = entry.get_DIE_from_attribute("DW_AT_abstract_origin")
+                found[address].add(entry.cu.get_top_DIE().attributes["DW_AT_name"].value.decode())
+    return found
+
+
+def check_data(source, flags, folder):
+    binary, files = folder / "lua-with-lto", sorted(each.name for each in source.glob("l*.c"))
+    files.remove("luac.c")
+    output_of(*flags.split(), "-O2", "-g", *files, "-lm", "-o", binary, cwd=source)
+    with binary.open("rb") as file:
+        parsed = ELFFile(file)
+        truth, units = bodies(parsed), variable_units(parsed.get_dwarf_info())
+    report = api.size(binary, sources="rawsymbols,compileunits", rows=0)
+    found = {row.name: {unit.name for unit in row.children if not unit.inferred} for row in report.rows}
+    right = [
+        any(units[start] & found.get(name, set()) for name in names)
+        for (_, start, _), names in truth.items()
+        if start in units
+    ]
+    print(f"| `{flags}` | {sum(right):,} of {len(right):,} |", flush=True)
+    return right and sum(right) >= 0.99 * len(right)
+
+
 def sheet(command, *arguments):
     header, *lines = csv.reader(
         output_of(*command, "--csv", "-n", 0, *arguments, errors="replace").splitlines()
@@ -155,11 +196,19 @@ def main():
     parser.add_argument(
         "--folder", type=Path, default=subjects.DEFAULT_FOLDER, help="where subjects are kept"
     )
+    parser.add_argument("--lua", type=Path, default=Path(__file__).parents[1] / "examples/lua/upstream")
+    parser.add_argument("--only-data", action="store_true", help="check only the owners of data under LTO")
     given = parser.parse_args()
-    folder = given.folder.resolve()
-    print("| File | Totals and sections | Symbols' extents | Functions' source files |\n" + "|---" * 4 + "|")
+    (folder := given.folder.resolve()).mkdir(parents=True, exist_ok=True)
+    print("| Lua built with | Variables' source files |\n|---|---|")
+    passed = [check_data(given.lua / "src", flags, folder) for flags in LTO]
+    if given.only_data:
+        sys.exit(not all(passed))
+    print(
+        "\n| File | Totals and sections | Symbols' extents | Functions' source files |\n" + "|---" * 4 + "|"
+    )
     chosen = {"python3.11": subjects.python, "libc6": subjects.libc, "librados2": subjects.librados}
-    passed = [check(title, *subject(folder)) for title, subject in chosen.items()]
+    passed += [check(title, *subject(folder)) for title, subject in chosen.items()]
 
     tools = {"trimtab": TRIMTAB} | ({"Bloaty": [given.bloaty]} if given.bloaty else {})
     columns = [known_faults(command, folder) for command in tools.values()]

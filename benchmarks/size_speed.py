@@ -1,7 +1,8 @@
 """Times whole processes of `trimtab size` beside Bloaty, and counts the bytes that each leaves unattributed.
 
 Targets: within 1.5 times Bloaty's time at 2 MB; 3 times its speed at 24 MB and 10 times at 200 MB, in no
-more memory; and ten times the symbols in at most twelve times the time. Exits 1 on a miss.
+more memory, and at 200 MB in CPU time too; its speed on libc.a; and ten times the symbols in at most twelve
+times the time. Exits 1 on a miss.
 """
 
 import argparse
@@ -97,6 +98,7 @@ def compare(bloaty, title, new, base, least_speed, rounds, sources):
         mine[2] = max(mine[2], peak_of_family(ours))
         left = ["", ""] if view == "diff" else [unattributed(ours), unattributed(theirs)]
         misses = ["speed"] * (speed < least_speed) + ["memory"] * (least_speed > 1 and mine[2] > other[2])
+        misses += ["CPU time"] * (least_speed >= 10 and other[1] < least_speed * mine[1])
         cells = [f"{title}, {new[0].stat().st_size / 1e6:.1f} MB", view, f"{speed:.2f}×"]
         cells += [
             f"{mine[each] / scale:.{digits}f} / {other[each] / scale:.{digits}f}"
@@ -172,7 +174,7 @@ def main():
         ("24", "python3.11d", subjects.python_debug_build, 3, given.rounds, both),
         ("2", "NumPy's _simd", subjects.simd_extension, 1 / 1.5, given.rounds, ("symbols",)),
         ("200", "libLLVM", subjects.rust_llvm, 10, few, ("symbols",)),
-        ("archive", "libc.a", subjects.static_libc, 0, few, ("symbols",)),  # many small objects; no target
+        ("archive", "libc.a", subjects.static_libc, 1, given.rounds, ("symbols",)),
     ]
     print("Pairs are trimtab / Bloaty.\n")
     print("| File | View | Speed | Wall s | CPU s | Peak MB | Unattributed | Missed |\n" + "|---" * 8 + "|")

@@ -26,7 +26,7 @@ PAGES = {path.stem: path for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("do
 NOT_HERE = re.compile(r"examples/|dask ")
 # Each works on what the one before it left.
 IN_ORDER = ["README", "first-run", "building", "tune", "triage", "commands", "history", "adopt", "safety"]
-OTHERS = ["size", "timing", "rank"]
+OTHERS = ["size", "why", "timing", "rank"]
 
 CMAKE = """
 add_library(core STATIC core.c)

@@ -20,6 +20,7 @@ WITH_DATA = {
         __attribute__((noinline)) unsigned first(unsigned i) { return first_table[i % 4096]++; }
     """,
     "last.c": """
+        __attribute__((noinline))
         unsigned last(unsigned i) { static volatile unsigned count[50] = {7}; return count[i % 50] += i; }
     """,
     "main.c": """

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from trimtab.base.errors import InputError
 from trimtab.base.model.size import SizeReport
 from trimtab.base.model.why import Retention
 from trimtab.binary import analyse
@@ -38,10 +39,9 @@ def page_retention(
     styles = [view.style(source, False) for source in view.sources]
     if [*map(len, sides)] != [1] or not (style := next(filter(None, styles), None)):
         return None
-    from trimtab.binary.graph.reading import NoGraph
     from trimtab.binary.graph.retention import retention
 
     try:
         return styles.index(style), retention(sides[0][0], style, debug_files, debug_folders)
-    except NoGraph:
+    except InputError:  # the page does without
         return None

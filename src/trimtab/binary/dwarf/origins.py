@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
-from trimtab.binary.core.reading import Bytes, Cursor
+from trimtab.binary.core.reading import DAMAGE
 from trimtab.binary.dwarf import codes
 from trimtab.binary.dwarf.lines import line_table
 from trimtab.binary.dwarf.ranges import address_ranges
 from trimtab.binary.dwarf.units import DebugEntry, Unit, read_units
+from trimtab.binary.dwarf.variables import variables_located_by
 
 ARTIFICIAL = "<artificial>"
 
@@ -35,10 +37,11 @@ class Origins:
                 at = max(at, unit.offset + (entry.number(codes.AT_SIBLING) or 0))
                 if (ranges := address_ranges(unit, entry)) and (source := self._source(unit, entry)):
                     yield source, ranges, None
-            elif entry.tag == codes.TAG_VARIABLE:
-                address = _fixed_location(unit, entry)
-                if address and (source := self._source(unit, entry)):
-                    yield source, [], address
+        for entry, location in variables_located_by(unit, codes.OP_ADDR):
+            with suppress(*DAMAGE):  # the bytes may only look like an entry
+                is_plain = location.source.size == 1 + unit.address_size
+                if is_plain and (source := self._source(unit, entry)):
+                    yield source, [], location.fixed(unit.address_size)
 
     def _source(self, unit: Unit, entry: DebugEntry) -> Unit | str | None:
         for _ in range(_MOST_HOPS):
@@ -70,11 +73,3 @@ class Origins:
         units = self._units if is_own else self._shared_units
         index = bisect_right(units, at, key=lambda each: each.offset) - 1
         return (units[index], at) if index >= 0 and at < units[index].end else None
-
-
-def _fixed_location(unit: Unit, entry: DebugEntry) -> int | None:
-    location = entry.attributes.get(codes.AT_LOCATION, (0, None))[1]
-    if not isinstance(location, Bytes) or location.size != 1 + unit.address_size:
-        return None
-    cursor = Cursor(location, 0, unit.sections.order)
-    return cursor.fixed(unit.address_size) if cursor.byte() == codes.OP_ADDR else None

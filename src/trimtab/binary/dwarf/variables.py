@@ -1,6 +1,7 @@
 """The addresses of each unit's variables, found by their bytes: walking every entry would take seconds."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +10,7 @@ from trimtab.binary.core.arrays import Ints, distinct, following, ints, joined
 from trimtab.binary.core.debug_sections import DebugSections
 from trimtab.binary.core.reading import DAMAGE, Bytes, Cursor
 from trimtab.binary.dwarf import codes
-from trimtab.binary.dwarf.units import Unit
+from trimtab.binary.dwarf.units import DebugEntry, Unit
 
 _OP_REG0, _REGISTERS = 0x50, 32
 _OP_PLUS_UCONST, _LONGEST_LOCATION = 0x23, 126
@@ -49,10 +50,22 @@ def pooled_addresses(sections: DebugSections, units: list[Unit]) -> list[tuple[U
 
 
 def _of_variables(unit: Unit, pool: Ints) -> Ints:
-    """Finds each location that starts with DW_OP_addrx, and checks that a variable's entry leads up to it."""
-    data = unit.contents.array()
-    places = np.flatnonzero((data[1:] == codes.OP_ADDRX) & (data[:-1] - np.uint8(2) < _LONGEST_LOCATION))
     found = []
+    for _, location in variables_located_by(unit, codes.OP_ADDRX):
+        with suppress(*DAMAGE):
+            address = pool.item(location.uleb())
+            is_merged = not location.done and location.byte() == _OP_PLUS_UCONST
+            found.append(address + (location.uleb() if is_merged else 0))
+    return ints(found)
+
+
+def variables_located_by(unit: Unit, operation: int) -> Iterator[tuple[DebugEntry, Cursor]]:
+    """Each variable whose location starts with that operation, however deep, and the rest of that location.
+
+    It finds the operation's byte, and checks that a variable's entry leads up to it.
+    """
+    data = unit.contents.array()
+    places = np.flatnonzero((data[1:] == operation) & (data[:-1] - np.uint8(2) < _LONGEST_LOCATION))
     for code, least, most in (
         unit.layouts_before(codes.TAG_VARIABLE, codes.AT_LOCATION) if len(places) else ()
     ):
@@ -61,10 +74,10 @@ def _of_variables(unit: Unit, pool: Ints) -> Ints:
             for step, byte in enumerate(code):
                 starts = starts[data.take(starts + step, mode="clip") == byte]
             for start in starts[starts > 0].tolist():
-                with suppress(*DAMAGE):  # chance bytes
-                    location = unit.entry(unit.offset + start).attributes[codes.AT_LOCATION][1]
-                    if isinstance(location, Bytes) and (cursor := Cursor(location)).byte() == codes.OP_ADDRX:
-                        address = pool.item(cursor.uleb())
-                        is_merged = not cursor.done and cursor.byte() == _OP_PLUS_UCONST
-                        found.append(address + (cursor.uleb() if is_merged else 0))
-    return ints(found)
+                try:
+                    entry = unit.entry(unit.offset + start)
+                except DAMAGE:  # chance bytes
+                    continue
+                location = entry.attributes[codes.AT_LOCATION][1]
+                if isinstance(location, Bytes) and location.read(0, 1) == bytes([operation]):
+                    yield entry, Cursor(location, 1, unit.sections.order)

@@ -12,7 +12,6 @@ from trimtab.binary.names.symbols import Style
 
 
 def retention(path: str, style: Style, debug_files: Sequence[str], debug_folders: Sequence[str]) -> Retention:
-    """Raises NoGraph."""
     with open_image(path, debug_files, debug_folders) as (image, context):
         graph = graph_of(image, context)
         names, ways = Names(graph), graph.ways

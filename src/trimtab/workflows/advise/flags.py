@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trimtab.base.model.advice import LEAST_SAVING, Finding, Unhelpful
-from trimtab.base.model.profile import KnobValue, Profile
+from trimtab.base.model.profile import KnobValue
 from trimtab.base.store.files import digest, write_atomically
 from trimtab.binary import analyse
 from trimtab.binary.advice.link import MOST_NAMES
@@ -25,7 +25,7 @@ def with_knob_costs(finding: Finding) -> Finding:
     """It points to its knobs, whose table says what each costs."""
     costs = {cost for name, value in finding.knobs.items() if (cost := KNOBS[name].costs.get(value))}
     said = [finding.cost, *(f"The build {COSTS[each]}." for each in sorted(costs))]
-    knobs = ", ".join(f"{name} = {spelled(value)}" for name, value in finding.knobs.items())
+    knobs = _spelled(finding.knobs)
     fix = f"{finding.fix} In a profile: knobs = {{ {knobs} }}" if knobs else finding.fix
     return replace(finding, cost=" ".join(filter(None, said)) or None, fix=fix)
 
@@ -44,11 +44,11 @@ def measured_by_knobs(
         is_set = finding.knobs.items() <= prover.base.recipe.knobs.items()
         if is_set or not (finding.bytes >= LEAST_SAVING or is_unknown or kind == "needless-library"):
             continue
-        if _COMPILED & finding.knobs.keys() and not prover.variants.can_compile:
-            untried.append(finding.title)
+        profile = prover.base.profile.with_knobs(finding.knobs)
+        if _COMPILED & finding.knobs.keys() and not prover.variants.affords(profile):
+            untried.append(_spelled(finding.knobs))
             yield from map(with_knob_costs, [finding, *members * (kind == "unreachable")])
             continue
-        prover.variants.builds += bool(_COMPILED & finding.knobs.keys())
         yield (found := _by_knobs(prover, finding))
         if kind == "identical-functions" and (
             not isinstance(found, Finding) or 2 * found.bytes < finding.bytes
@@ -72,9 +72,12 @@ def _merged(same: list[Finding]) -> Finding:
     )
 
 
-def _built_with(prover: Prover, knobs: dict[str, KnobValue], profile: Profile | None = None) -> Built:
-    change = ", ".join(f"{name} = {spelled(value)}" for name, value in knobs.items())
-    return prover.variants.build((profile or prover.base.profile).with_knobs(knobs), change)
+def _spelled(knobs: dict[str, KnobValue]) -> str:
+    return ", ".join(f"{name} = {spelled(value)}" for name, value in knobs.items())
+
+
+def _built_with(prover: Prover, knobs: dict[str, KnobValue]) -> Built:
+    return prover.variants.build(prover.base.profile.with_knobs(knobs), _spelled(knobs))
 
 
 def _by_knobs(prover: Prover, finding: Finding) -> Finding | Unhelpful:
@@ -101,7 +104,7 @@ def _members(prover: Prover, members: list[Finding], collected: Finding) -> Iter
             yield replace(with_knob_costs(each), bytes=saved, measured=True)
 
 
-def unused_exports(prover: Prover) -> Iterator[Finding | Unhelpful]:
+def unused_exports(prover: Prover, untried: list[str]) -> Iterator[Finding | Unhelpful]:
     """Of a library that nothing here uses, every export is for somebody else."""
     build = prover.base.build
     linked = {path: read_interface(path) for path in build.linked_files(build.graph.targets).values()}
@@ -115,6 +118,9 @@ def unused_exports(prover: Prover) -> Iterator[Finding | Unhelpful]:
             unused |= offered - wanted
         used |= offered & wanted if files[path].kind == "library" else offered
     if not (names := sorted(each for each in unused - used if '"' not in each)):
+        return
+    if not prover.variants.affords(prover.base.profile.with_knobs({"gc_sections": True})):
+        untried.append("hiding the unused exports")
         return
     finding = Finding(
         kind="unused-exports",

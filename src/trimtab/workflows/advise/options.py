@@ -41,10 +41,9 @@ def switched(prover: Prover, untried: list[str]) -> Iterator[Finding | Unhelpful
         *(_define(own, each) for each in defines),
         *(_option(own, each) for each in by_promise(switches, _weights(base))),
     ]:
-        if not variants.can_compile:
+        if not variants.affords(profile):
             untried.append(finding.names[0])
             continue
-        variants.builds += 1
         built = variants.build(profile, finding.names[-1])
         is_there = finding.kind == "define" and finding.names[0] in own.defines
         yield prover.proved(finding, *((base, built) if is_there else (built, base)))

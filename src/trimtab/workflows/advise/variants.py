@@ -29,16 +29,20 @@ class Variants:
     def __post_init__(self) -> None:
         self._trainer = Trainer(self.project)
 
-    @property
-    def can_compile(self) -> bool:
-        return self.builds < self.most_builds
-
     def build_named(self, profile: Profile) -> Built:
         return build_profile(self.project, profile, self._trainer).or_raise(f"{profile.name}: ")
 
+    def affords(self, profile: Profile) -> bool:
+        """For a change that must be compiled. It counts one build, unless that is made already."""
+        if _name(profile) in self._built:
+            return True
+        has_room = self.builds < self.most_builds
+        self.builds += has_room
+        return has_room
+
     def build(self, profile: Profile, change: str) -> Built:
         """It may have failed."""
-        project, name = self.project, f"advise-{digest(replace(profile, name='', own_knobs=()))[:8]}"
+        project, name = self.project, _name(profile)
         if name not in self._built:
             profile, outer = replace(profile, name=name), project.progress
             # A training is known by the first profile in the config that it fits.
@@ -51,6 +55,10 @@ class Variants:
                     project.progress = outer
                 step.outcome = "" if built.ok else built.result.status
         return self._built[name]
+
+
+def _name(profile: Profile) -> str:
+    return f"advise-{digest(replace(profile, name='', own_knobs=()))[:8]}"
 
 
 class Checks:

@@ -52,7 +52,7 @@ def advise_on_project(project: Project, profile: Profile, *, options: bool, buil
     estimates = _estimates(variants, base, advice)
     results: list[Finding | Unhelpful] = [each for each in estimates if not each.knobs]
     results += measured_by_knobs(prover, [each for each in estimates if each.knobs], advice.untried)
-    results += unused_exports(prover)
+    results += unused_exports(prover, advice.untried)
     results += switched(prover, advice.untried) if options else ()
     advice.findings = ranked([each for each in results if isinstance(each, Finding)])
     advice.unhelpful = [each for each in results if isinstance(each, Unhelpful)]
