@@ -73,7 +73,7 @@ def check(example, compiler, folder):
             gone = loaded_size(plain).loaded - loaded_size(without(name, relinker, folder)).loaded
             errors.append([api.why(each, name).retained_bytes / gone - 1 for each in (kept, plain)])
             print(
-                f"  {name[:60]}: {gone:,} bytes go; off by {errors[-1][0]:+.1%}, and inferred {errors[-1][1]:+.1%}"
+                f"  {name[:60]}: {gone:,} bytes; off by {errors[-1][0]:+.1%}, inferred {errors[-1][1]:+.1%}"
             )
     worst = np.abs(errors).max(axis=0)
     print(

@@ -198,13 +198,15 @@ def test_a_short_budget_goes_to_the_options_that_name_the_most_bytes():
 
 def test_a_member_that_is_kept_for_one_function_counts_what_it_brings_in(project):
     files = {
-        "core.c": "extern const int wide[];\nunsigned step(unsigned x) { return x; }\nint fold(int c) { return wide[c]; }",
+        "core.c": "extern const int wide[];\nunsigned step(unsigned x) { return x; }\n"
+        "int fold(int c) { return wide[c]; }",
         "rare.c": "unsigned rare(unsigned x) { return x; }",
         "tables.c": table("wide", 3000).removeprefix("static "),
     }
     project.write(files)
     project.cmake(
-        "add_library(core core.c rare.c tables.c)\nadd_executable(app main.c)\ntarget_link_libraries(app core)"
+        "add_library(core core.c rare.c tables.c)\n"
+        "add_executable(app main.c)\ntarget_link_libraries(app core)"
     )
     for builds, measured in ((0, False), (1, True)):
         found = named(advise(project, "--builds", builds))["step"]

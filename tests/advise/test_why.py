@@ -71,6 +71,8 @@ def app(tmp_path_factory):
 
 @pytest.mark.parametrize("kept", ["", "-Wl,--emit-relocs"])
 @pytest.mark.parametrize("link", LINKS)
+@pytest.mark.sweep_for(link="fixed", kept="-Wl,--emit-relocs")
+@pytest.mark.sweep_for(link="lld", kept="")
 def test_chains_retained_bytes_and_unreachable_code_are_the_linkers(tmp_path, link, kept):
     whole = made(tmp_path, LINKS[link], kept)
     collected, plain = (
@@ -93,6 +95,8 @@ def test_chains_retained_bytes_and_unreachable_code_are_the_linkers(tmp_path, li
 
 
 @pytest.mark.parametrize("flags", ["-fPIC -shared", "-fPIC -shared -Wl,--emit-relocs", "-fno-pie -no-pie"])
+@pytest.mark.sweep_for(compiler="gcc", flags="-fPIC -shared -Wl,--emit-relocs")
+@pytest.mark.sweep_for(compiler="clang-19", flags="-fno-pie -no-pie")
 def test_vtables_the_plt_and_exception_tables_are_followed(tmp_path, compiler, flags):
     source = """
         #define HIDDEN __attribute__((visibility("hidden")))

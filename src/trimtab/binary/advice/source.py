@@ -20,7 +20,7 @@ from trimtab.binary.graph.why import largest
 _LEAST_DUPLICATE, _LEAST_SPARSE, _ZERO_SHARE = 64, 1024, 0.9
 _LEAST_POINTERS, _LEAST_INSTANCES, _LEAST_FAMILY = 32, 3, 256
 _LEAST_RETAINED, _RETAINED_SHARE, _LEVERAGE, _MOST_OWN = 4096, 0.01, 16, 1024
-_MOST_OF_IT = 0.8
+_MOST_OF_IT, _SMALL_PROGRAM = 0.8, 64 << 10
 _OFFSET_BYTES = 4
 
 
@@ -148,9 +148,8 @@ def _retainers(graph: Graph, names: Names) -> Iterator[Finding]:
     is_found = graph.is_named & graph.is_code & graph.ways.reached & (retained >= _LEVERAGE * weight)
     is_found &= weight <= _MOST_OWN
     is_found &= retained >= max(_LEAST_RETAINED, _RETAINED_SHARE * whole)
-    is_found &= (2 * code < all_code) | (
-        2 * code < retained
-    )  # most of the program hangs from its first calls
+    # Much of a large program hangs from its first calls, which are its very purpose.
+    is_found &= (code < max(_SMALL_PROGRAM, all_code // 5)) | (2 * code < retained)
     chosen = is_found.copy()
     for node in np.flatnonzero(is_found).tolist():
         above = node
