@@ -1,6 +1,7 @@
 """Reads .eh_frame, which gives the extent of nearly every function, even in a stripped file."""
 
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from trimtab.binary.core.reading import Bytes, Cursor
 
 _OMITTED, _PC_RELATIVE = 0xFF, 0x10
 _TYPES = {2: "u2", 3: "u4", 4: "u8", 10: "i2", 11: "i4", 12: "i8"}
+_COMMON_BYTES = 64  # of a common record, which has its encodings at its start
 _SORTED_TABLE = b"\x01\x1b\x03\x3b"  # the version and encodings that every linker writes
 
 
@@ -41,7 +43,9 @@ def read_frames(data: Bytes, address: int, order: str, word: int, indexed: Ints)
         return np.where(value == 0, 0, value + at + signed(address)) if relative else value
 
     parents = distinct(common)
-    encodings = np.array([_encodings(Cursor(data, at, order), word) for at in parents.tolist()], np.int64)
+    # An archive's objects each have a copy of the same few.
+    heads = map(data.read, parents.tolist(), np.minimum(4 + ints(words[parents]), _COMMON_BYTES).tolist())
+    encodings = ints(_encodings(each, order, word) for each in heads)
     kind = encodings[parents.searchsorted(common)]
     for each in set(encodings.tolist()):
         chosen, (code, table) = kind == each, divmod(each, 256)
@@ -81,9 +85,10 @@ def _type(encoding: int, word: int) -> str:
     return _TYPES.get(encoding & 0x0F, f"u{word}")
 
 
-def _encodings(record: Cursor, word: int) -> int:
+@lru_cache(maxsize=64)
+def _encodings(contents: bytes, order: str, word: int) -> int:
     """How a common record's functions encode their addresses (the high byte) and exception tables."""
-    record.skip(8)
+    record = Cursor(Bytes(contents), 8, order)
     version, augmentation = record.byte(), record.text()
     code, table = 0, _OMITTED
     if augmentation.startswith("z"):

@@ -9,7 +9,7 @@ from trimtab.systems.switches import Switch
 
 _OFF = re.compile(r"^([\w-]+):BOOL=(?:OFF|FALSE|NO|N|0|)$", re.MULTILINE | re.IGNORECASE)
 _OWN_BOOLEAN = re.compile(
-    r"^(?!CMAKE_|CPACK_|FETCHCONTENT_|BUILD_SHARED_LIBS:|BUILD_TESTING:)([\w-]+):BOOL=", re.MULTILINE
+    r"^(?!CMAKE_|CPACK_|FETCHCONTENT_|HAVE_|BUILD_SHARED_LIBS:|BUILD_TESTING:)([\w-]+):BOOL=", re.MULTILINE
 )
 _BUILD_TYPE = re.compile(r"^CMAKE_BUILD_TYPE:\w+=(.+)", re.MULTILINE)
 _NAME = re.compile(r"^CMAKE_PROJECT_NAME:\w+=(.+)", re.MULTILINE)

@@ -30,6 +30,9 @@ class Prover:
             )
         found = interface_losses(self.variants.project, built, against)
         lost = [*found.losses, *lost_hardening(built, against), *found.doubts]
+        untested = (
+            [] if self.checks.vouch or finding.knobs else ["Nothing was run to show that it still works."]
+        )
         breaks = self.checks.broken(built, against)
         # Bytes that move to a file that isn't weighed are not saved.
         moved = (each for each in found.losses if "no longer built" in each or " now needs lib" in each)
@@ -45,6 +48,6 @@ class Prover:
             breaks=breaks,
             problem=problem,
             advised=not refusal,
-            cost=" ".join(filter(None, [finding.cost, *lost[:_MOST_SENTENCES]])) or None,
+            cost=" ".join(filter(None, [finding.cost, *lost[:_MOST_SENTENCES], *untested])) or None,
             fix=f"Leave it as it is. {refusal}" if refusal else finding.fix,
         )

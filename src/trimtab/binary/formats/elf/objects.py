@@ -124,15 +124,18 @@ class ElfObjects(Image):
         extents = Spans(self._position, self._position + rows["size"], self._member)
         space.load_all(extents.where(listed[self._is_loaded[listed]]))
 
-        kind_of, segment_of = cache(section_kind), cache(object_segment)
-        columns = (extents.start, extents.end, rows["type"], rows["flags"])
-        for number, start, end, kind, flags in zip(
-            listed.tolist(), *(e[listed].tolist() for e in columns), strict=True
-        ):
-            if not (name := self._section_names[number]):
-                raise Malformed("a section has no name")
-            self.sections.append(Section(name, start, end, kind_of(name, kind, flags), start))
-            self.segments.append(Region(segment_of(flags), start, end))
+        self._extents, self._flags = extents.where(listed), rows["flags"][listed].tolist()
+        names, start = [self._section_names[each] for each in listed.tolist()], self._extents.start.tolist()
+        if not all(names):
+            raise Malformed("a section has no name")
+        kinds = map(cache(section_kind), names, rows["type"][listed].tolist(), self._flags)
+        self.sections = [
+            *map(Section._make, zip(names, start, self._extents.end.tolist(), kinds, start, strict=True))
+        ]
+
+    def check_overlap(self) -> None:
+        if self._rows["size"][self._is_stored].sum() > 2 * self.data.size:
+            raise Malformed("its sections overlap")
 
     def _zeros_of_members(self, zeros: Ints) -> Spans:
         end = self.space.end + np.cumsum(np.add.reduceat(zeros, self._first))
@@ -226,6 +229,9 @@ class ElfObjects(Image):
         yield self._links.source, self._links.target
 
     def embedded(self, source: str) -> Labels:
+        if source == "segments":  # they are as many as the sections, so they wait until they are asked for
+            layer = Layer.of(self._extents.valued(coded(np.arange(len(self._flags)), KNOWN)))
+            return Labels.stack([layer], [*map(cache(object_segment), self._flags)])
         if source != "armembers":
             return NO_LABELS
         codes = coded(np.arange(len(self._names)), KNOWN)
