@@ -200,7 +200,7 @@ def test_a_member_that_is_kept_for_one_function_counts_what_it_brings_in(project
     files = {
         "core.c": "extern const int wide[];\nunsigned step(unsigned x) { return x; }\n"
         "int fold(int c) { return wide[c]; }",
-        "rare.c": "unsigned rare(unsigned x) { return x; }",
+        "rare.c": "unsigned rare(unsigned x) { return x * 9; }",
         "tables.c": table("wide", 3000).removeprefix("static "),
     }
     project.write(files)

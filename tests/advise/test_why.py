@@ -124,6 +124,11 @@ def test_vtables_the_plt_and_exception_tables_are_followed(tmp_path, compiler, f
         api.why(file, "interposable")
 
 
+def test_a_function_that_the_link_names_for_the_start_is_a_root(tmp_path):
+    found = api.why(made(tmp_path, flags="-Wl,-init,never_called"), "never_called")
+    assert (found.roots, found.unreachable_bytes) == (["constructor"], 0)
+
+
 def test_a_source_file_and_an_archives_member_are_asked_for_whole(tmp_path):
     commands = (
         "gcc -O2 -g -c unicode.c text.c",

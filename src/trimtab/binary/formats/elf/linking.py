@@ -19,6 +19,7 @@ _CONSTRUCTORS = re.compile(r"\.((pre)?init|fini)(_array)?|\.[cd]tors")
 # The linker collects these. It keeps any other section by a script, or by its __start_ symbol.
 _COLLECTED = re.compile(r"(\.bolt\.org)?\.(l?text|[ls]?(ro)?data|[ls]?bss|tm_clone_table)(\..*)?")
 _SLOTS = re.compile(r"\.(got|i?plt)(\..*)?")
+_DT_INIT, _DT_FINI, _BOLT_MARK = 12, 13, ".note.bolt_info"
 _RELATIVE = {elf.EM_386: 8, elf.EM_ARM: 23, elf.EM_X86_64: 8, elf.EM_AARCH64: 1027, elf.EM_RISCV: 3}
 _PC_RELATIVE = {elf.EM_X86_64: (2, 4), elf.EM_AARCH64: (261,)}  # of four bytes
 
@@ -40,15 +41,20 @@ def read_linking(image: ElfLayout, exception_tables: Spans) -> Linking:
         "entry point": space.positions(ints([entry] if entry else [])),
         "export": exports,
     }
+    dynamic = ints(file.raw(file.named(".dynamic")).array(np.dtype((file.word_type, 2))))
+    named = space.positions(dynamic[np.isin(dynamic[:, 0], (_DT_INIT, _DT_FINI)), 1])  # as by -Wl,-init
+    ranges["constructor"] += [(each, each + 1, 0) for each in named.tolist() if each >= 0]
     roots = {kind: Spans(at, at + 1, at).where(at >= 0) for kind, at in points.items()}
     roots |= {kind: Spans.of(each) for kind, each in ranges.items()}
+    unseen = ["Go's runtime reaches functions and types by offsets."] * image.is_go
+    unseen += ["BOLT has moved its code, and may have left the old copies."] * bool(file.named(_BOLT_MARK))
     return Linking(
         roots,
         Spans.of(slots),
         exception_tables,
         _relocated(image),
         *_relative_pointers(image),
-        ["Go's runtime reaches functions and types by offsets."] if image.is_go else [],
+        unseen,
         "For exact references, link it with -Wl,--emit-relocs and don't strip it.",
     )
 
@@ -77,7 +83,7 @@ def _relocated(image: ElfLayout) -> Relocated | None:
     ]
     # BOLT moves the code, and leaves the old relocations where they were.
     if not any(file.sections[each.info].flags & elf.SHF_EXECINSTR for each in tables) or file.named(
-        ".note.bolt_info"
+        _BOLT_MARK
     ):
         return None
     symbols = file.sections[tables[0].link]
