@@ -92,10 +92,11 @@ class Graph:
 
     @cached_property
     def unreachable(self) -> Bools:
-        """Bytes with no name that nothing at all refers to are more likely in use, in some unseen way."""
-        is_known = self.is_named.copy()
-        is_known[self.edges.target] = True
-        return is_known & ~self.ways.reached & (Layer.of(self.linking.slots).at(self.start) < 0)
+        """Bytes with no name that no symbol leads to are more likely in use, in some unseen way."""
+        named = np.flatnonzero(self.is_named & ~self.ways.reached)
+        return search(self.edges, named, self.is_named, self.ways.reached).reached & (
+            Layer.of(self.linking.slots).at(self.start) < 0
+        )
 
     def root_kind(self, node: int) -> RootKind:
         return next(kind for kind, nodes in self.roots.items() if node in nodes)
