@@ -63,8 +63,12 @@ def for_speed(config, builds, common):
 
 def for_lean(config, builds, common):
     """Gives the winner's size over that of `pgo`, and whether it was shown to be slower."""
-    tuning = api.tune(config, goal="speed", allow="libc", builds=builds or 20, max_growth="100%", **common)
-    [pgo] = [each for each in tuning.judged if each.name == "pgo"]
+    release, pgo = api.build(config, profiles=["release", "pgo"], **common).profiles
+    # A search for speed spends whatever growth it is allowed.
+    growth = max(0, 0.9 * pgo.total_bytes / release.total_bytes - 1)
+    tuning = api.tune(
+        config, goal="speed", allow="libc", builds=builds or 20, max_growth=f"{growth:.1%}", **common
+    )
     between = tuning.against_built_in if tuning.winner.name == "tuned" else []
     times = [f"{each.ratio:.3f} ({each.low:.3f} to {each.high:.3f})" for each in between]
     print(f"{tuning.project}: {described(tuning)}; pgo {pgo.total_bytes:,}; time {'; '.join(times)}")
