@@ -18,7 +18,7 @@ import numpy as np
 from trimtab import api
 from trimtab.base.config.load import load_config
 from trimtab.base.model.progress import Progress
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.reading import graph_of, open_image
 from trimtab.build.build import build_or_raise
 from trimtab.build.project import open_project
@@ -39,7 +39,7 @@ def candidates(path, relinker):
     listing = relinker.call(["nm", "--extern-only", "--defined-only", path])
     known = {words[2] for words in map(str.split, listing.splitlines()) if words[1:2] == ["T"]}
     with open_image(str(path)) as opened:
-        names = Names(graph := graph_of(*opened))
+        names = NodeNames(graph := graph_of(*opened))
         retained = graph.dominators.sums(graph.weight)[names.nodes]
     order = (each for each in np.argsort(-retained) if retained[each] >= 2048)
     found = [names.raw[each] for each in order if names.raw[each] in known - {"main", "_start"}]

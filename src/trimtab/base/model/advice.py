@@ -32,7 +32,7 @@ FindingKind = Literal[
 
 
 @dataclass(kw_only=True)
-class Finding:
+class Saving:
     kind: FindingKind
     title: str
     names: list[str] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Advice:
     subject: str  # the file or the project
     profile: str | None = None
     bytes: int
-    findings: list[Finding]
+    findings: list[Saving]
     unhelpful: list[Unhelpful] = field(default_factory=list)
     untried: list[str] = field(default_factory=list)  # for want of builds
     builds: int = 0
@@ -70,7 +70,7 @@ class Advice:
     report: str = ""  # a project's page
 
 
-def ranked(findings: list[Finding]) -> list[Finding]:
+def ranked(findings: list[Saving]) -> list[Saving]:
     """A needless library costs few bytes, but a dependency and time at each start."""
     worth = (
         each

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trimtab.base.model.advice import Finding
+from trimtab.base.model.advice import Saving
 from trimtab.binary.advice.iree import module_findings
 from trimtab.binary.advice.link import leftovers, link_findings
 from trimtab.binary.advice.source import source_findings
 from trimtab.binary.formats.iree.image import IreeImage
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.reading import NoGraph, graph_of, open_image
 
 
 class FileFindings(NamedTuple):
-    findings: list[Finding]
+    findings: list[Saving]
     notes: list[str]
     warnings: list[str]
 
@@ -27,7 +27,7 @@ def file_findings(
             if isinstance(image, IreeImage):
                 found += module_findings(image)
             else:
-                names = Names(graph := graph_of(image, context))
+                names = NodeNames(graph := graph_of(image, context))
                 found += [*link_findings(graph, names), *source_findings(graph, names)]
                 notes = [
                     f"{context.name}: unreachable code was not sought. {each}" for each in graph.blind_spots

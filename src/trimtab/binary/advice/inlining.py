@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trimtab.base.model.advice import Finding
+from trimtab.base.model.advice import Saving
 from trimtab.binary.advice.link import MOST_OF_A_KIND
 from trimtab.binary.attribute.source_files import debug_sections
 from trimtab.binary.core.arrays import totals
@@ -28,7 +28,7 @@ _CALL_BYTES = 16  # with its arguments
 _MOST_HOPS = 4
 
 
-def inlined_code(graph: Graph) -> Iterator[Finding]:
+def inlined_code(graph: Graph) -> Iterator[Saving]:
     context, sections = graph.image.context, debug_sections(graph.owners)
     if not sections:
         return
@@ -56,7 +56,7 @@ def inlined_code(graph: Graph) -> Iterator[Finding]:
     for key in heapq.nlargest(MOST_OF_A_KIND, many, key=savings.__getitem__):
         if savings[key] >= _LEAST_SAVING:
             name, file, _ = key
-            yield Finding(
+            yield Saving(
                 kind="inlined-code",
                 title=f"{name}{f' of {file}' * bool(file)} is inlined {len(by_function[key]):,} times",
                 names=[name, *[file] * bool(file)],

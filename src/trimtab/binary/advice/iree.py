@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trimtab.base.model.advice import Finding
+from trimtab.base.model.advice import Saving
 from trimtab.binary.advice.link import leftovers
 from trimtab.binary.formats.elf.file import MAGIC
 from trimtab.binary.formats.elf.image import ElfImage
@@ -12,10 +12,10 @@ from trimtab.binary.formats.iree.metadata import SOURCE_MAP
 _SECTION_HEADER_BYTES = 64
 
 
-def module_findings(module: IreeImage) -> Iterator[Finding]:
-    def finding(title: str, flag: str, size: int, cost: str) -> Finding:
+def module_findings(module: IreeImage) -> Iterator[Saving]:
+    def finding(title: str, flag: str, size: int, cost: str) -> Saving:
         fix = f"Give iree-compile {flag}."
-        return Finding(kind="iree-flag", title=title, names=[flag], bytes=size, cost=cost, fix=fix)
+        return Saving(kind="iree-flag", title=title, names=[flag], bytes=size, cost=cost, fix=fix)
 
     parts = module.metadata().regions()
     yield finding(

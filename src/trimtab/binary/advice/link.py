@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.advice import Finding
+from trimtab.base.model.advice import Saving
 from trimtab.binary.advice.copies import alike
 from trimtab.binary.core.arrays import distinct
 from trimtab.binary.core.image import Image
 from trimtab.binary.graph.graph import Graph
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.objects import kept_whole, linked_by
 from trimtab.binary.graph.traversal import search
 from trimtab.binary.graph.why import largest
@@ -29,13 +29,13 @@ _LEAST_LEFT_OVER = 256
 _NOISE_WHEN_STRIPPED = 0.02  # of the file. With no symbols, the graph misses some references
 
 
-def leftovers(image: Image) -> Iterator[Finding]:
+def leftovers(image: Image) -> Iterator[Saving]:
     """They need no graph. An object's symbols are how it is linked."""
     keep = "First save them: objcopy --only-keep-debug FILE FILE.debug."
     debug, symbols = (
         [each for each in image.sections if kind.fullmatch(each.name)] for kind in (_DEBUG, _SYMBOLS)
     )
-    yield Finding(
+    yield Saving(
         kind="debug-information",
         title="Debug information is left in",
         names=[each.name for each in debug],
@@ -43,7 +43,7 @@ def leftovers(image: Image) -> Iterator[Finding]:
         cost="A debugger then needs the separate file.",
         fix=f"Run strip --strip-debug on it. {keep}",
     )
-    yield Finding(
+    yield Saving(
         kind="symbols",
         title="The symbol table is left in",
         names=[each.name for each in symbols],
@@ -53,7 +53,7 @@ def leftovers(image: Image) -> Iterator[Finding]:
     )
 
 
-def link_findings(graph: Graph, names: Names) -> Iterator[Finding]:
+def link_findings(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     if not graph.blind_spots:
         yield from _unreachable(graph, names)
     yield _identical_functions(graph, names)
@@ -63,13 +63,13 @@ def link_findings(graph: Graph, names: Names) -> Iterator[Finding]:
         yield from _exports_of_a_program(graph, names)
 
 
-def _unreachable(graph: Graph, names: Names) -> Iterator[Finding]:
+def _unreachable(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     dead, size = graph.unreachable, int(graph.weight[graph.unreachable].sum())
     is_noise = not graph.owners.symbols.complete and size < max(
         _LEAST_LEFT_OVER, _NOISE_WHEN_STRIPPED * graph.weight.sum()
     )
     count = int((dead & graph.is_named).sum())
-    yield Finding(
+    yield Saving(
         kind="unreachable",
         title=f"Nothing reaches {_counted(count, 'function or variable', 'functions and variables')}",
         names=[each.name for each in largest(graph, names, dead, MOST_NAMES)],
@@ -81,14 +81,14 @@ def _unreachable(graph: Graph, names: Names) -> Iterator[Finding]:
         yield from _kept_for_one(graph, names)
 
 
-def _kept_for_one(graph: Graph, names: Names) -> Iterator[Finding]:
+def _kept_for_one(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     file, labels = names.sources
     for node, files, size in kept_whole(graph, names, MOST_OF_A_KIND):
         [name], paths = names.of([node]), [unit_name(labels[each]).removeprefix("./") for each in files]
         held = largest(graph, names, graph.unreachable & np.isin(file, files), MOST_OF_A_KIND)
         if size >= _LEAST_LEFT_OVER and name != "main":
             others = f", and with it {some_of(paths[1:], 2)}," * bool(paths[1:])
-            yield Finding(
+            yield Saving(
                 kind="archive-member",
                 title=f"All of {paths[0]}{others} is linked for {name} alone",
                 names=[name, *paths, *(each.name for each in held)],
@@ -101,11 +101,11 @@ def _kept_for_one(graph: Graph, names: Names) -> Iterator[Finding]:
             )
 
 
-def _identical_functions(graph: Graph, names: Names) -> Finding:
+def _identical_functions(graph: Graph, names: NodeNames) -> Saving:
     nodes = np.flatnonzero(graph.is_named & graph.is_code & ~graph.unreachable)
     groups = sorted(alike(graph, nodes), key=lambda each: -graph.weight[each[1:]].sum())
     copies = [node for each in groups for node in each[1:]]
-    return Finding(
+    return Saving(
         kind="identical-functions",
         title=f"{_counted(len(copies), 'function repeats', 'functions repeat')} the code of another",
         names=names.of([node for each in groups for node in each][:MOST_NAMES]),
@@ -115,11 +115,11 @@ def _identical_functions(graph: Graph, names: Names) -> Finding:
     )
 
 
-def _relative_relocations(graph: Graph) -> Finding:
+def _relative_relocations(graph: Graph) -> Saving:
     linking, word = graph.linking, graph.image.word
     places = linking.relative_pointers[linking.relative_pointers % word == 0]
     packed = word * (len(distinct(places // (word * (8 * word - 1)))) + 1)  # a bitmap covers that many words
-    return Finding(
+    return Saving(
         kind="relative-relocations",
         title=f"{_counted(len(places), 'relative relocation is', 'relative relocations are')} not packed",
         names=[".rela.dyn" if linking.relocation_bytes == 3 * word else ".rel.dyn"],
@@ -129,14 +129,14 @@ def _relative_relocations(graph: Graph) -> Finding:
     )
 
 
-def _unwind_tables(graph: Graph) -> Finding:
+def _unwind_tables(graph: Graph) -> Saving:
     """Where exceptions may pass, only a build can tell how many of the tables are needed."""
     image = graph.image
     sections = [each for each in image.sections if each.name in _UNWIND]
     may_throw = len(graph.linking.exception_tables.start) or any(
         each.startswith("_Z") for each in graph.owners.symbols.names
     )
-    return Finding(
+    return Saving(
         kind="unwind-tables",
         title="Every function has an unwind table",
         names=[each.name for each in sections],
@@ -146,7 +146,7 @@ def _unwind_tables(graph: Graph) -> Finding:
     )
 
 
-def _exports_of_a_program(graph: Graph, names: Names) -> Iterator[Finding]:
+def _exports_of_a_program(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     """Who uses a library's exports can't be told from the library."""
     exports = graph.roots["export"]
     exports = exports[graph.is_code[exports] & graph.is_named[exports]]
@@ -160,7 +160,7 @@ def _exports_of_a_program(graph: Graph, names: Names) -> Iterator[Finding]:
         listed = [each.name for each in largest(graph, names, only, MOST_NAMES)] or names.of(
             exports[:MOST_NAMES].tolist()
         )
-        yield Finding(
+        yield Saving(
             kind="unused-exports",
             title=f"The program exports {_counted(len(exports), 'function', 'functions')}",
             names=listed,

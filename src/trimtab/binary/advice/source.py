@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.advice import Finding
+from trimtab.base.model.advice import Saving
 from trimtab.binary.advice.copies import alike
 from trimtab.binary.advice.inlining import inlined_code
 from trimtab.binary.advice.link import MOST_NAMES, MOST_OF_A_KIND
 from trimtab.binary.core.arrays import Ints
 from trimtab.binary.core.layers import Layer, Spans
 from trimtab.binary.graph.graph import Graph
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.why import largest
 
 _LEAST_DUPLICATE, _LEAST_SPARSE, _ZERO_SHARE = 64, 1024, 0.9
@@ -24,7 +24,7 @@ _MOST_OF_IT, _SMALL_PROGRAM = 0.8, 64 << 10
 _OFFSET_BYTES = 4
 
 
-def source_findings(graph: Graph, names: Names) -> Iterator[Finding]:
+def source_findings(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     live = graph.is_named & ~graph.unreachable & (graph.stored > 0)
     data = np.flatnonzero(live & ~graph.is_code)
     for found in (
@@ -44,15 +44,15 @@ def _top(nodes: Ints, sizes: Ints) -> list[int]:
     return found
 
 
-def _files(names: Names, nodes: Iterable[int]) -> list[str]:
+def _files(names: NodeNames, nodes: Iterable[int]) -> list[str]:
     return [*dict.fromkeys(filter(None, map(names.source_of, nodes)))]
 
 
-def _placed(names: Names, node: int) -> str:
+def _placed(names: NodeNames, node: int) -> str:
     return names.of([node])[0] + "".join(f" in {each}" for each in _files(names, [node]))
 
 
-def _duplicate_data(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]:
+def _duplicate_data(graph: Graph, names: NodeNames, data: Ints) -> Iterator[Saving]:
     """Variables that start alike may come to differ, so only constants count."""
     sections = (
         each
@@ -65,7 +65,7 @@ def _duplicate_data(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]
         MOST_OF_A_KIND, alike(graph, data), key=lambda each: graph.weight[each[1:]].sum()
     ):
         listed, files = [*dict.fromkeys(names.of(group))], _files(names, group)
-        yield Finding(
+        yield Saving(
             kind="duplicate-data",
             title=f"{some_of(listed, 2)} is stored {len(group)} times"
             + f", in {some_of(files)}" * bool(files),
@@ -76,7 +76,7 @@ def _duplicate_data(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]
         )
 
 
-def _nearly_zero(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]:
+def _nearly_zero(graph: Graph, names: NodeNames, data: Ints) -> Iterator[Saving]:
     word = graph.image.word
     holder = graph.node_at(graph.references.sure.source)  # a pointer may be zeros until it is loaded
     pointers = np.bincount(holder[holder >= 0], minlength=len(graph.start))
@@ -88,7 +88,7 @@ def _nearly_zero(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]:
     counts = dict(zip(data.tolist(), zeros.tolist(), strict=True))
     for node in _top(data[is_sparse], zeros[is_sparse]):
         share = 100 * counts[node] // graph.body_size[node]
-        yield Finding(
+        yield Saving(
             kind="nearly-zero-data",
             title=f"{_placed(names, node)} is {share}% zeros, which the file holds",
             names=[*names.of([node]), *_files(names, [node])],
@@ -98,7 +98,7 @@ def _nearly_zero(graph: Graph, names: Names, data: Ints) -> Iterator[Finding]:
         )
 
 
-def _pointer_tables(graph: Graph, names: Names) -> Iterator[Finding]:
+def _pointer_tables(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     linking = graph.linking
     holder = graph.node_at(linking.relative_pointers)
     counts = np.bincount(holder[holder >= 0], minlength=len(graph.start))
@@ -107,7 +107,7 @@ def _pointer_tables(graph: Graph, names: Names) -> Iterator[Finding]:
     raw = [names.raw[each] for each in names.first_places(tables).tolist()]
     tables = tables[np.array([not each.startswith("_ZT") for each in raw], bool)]
     for node in _top(tables, counts[tables]):
-        yield Finding(
+        yield Saving(
             kind="pointer-table",
             title=f"{_placed(names, node)} holds {counts[node]:,} pointers, and each needs a relocation",
             names=[*names.of([node]), *_files(names, [node])],
@@ -117,7 +117,7 @@ def _pointer_tables(graph: Graph, names: Names) -> Iterator[Finding]:
         )
 
 
-def _template_families(graph: Graph, names: Names) -> Iterator[Finding]:
+def _template_families(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     """A short name has no template arguments, so all instances share it."""
     places = names.first_places(np.flatnonzero(graph.is_named & graph.is_code & ~graph.unreachable))
     by_name = defaultdict(list)
@@ -130,7 +130,7 @@ def _template_families(graph: Graph, names: Names) -> Iterator[Finding]:
             full = names.of(nodes, short=False)
             # Rust's older names differ only in a hash. In C++, those with no '<' are overloads.
             if sum("<" in each.partition("(")[0] or "::h" in each[-20:] for each in full) >= _LEAST_INSTANCES:
-                yield Finding(
+                yield Saving(
                     kind="template-family",
                     title=f"{name} has {len(nodes):,} instances",
                     names=[name, *full[: MOST_NAMES - 1]],
@@ -140,7 +140,7 @@ def _template_families(graph: Graph, names: Names) -> Iterator[Finding]:
                 )
 
 
-def _retainers(graph: Graph, names: Names) -> Iterator[Finding]:
+def _retainers(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     """Of a run of functions that each only lead to the next, the last is the one to look at."""
     tree, weight = graph.dominators, graph.weight
     retained, code = tree.sums(weight), tree.sums(weight * graph.is_code)
@@ -168,7 +168,7 @@ def _retainers(graph: Graph, names: Names) -> Iterator[Finding]:
         callers = graph.edges.source[graph.edges.target == node]
         callers = names.along(callers[graph.ways.reached[callers]].tolist())
         use = f"the use of it in {some_of(callers)}" if callers else "it, or its export"
-        yield Finding(
+        yield Saving(
             kind="retainer",
             title=f"{_placed(names, node)}, of {weight[node]:,} bytes, alone keeps "
             + (

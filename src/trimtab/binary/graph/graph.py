@@ -25,7 +25,7 @@ from trimtab.binary.core.layers import EVIDENCE_BITS, Layer, Spans
 from trimtab.binary.core.linking import Linking
 from trimtab.binary.graph.instructions import MACHINES
 from trimtab.binary.graph.references import Pairs, find_references
-from trimtab.binary.graph.traversal import Dominators, Edges, Search, dominators, search
+from trimtab.binary.graph.traversal import Dominators, Edges, Ways, dominators, search
 
 _MOST_PADDING = 64
 # The start files bring these along, and the unwinder alone knows of a personality routine.
@@ -79,11 +79,11 @@ class Graph:
     def node_at(self, positions: Ints) -> Ints:
         return self._nodes.at(positions)
 
-    def search(self, barred: Bools | None = None) -> Search:
+    def search(self, barred: Bools | None = None) -> Ways:
         return search(self.edges, self.all_roots, self.is_named, barred)
 
     @cached_property
-    def ways(self) -> Search:
+    def ways(self) -> Ways:
         return self.search()
 
     @cached_property

@@ -8,7 +8,7 @@ from trimtab.base.errors import InputError
 from trimtab.base.model.why import NewReference
 from trimtab.binary.core.arrays import take, totals
 from trimtab.binary.graph.graph import Graph
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.reading import graph_of, open_image
 
 LEAST_GROWTH = 64
@@ -31,7 +31,7 @@ def new_references(
 
 
 def _found(graph: Graph, base: Sequence[str]) -> list[NewReference]:
-    names, ways = Names(graph), graph.ways
+    names, ways = NodeNames(graph), graph.ways
     is_new = np.append(graph.is_named & ways.reached, False)
     is_new[names.are_among(base)] = False
     owner = ways.nearest(graph.is_named)

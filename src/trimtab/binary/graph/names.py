@@ -36,7 +36,7 @@ class Subject(NamedTuple):
     nodes: Ints
 
 
-class Names:
+class NodeNames:
     def __init__(self, graph: Graph) -> None:
         self._graph, bodies = graph, graph.owners.bodies
         named = np.flatnonzero(graph.is_named)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.binary.core.arrays import Ints, distinct, joined, totals
 from trimtab.binary.graph.graph import Graph
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.traversal import Edges, dominators, search
 
 
@@ -16,7 +16,7 @@ class KeptWhole(NamedTuple):
     unreachable_bytes: int
 
 
-def linked_by(graph: Graph, names: Names, nodes: Ints) -> list[str]:
+def linked_by(graph: Graph, names: NodeNames, nodes: Ints) -> list[str]:
     """The shortest chain to unreachable nodes, where any symbol brings in the rest of its source file."""
     file, labels = names.sources
     count, members = (
@@ -40,7 +40,7 @@ def linked_by(graph: Graph, names: Names, nodes: Ints) -> list[str]:
     return [name for step in steps for name in step]
 
 
-def kept_whole(graph: Graph, names: Names, most: int) -> list[KeptWhole]:
+def kept_whole(graph: Graph, names: NodeNames, most: int) -> list[KeptWhole]:
     """The files that are used for one symbol, by the unreachable bytes that come with them."""
     file, labels = names.sources
     # A slot of the GOT, or a string that files share, stands for itself.

@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.base.model.why import Retention
 from trimtab.binary.core.arrays import take
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.reading import graph_of, open_image
 from trimtab.binary.names.symbols import Style
 
@@ -14,7 +14,7 @@ from trimtab.binary.names.symbols import Style
 def retention(path: str, style: Style, debug_files: Sequence[str], debug_folders: Sequence[str]) -> Retention:
     with open_image(path, debug_files, debug_folders) as (image, context):
         graph = graph_of(image, context)
-        names, ways = Names(graph), graph.ways
+        names, ways = NodeNames(graph), graph.ways
         nodes = np.flatnonzero(graph.is_named & ways.reached)
         place = np.full(len(graph.start), -1)
         place[nodes] = np.arange(len(nodes))

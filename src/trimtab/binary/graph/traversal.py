@@ -33,7 +33,7 @@ class Edges:
         return np.repeat(np.arange(self.count), np.diff(self.first))
 
 
-class Search(NamedTuple):
+class Ways(NamedTuple):
     parent: Ints  # on a shortest way from a root, or ROOT, or UNREACHED
     depth: Ints
 
@@ -55,7 +55,7 @@ class Search(NamedTuple):
         return found[::-1]
 
 
-def search(edges: Edges, roots: Ints, is_step: Bools, barred: Bools | None = None) -> Search:
+def search(edges: Edges, roots: Ints, is_step: Bools, barred: Bools | None = None) -> Ways:
     """Breadth first. Only the nodes in `is_step` add to a way's length, and none goes through `barred`."""
     parent, depth = np.full(edges.count, UNREACHED), np.zeros(edges.count, np.int64)
     is_open = np.ones(edges.count, bool) if barred is None else ~barred
@@ -88,7 +88,7 @@ def search(edges: Edges, roots: Ints, is_step: Bools, barred: Bools | None = Non
             named += [each for each in nodes if steps[each]]
         depth[named], level = level, level + 1
         nodes = onward(named)
-    return Search(parent, depth)
+    return Ways(parent, depth)
 
 
 class Dominators(NamedTuple):

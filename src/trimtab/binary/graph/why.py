@@ -7,10 +7,10 @@ import numpy as np
 from trimtab.base.model.why import Held, WhyReport
 from trimtab.binary.core.arrays import Bools, Ints
 from trimtab.binary.graph.graph import Graph
-from trimtab.binary.graph.names import Names
+from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.objects import linked_by
 from trimtab.binary.graph.reading import graph_of, open_image
-from trimtab.binary.graph.traversal import Edges, Search, search
+from trimtab.binary.graph.traversal import Edges, Ways, search
 
 _MOST_PATHS, _MOST_HELD = 5, 10
 _UNSEEN = (
@@ -26,7 +26,7 @@ def why(
 ) -> WhyReport:
     with open_image(path, debug_files, debug_folders) as (image, context):
         graph = graph_of(image, context)
-        names = Names(graph)
+        names = NodeNames(graph)
         subject = names.find(name)
         inside = np.zeros(len(graph.start), bool)
         inside[subject.nodes] = True
@@ -67,13 +67,13 @@ def why(
         )
 
 
-def largest(graph: Graph, names: Names, chosen: Bools, most: int) -> list[Held]:
+def largest(graph: Graph, names: NodeNames, chosen: Bools, most: int) -> list[Held]:
     nodes = np.flatnonzero(chosen & graph.is_named & (graph.weight > 0))
     nodes = nodes[np.argsort(-graph.weight[nodes], kind="stable")[:most]]
     return [*map(Held, names.of(nodes.tolist()), graph.weight[nodes].tolist())]
 
 
-def _named(names: Names, way: list[int], end: str | None, graph: Graph) -> list[str]:
+def _named(names: NodeNames, way: list[int], end: str | None, graph: Graph) -> list[str]:
     """It ends with the name that was asked for, of the several that its last node may have."""
     listed = names.along(way)
     return [*listed[: len(listed) - bool(graph.is_named[way[-1]])], end] if end else listed
@@ -86,7 +86,7 @@ def _only_its_own(graph: Graph, inside: Bools) -> Bools:
     return inside | (own & ~search(graph.edges, others, graph.is_named, inside).reached)
 
 
-def _ways_in(graph: Graph, inside: Bools, without: Search) -> tuple[list[list[int]], int]:
+def _ways_in(graph: Graph, inside: Bools, without: Ways) -> tuple[list[list[int]], int]:
     """The shortest through each symbol that refers to it, and the count of those symbols."""
     edges, ways = graph.edges, []
     # Back over stubs and strings, to the symbols or the roots that use them.

@@ -1,12 +1,12 @@
 """Advice as a comment for a pull request."""
 
-from trimtab.base.model.advice import Advice, Finding
+from trimtab.base.model.advice import Advice, Saving
 from trimtab.report.advice import words
 from trimtab.report.escape import markdown_table, markdown_text
 
 
 def advice_markdown(advice: Advice) -> str:
-    def table(findings: list[Finding]) -> list[str]:
+    def table(findings: list[Saving]) -> list[str]:
         rows = (
             [
                 f"{each.bytes:,}\n{words.evidence(each)}",

@@ -1,6 +1,6 @@
 """Advice in a terminal."""
 
-from trimtab.base.model.advice import Advice, Finding
+from trimtab.base.model.advice import Advice, Saving
 from trimtab.report.advice import words
 from trimtab.report.escape import one_line
 from trimtab.report.terminal import Terminal
@@ -23,7 +23,7 @@ class AdviceTerminal(Terminal):
         if advice.report:
             self._line("", f"Report: {advice.report}")
 
-    def _findings(self, findings: list[Finding], advice: Advice) -> None:
+    def _findings(self, findings: list[Saving], advice: Advice) -> None:
         for each in findings:
             self._line(f"\n{each.bytes:>11,}  {one_line(each.title)}", f"  ({words.evidence(each)})")
             for label, text in words.details(each, advice):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.advice import Advice, Finding
+from trimtab.base.model.advice import Advice, Saving
 from trimtab.report.why import ARROW
 
 OVERLAP = "Findings can overlap, so their bytes don't add up."
@@ -13,11 +13,11 @@ def title(advice: Advice) -> str:
     return advice.subject + (f", as {advice.profile}" if advice.profile else "")
 
 
-def advised(advice: Advice) -> list[Finding]:
+def advised(advice: Advice) -> list[Saving]:
     return [each for each in advice.findings if each.advised]
 
 
-def refused(advice: Advice) -> list[Finding]:
+def refused(advice: Advice) -> list[Saving]:
     return [each for each in advice.findings if not each.advised]
 
 
@@ -35,11 +35,11 @@ def basis(advice: Advice) -> str:
     return f"A measured figure is the loaded bytes that a build with that one change lost. {OVERLAP}"
 
 
-def evidence(finding: Finding) -> str:
+def evidence(finding: Saving) -> str:
     return "measured" if finding.measured else "estimate"
 
 
-def details(finding: Finding, advice: Advice) -> Iterator[tuple[str, str]]:
+def details(finding: Saving, advice: Advice) -> Iterator[tuple[str, str]]:
     if finding.file and len({each.file for each in advice.findings} - {None}) > 1:
         yield "In", finding.file
     if others := [each for each in finding.names if each not in finding.title and each not in finding.fix]:

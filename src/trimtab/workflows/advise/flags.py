@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from trimtab.base.model.advice import LEAST_SAVING, Finding, Unhelpful
+from trimtab.base.model.advice import LEAST_SAVING, Saving, Unhelpful
 from trimtab.base.model.profile import KnobValue
 from trimtab.base.store.files import digest, write_atomically
 from trimtab.binary import analyse
@@ -21,7 +21,7 @@ _BY_FILE = View(["compileunits"], rows=0, fold=False)
 _COMPILED = {"gc_sections", "unwind_tables", "icf"}  # the first and last need a section for each function
 
 
-def with_knob_costs(finding: Finding) -> Finding:
+def with_knob_costs(finding: Saving) -> Saving:
     """It points to its knobs, whose table says what each costs."""
     costs = {cost for name, value in finding.knobs.items() if (cost := KNOBS[name].costs.get(value))}
     said = [finding.cost, *(f"The build {COSTS[each]}." for each in sorted(costs))]
@@ -31,8 +31,8 @@ def with_knob_costs(finding: Finding) -> Finding:
 
 
 def measured_by_knobs(
-    prover: Prover, findings: list[Finding], untried: list[str]
-) -> Iterator[Finding | Unhelpful]:
+    prover: Prover, findings: list[Saving], untried: list[str]
+) -> Iterator[Saving | Unhelpful]:
     """A knob reaches every artifact, so the findings of one kind become one."""
     by_kind = defaultdict(list)
     for each in findings:
@@ -51,16 +51,16 @@ def measured_by_knobs(
             continue
         yield (found := _by_knobs(prover, finding))
         if kind == "identical-functions" and (
-            not isinstance(found, Finding) or 2 * found.bytes < finding.bytes
+            not isinstance(found, Saving) or 2 * found.bytes < finding.bytes
         ):
             title = f"{finding.title}, counting those whose address is taken"
             fix = finding.fix.replace("=safe", "=all")
             yield _by_knobs(prover, replace(finding, title=title, fix=fix, knobs={"icf": "all"}))
-        if kind == "unreachable" and isinstance(found, Finding):
+        if kind == "unreachable" and isinstance(found, Saving):
             yield from _members(prover, members, found)
 
 
-def _merged(same: list[Finding]) -> Finding:
+def _merged(same: list[Saving]) -> Saving:
     same = sorted(same, key=lambda each: -each.bytes)
     others = sum(each.bytes > 0 for each in same[1:])
     return replace(
@@ -80,7 +80,7 @@ def _built_with(prover: Prover, knobs: dict[str, KnobValue]) -> Built:
     return prover.variants.build(prover.base.profile.with_knobs(knobs), _spelled(knobs))
 
 
-def _by_knobs(prover: Prover, finding: Finding) -> Finding | Unhelpful:
+def _by_knobs(prover: Prover, finding: Saving) -> Saving | Unhelpful:
     """A knob that brings another linker is credited only with its own part."""
     built, against = _built_with(prover, finding.knobs), prover.base
     if (
@@ -92,7 +92,7 @@ def _by_knobs(prover: Prover, finding: Finding) -> Finding | Unhelpful:
     return prover.proved(with_knob_costs(finding), built, against)
 
 
-def _members(prover: Prover, members: list[Finding], collected: Finding) -> Iterator[Finding]:
+def _members(prover: Prover, members: list[Saving], collected: Saving) -> Iterator[Saving]:
     """Each has its files' part of what section GC saved."""
     if members and collected.advised:
         builds = (_built_with(prover, collected.knobs), prover.base)
@@ -104,7 +104,7 @@ def _members(prover: Prover, members: list[Finding], collected: Finding) -> Iter
             yield replace(with_knob_costs(each), bytes=saved, measured=True)
 
 
-def unused_exports(prover: Prover, untried: list[str]) -> Iterator[Finding | Unhelpful]:
+def unused_exports(prover: Prover, untried: list[str]) -> Iterator[Saving | Unhelpful]:
     """Of a library that nothing here uses, every export is for somebody else."""
     build = prover.base.build
     linked = {path: read_interface(path) for path in build.linked_files(build.graph.targets).values()}
@@ -122,7 +122,7 @@ def unused_exports(prover: Prover, untried: list[str]) -> Iterator[Finding | Unh
     if not prover.variants.affords(prover.base.profile.with_knobs({"gc_sections": True})):
         untried.append("hiding the unused exports")
         return
-    finding = Finding(
+    finding = Saving(
         kind="unused-exports",
         title=f"No other artifact or test uses {len(names):,} of the exports",
         names=demangle_all(names[:MOST_NAMES], short=True),

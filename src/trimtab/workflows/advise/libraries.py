@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from trimtab.base.model.advice import Finding
+from trimtab.base.model.advice import Saving
 from trimtab.toolchain.interface.needs import acts_on_loading, is_part_of_the_system
 from trimtab.toolchain.interface.read import read_interface
 
 _ENTRY_BYTES = 16
 
 
-def needless_libraries(path: Path, loaded: Mapping[str, Path | None]) -> Iterator[Finding]:
+def needless_libraries(path: Path, loaded: Mapping[str, Path | None]) -> Iterator[Saving]:
     """One that another library counts on, or that does something when it is loaded, is needed."""
     if not (own := read_interface(path)) or own.is_pe:
         return
@@ -27,7 +27,7 @@ def needless_libraries(path: Path, loaded: Mapping[str, Path | None]) -> Iterato
             if offered.isdisjoint(wanted) and not name.startswith(("libc.so", "ld")):
                 needless.append(name)
     if needless:
-        yield Finding(
+        yield Saving(
             kind="needless-library",
             title=f"It loads {', '.join(needless)}, and uses nothing from there",
             names=needless,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from trimtab.base.model.advice import Finding, Unhelpful
+from trimtab.base.model.advice import Saving, Unhelpful
 from trimtab.base.model.profile import Profile
 from trimtab.binary import analyse
 from trimtab.binary.view import View
@@ -23,7 +23,7 @@ _TAKES_AWAY = {"no", "disable", "without", "omit", "small", "tiny", "minimal", "
 _PLAIN_WORDS = {"enable", "use", "with", "build", "have", "support"}
 
 
-def switched(prover: Prover, untried: list[str]) -> Iterator[Finding | Unhelpful]:
+def switched(prover: Prover, untried: list[str]) -> Iterator[Saving | Unhelpful]:
     project, variants, base = prover.variants.project, prover.variants, prover.base
     config, own = project.config, base.profile
     options = (*config.project.configure, *own.configure)
@@ -49,10 +49,10 @@ def switched(prover: Prover, untried: list[str]) -> Iterator[Finding | Unhelpful
         yield prover.proved(finding, *((base, built) if is_there else (built, base)))
 
 
-def _define(own: Profile, define: str) -> tuple[Finding, Profile]:
+def _define(own: Profile, define: str) -> tuple[Saving, Profile]:
     """One that the profile has already is measured by leaving it out."""
     is_there = define in own.defines
-    finding = Finding(
+    finding = Saving(
         kind="define",
         title=f"The define {define}" + f", which {own.name} has already" * is_there,
         names=[define],
@@ -66,8 +66,8 @@ def _define(own: Profile, define: str) -> tuple[Finding, Profile]:
     return finding, replace(own, defines=defines)
 
 
-def _option(own: Profile, switch: Switch) -> tuple[Finding, Profile]:
-    finding = Finding(
+def _option(own: Profile, switch: Switch) -> tuple[Saving, Profile]:
+    finding = Saving(
         kind="option",
         title=f"Turn {switch.name} {'off' if switch.is_on else 'on'}",
         names=[switch.name, shlex.join(switch.options)],

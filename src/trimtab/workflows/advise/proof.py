@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.advice import LEAST_SAVING, Finding, Unhelpful
+from trimtab.base.model.advice import LEAST_SAVING, Saving, Unhelpful
 from trimtab.build.build import Built
 from trimtab.workflows.advise.variants import Checks, Variants
 from trimtab.workflows.evaluate.binaries import lost_hardening
@@ -18,7 +18,7 @@ class Prover:
     checks: Checks
     base: Built
 
-    def proved(self, finding: Finding, built: Built, against: Built) -> Finding | Unhelpful:
+    def proved(self, finding: Saving, built: Built, against: Built) -> Saving | Unhelpful:
         """Padding is no saving, so the figure is of loaded bytes."""
         name = finding.names[0] if finding.kind in ("option", "define") else finding.title
         if failed := next((each for each in (built, against) if not each.ok), None):

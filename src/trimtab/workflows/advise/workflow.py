@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from trimtab.base.errors import InputError, did_you_mean
-from trimtab.base.model.advice import Advice, Finding, Unhelpful, ranked
+from trimtab.base.model.advice import Advice, Saving, Unhelpful, ranked
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.why import WhyReport
 from trimtab.base.store.names import printable_name
@@ -50,11 +50,11 @@ def advise_on_project(project: Project, profile: Profile, *, options: bool, buil
         subject=project.config.name, profile=profile.name, bytes=base.result.total_bytes, findings=[]
     )
     estimates = _estimates(variants, base, advice)
-    results: list[Finding | Unhelpful] = [each for each in estimates if not each.knobs]
+    results: list[Saving | Unhelpful] = [each for each in estimates if not each.knobs]
     results += measured_by_knobs(prover, [each for each in estimates if each.knobs], advice.untried)
     results += unused_exports(prover, advice.untried)
     results += switched(prover, advice.untried) if options else ()
-    advice.findings = ranked([each for each in results if isinstance(each, Finding)])
+    advice.findings = ranked([each for each in results if isinstance(each, Saving)])
     advice.unhelpful = [each for each in results if isinstance(each, Unhelpful)]
     advice.builds, advice.report = variants.builds, str(project.workdir.advice_report)
     advice.warnings = [*dict.fromkeys([*project.warnings, *advice.warnings])]
@@ -87,7 +87,7 @@ def _with_relocations(variants: Variants, base: Built) -> dict[str, Path]:
     return files
 
 
-def _estimates(variants: Variants, base: Built, advice: Advice) -> list[Finding]:
+def _estimates(variants: Variants, base: Built, advice: Advice) -> list[Saving]:
     found, build = [], base.build
     files = _with_relocations(variants, base)
     if len(files) < len(base.result.artifacts):
@@ -130,11 +130,11 @@ def _without_folders(project: Project, path: Path, name: str, text: str) -> str:
     return re.sub(f"(?:{builds}|{sources})/", "", text.replace(str(path), name))
 
 
-def _left_in(project: Project, base: Built, shipped: Path) -> list[Finding]:
+def _left_in(project: Project, base: Built, shipped: Path) -> list[Saving]:
     stripped = project.workdir.scratch("stripped") / shipped.name
     base.stripper(project).ship(shipped, stripped, base.build.new_log("stripped"), strip=True)
     saved = shipped.stat().st_size - stripped.stat().st_size
-    finding = Finding(
+    finding = Saving(
         kind="symbols",
         title=f"{shipped.name} ships with its symbols and debug information",
         names=[shipped.name],
