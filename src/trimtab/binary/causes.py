@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from trimtab.base.errors import InputError
 from trimtab.base.model.size import SizeReport
-from trimtab.base.model.why import Retention
+from trimtab.base.model.why import LEAST_GROWTH, Retention
 from trimtab.binary import analyse
 from trimtab.binary.view import View
 
-_LEAST_GROWTH = 64
 _MOST_LOADED = 64 << 20  # the graph would then take longer than the diff
 
 
@@ -19,7 +18,7 @@ def add_new_references(
     debug_files: Sequence[str],
     debug_folders: Sequence[str],
 ) -> None:
-    if report.base_vmsize is None or report.vmsize < _LEAST_GROWTH or len(sides[0]) > 1:
+    if report.base_vmsize is None or report.vmsize < LEAST_GROWTH or len(sides[0]) > 1:
         return
     if report.base_vmsize + report.vmsize > _MOST_LOADED:
         report.notes.append(

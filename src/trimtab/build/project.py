@@ -17,7 +17,7 @@ from trimtab.base.model.builds import Stage
 from trimtab.base.model.graph import Scope
 from trimtab.base.model.platform import Platform
 from trimtab.base.model.profile import BASELINE, Flags, Profile
-from trimtab.base.model.progress import Progress
+from trimtab.base.model.progress import Progress, Within
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.supervise import child_seconds
 from trimtab.base.store.copies import SourceCopy
@@ -95,6 +95,15 @@ class Project:
         if message not in self.warnings:
             self.warnings.append(message)
             self.progress.warn(message)
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """Within one step, such as a trial, the stages are only details."""
+        outer, self.progress = self.progress, Within(self.progress)
+        try:
+            yield
+        finally:
+            self.progress = outer
 
     def folder(self, name: str) -> BuildFolder:
         return BuildFolder(self.workdir.profile(name))

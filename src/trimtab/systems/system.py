@@ -31,7 +31,7 @@ class BuildSystem:
     inspector: Callable[[Inspection], None] | None = None
     runner: OwnRunner | None = None
     tools: Callable[[], Iterator[ToolStatus]] = lambda: iter(())  # for `doctor`
-    # For `advise`, given the baseline and its options.
+    # For `advise`, given the build that is advised on and its options.
     switches: Callable[[BuildGraph, Sequence[str]], Iterable[Switch]] = lambda graph, options: ()
     option_example: str = ""
     input_examples: tuple[str, str] = ("TYPICAL-INPUT", "OTHER-INPUT")

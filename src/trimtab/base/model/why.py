@@ -6,6 +6,7 @@ from typing import Literal
 from trimtab.base.model import FORMAT
 
 RootKind = Literal["entry point", "export", "constructor", "kept section"]
+LEAST_GROWTH = 64  # bytes; a diff names no new reference for fewer
 
 
 @dataclass

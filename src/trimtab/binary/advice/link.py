@@ -85,8 +85,8 @@ def _kept_for_one(graph: Graph, names: NodeNames) -> Iterator[Saving]:
     file, labels = names.sources
     for node, files, size in kept_whole(graph, names, MOST_OF_A_KIND):
         [name], paths = names.of([node]), [unit_name(labels[each]).removeprefix("./") for each in files]
-        held = largest(graph, names, graph.unreachable & np.isin(file, files), MOST_OF_A_KIND)
         if size >= _LEAST_LEFT_OVER and name != "main":
+            held = largest(graph, names, graph.unreachable & np.isin(file, files), MOST_OF_A_KIND)
             others = f", and with it {some_of(paths[1:], 2)}," * bool(paths[1:])
             yield Saving(
                 kind="archive-member",

@@ -9,7 +9,6 @@ import numpy as np
 from trimtab.base.model.why import RootKind
 from trimtab.binary.attribute.owners import Owners
 from trimtab.binary.core.arrays import (
-    NONE,
     Bools,
     Ints,
     distinct,
@@ -52,13 +51,13 @@ class Graph:
         self.roots = self._roots()
 
         count, firm = len(self.start), Pairs(*map(self.node_at, sure))
-        self._firm = Edges.of(count, *firm)
-        is_reached = search(self._firm, self.all_roots, np.ones(count, bool)).reached
+        sure_edges = Edges.of(count, *firm)
+        is_reached = search(sure_edges, self.all_roots, np.ones(count, bool)).reached
         loose = Pairs.join(
             [Pairs(*map(self.node_at, guessed)), self._runs_on(firm), self._cold_parts(~is_reached)]
         )
         loose = loose.where(~is_reached[loose.target])
-        self.edges = Edges.of(count, *Pairs.join([firm, loose])) if len(loose.source) else self._firm
+        self.edges = Edges.of(count, *Pairs.join([firm, loose])) if len(loose.source) else sure_edges
         self.is_sure: Bools = is_reached  # with no guess on the way
 
     @property
@@ -205,10 +204,7 @@ class Graph:
         ]
         return Pairs(self.node_at(ints(each for each, _ in pairs)), ints(each for _, each in pairs))
 
-    def symbols_of(self, node: int) -> list[int]:
-        """Indexes into the names of the bodies."""
-        bodies, body = self.owners.bodies, self.body.item(node)
-        found: list[int] = (
-            [] if body == NONE else bodies.members[bodies.first[body] :][: bodies.aliases[body]].tolist()
-        )
-        return found
+    def first_symbol(self, node: int) -> int:
+        """Of a node that has a name: an index into the names of the bodies."""
+        bodies = self.owners.bodies
+        return int(bodies.members[bodies.first[self.body[node]]])

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from trimtab.base.errors import InputError
-from trimtab.base.model.why import NewReference
+from trimtab.base.model.why import LEAST_GROWTH, NewReference
 from trimtab.binary.core.arrays import take, totals
 from trimtab.binary.graph.graph import Graph
 from trimtab.binary.graph.names import NodeNames
 from trimtab.binary.graph.reading import graph_of, open_image
-
-LEAST_GROWTH = 64
 
 _MOST = 3
 

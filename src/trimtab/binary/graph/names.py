@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
@@ -14,7 +13,7 @@ import numpy as np
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.binary.attribute.source_files import label_source_files
 from trimtab.binary.core.arrays import Ints, distinct, expand, find, ints, numbered, take
-from trimtab.binary.core.container import Container
+from trimtab.binary.core.container import HEAD_BYTES, Container
 from trimtab.binary.core.image import IMPORTS, Image
 from trimtab.binary.core.layers import EVIDENCE_BITS, Layer
 from trimtab.binary.core.reading import DAMAGE
@@ -179,10 +178,8 @@ class NodeNames:
         self, asked: str, chosen: list[int], kind: Literal["source file", "archive member"]
     ) -> Subject | None:
         places, labels = self.sources
-        by_path = defaultdict(list)
-        for number in chosen:
-            by_path[unit_path(labels[number])].append(number)
-        whole = [each for each in by_path if "/" in each]  # the symbol table names a file without its folder
+        paths = {unit_path(labels[number]) for number in chosen}
+        whole = [each for each in paths if "/" in each]  # the symbol table names a file without its folder
         if len(whole) > 1:
             raise _ambiguous(asked, sorted(whole)[:_MOST_LISTED], len(whole), "Give more of its path.")
         nodes = np.flatnonzero(np.isin(places, chosen) & self._graph.is_named)
@@ -209,7 +206,7 @@ class NodeNames:
         return self._files(name, chosen, "archive member")
 
     def _local_file(self, node: int) -> str | None:
-        symbols, symbol = self._graph.owners.symbols, self._graph.symbols_of(node)[0]
+        symbols, symbol = self._graph.owners.symbols, self._graph.first_symbol(node)
         return (
             symbols.names[file]
             if symbol < len(symbols.file) and (file := symbols.file[symbol]) >= 0
@@ -220,7 +217,7 @@ class NodeNames:
         """A member's symbols, and the source files that it names."""
         data, context = open_input(archive, self._graph.image.context.reading)
         with explaining_damage(context):
-            reader = find_reader(data.read(0, 4096))
+            reader = find_reader(data.read(0, HEAD_BYTES))
             found = reader(data, context) if reader else None
             members = found.members if isinstance(found, Container) else []
             named = (each for each in members if posixpath.splitext(posixpath.basename(each.name))[0] == stem)

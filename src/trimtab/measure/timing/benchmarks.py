@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import msgspec
 
@@ -40,6 +41,11 @@ class Timings:
     measurements: dict[str, list[Measurement]] = field(default_factory=dict)
     outputs: dict[str, list[OutputCheck]] = field(default_factory=dict)
     failures: dict[str, InputError] = field(default_factory=dict)
+
+
+def output_checker(benchmark: Benchmark, baseline: str, scratch: Path) -> OutputChecker | None:
+    checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
+    return OutputChecker(benchmark.name, baseline, benchmark.mask, scratch) if checked else None
 
 
 def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
@@ -95,8 +101,7 @@ def time_benchmark(project: Project, benchmark: Benchmark, plan: TimingPlan, tim
     emulated = project.device.emulated  # then the rounds serve only to check the output
     limits = plan.limits or project.config.limits
     limits = replace(limits, max_rounds=MIN_ROUNDS) if emulated else limits
-    checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
-    checker = OutputChecker(benchmark.name, baseline, benchmark.mask, scratch) if checked else None
+    checker = output_checker(benchmark, baseline, scratch)
     candidates = {
         name: replace(candidate_for(project, built, benchmark), name=name)
         for name, built in plan.builds.items()

@@ -4,15 +4,13 @@ from dataclasses import dataclass, field, replace
 
 from trimtab.base.errors import BuildError
 from trimtab.base.model.profile import BASELINE, Profile
-from trimtab.base.model.progress import Within
 from trimtab.base.process.stopwatch import Stopwatch
 from trimtab.base.store.files import digest
 from trimtab.build.build import Built, build_profile
 from trimtab.build.pgo import Trainer
 from trimtab.build.project import Project
-from trimtab.measure.timing.benchmarks import try_benchmarks
+from trimtab.measure.timing.benchmarks import output_checker, try_benchmarks
 from trimtab.measure.timing.candidates import candidate_for
-from trimtab.measure.timing.outputs import OutputChecker
 from trimtab.measure.timing.rounds import Rounds
 from trimtab.workflows.evaluate.gate import Gate
 
@@ -44,15 +42,11 @@ class Variants:
         """It may have failed."""
         project, name = self.project, _name(profile)
         if name not in self._built:
-            profile, outer = replace(profile, name=name), project.progress
+            profile = replace(profile, name=name)
             # A training is known by the first profile in the config that it fits.
             project.config = replace(project.config, profiles=project.config.profiles | {name: profile})
-            with outer.step(change) as step:
-                project.progress = Within(outer)
-                try:
-                    built = self._built[name] = build_profile(project, profile, self._trainer)
-                finally:
-                    project.progress = outer
+            with project.progress.step(change) as step, project.quietly():
+                built = self._built[name] = build_profile(project, profile, self._trainer)
                 step.outcome = "" if built.ok else built.result.status
         return self._built[name]
 
@@ -79,16 +73,13 @@ class Checks:
 
     def _all_broken(self, built: Built) -> list[str]:
         if (name := built.profile.name) not in self._found:
-            project, outer = self._project, self._project.progress
-            with outer.step("test it") as step:
-                project.progress = Within(outer)
+            with self._project.progress.step("test it") as step:
                 try:
-                    tests = self._gate.check(built)
+                    with self._project.quietly():
+                        tests = self._gate.check(built)
                     found = [*tests.broken, *tests.masked] if tests else []
                 except BuildError as error:
                     found = [f"the build of its tests ({error.message})"]
-                finally:
-                    project.progress = outer
                 self._found[name] = found + (self._changed_outputs(built) if built is not self._base else [])
                 step.outcome = f"{len(self._found[name])} broken" if self._found[name] else ""
         return self._found[name]
@@ -100,10 +91,7 @@ class Checks:
             for each in (self._base, built):  # a test that runs Make may have linked them again
                 each.build.hold(each.shipped)
             base, ours = (candidate_for(project, each, benchmark) for each in (self._base, built))
-            is_checked = benchmark.check_output and (not benchmark.format or benchmark.workload.outputs)
-            checker = (
-                OutputChecker(benchmark.name, base.name, benchmark.mask, scratch) if is_checked else None
-            )
+            checker = output_checker(benchmark, base.name, scratch)
             with Stopwatch(scratch) as stopwatch:
                 rounds = Rounds(stopwatch, benchmark.format, checker)
                 for candidate in [base] * _OUTPUT_ROUNDS + [ours]:

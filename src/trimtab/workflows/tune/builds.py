@@ -1,8 +1,8 @@
 """Builds, times and tests the search's combinations, and keeps what a later search can resume from."""
 
 import statistics
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.model.evaluation import OutputCheck, SuiteSummary
 from trimtab.base.model.profile import BASELINE, Profile
-from trimtab.base.model.progress import Progress, Within
 from trimtab.base.model.timing import MIN_ROUNDS, Comparison
 from trimtab.base.model.tuning import Goal
 from trimtab.base.process.machine import describe_machine
@@ -147,7 +146,7 @@ class ProjectMeasurer:
 
     def test(self, combination: Combination, parent: Combination) -> None:
         built = self.built[combination]
-        with self.quietly():
+        with self._project.quietly():
             tests = self._gate.check(built)
         if tests and (tests.broken or tests.masked):
             raise BuildError(check_tests(tests).finding)
@@ -166,16 +165,6 @@ class ProjectMeasurer:
             raise BuildError(
                 next((each for each in found.losses if each not in before.losses), found.losses[0])
             )
-
-    @contextmanager
-    def quietly(self) -> Iterator[None]:
-        """A trial is one step, of which its stages are only details."""
-        outer: Progress = self._project.progress
-        self._project.progress = Within(outer)
-        try:
-            yield
-        finally:
-            self._project.progress = outer
 
     def undisturbed(self) -> AbstractContextManager[object]:
         return self._workers.paused() if self._workers else nullcontext()
@@ -216,7 +205,7 @@ class ProjectMeasurer:
             project.config = replace(config, training=runs, profiles={BASELINE: config.profiles[BASELINE]})
         saved = self._trainings.setdefault(self._training_key(combination), None) if profile.pgo else None
         try:
-            with self.quietly():
+            with self._project.quietly():
                 built = build_profile(
                     project, replace(profile, training=saved or profile.training), self.trainer
                 )
@@ -265,7 +254,7 @@ class ProjectMeasurer:
             is_for_speed = pair == pairs[-1] and self._goal == "speed"
             return not low < (1.0 if is_for_speed else slowest) < high
 
-        with ExitStack() as stack, self.quietly():
+        with ExitStack() as stack, self._project.quietly():
             for built in builds.values():  # a test that runs Make may have linked them again
                 built.build.hold(built.shipped)
             layouts = {

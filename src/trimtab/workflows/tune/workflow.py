@@ -247,7 +247,7 @@ def _appraise(
     with project.progress.step("measure what each knob is worth"):
         appraisal.time()
     if ("pgo", True) in winner and measurer.is_timed:
-        with project.progress.step("count the benchmarks"), measurer.quietly():
+        with project.progress.step("count the benchmarks"), project.quietly():
             tuning.untrained = untrained_code(project, measurer.trainer, measurer.profile(winner))
 
 

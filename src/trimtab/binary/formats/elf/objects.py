@@ -8,14 +8,14 @@ import numpy as np
 
 from trimtab.binary.core.arrays import NONE, Array, Ints, expand, find, ints, order_of, take
 from trimtab.binary.core.context import Context
-from trimtab.binary.core.image import IMPORTS, Image, Region, Section, Symbols
+from trimtab.binary.core.image import Image, Region, Section, Symbols
 from trimtab.binary.core.labels import NO_LABELS, Labels
 from trimtab.binary.core.layers import KNOWN, Layer, Spans, coded
 from trimtab.binary.core.reading import Bytes, Malformed
 from trimtab.binary.formats.elf import file as elf
 from trimtab.binary.formats.elf.layout import ARCHITECTURES, GPU_CODE, object_segment, section_kind
 from trimtab.binary.formats.elf.relocations import X86_64_PC32, Links
-from trimtab.binary.formats.elf.symbols import STT_FILE, STT_SECTION
+from trimtab.binary.formats.elf.symbols import classify
 from trimtab.binary.formats.string_table import read_names
 from trimtab.binary.formats.unwind import read_frames
 
@@ -164,26 +164,17 @@ class ElfObjects(Image):
 
     def symbols(self) -> Symbols:
         tables, listing, rows, table, position = self._symbol_table
-        strings, index, kind = (
-            self._contents(self._linked(tables, "link")),
-            np.arange(len(rows)),
-            rows["info"] & 0xF,
-        )
+        strings = self._contents(self._linked(tables, "link"))
         names, naming, numbers = read_names(strings.data, rows["name"] + strings.first[table])
-        has_name = naming.end > naming.start + 1
-        named = has_name & (kind != STT_SECTION) & (kind != STT_FILE)
-        for each in np.flatnonzero(named & (rows["section"] == 0)).tolist():
-            names[each] = IMPORTS
-        source = np.maximum.accumulate(np.where(kind == STT_FILE, index, NONE))
-        local = (
-            (rows["info"] >> 4 == 0) & (rows["other"] & 3 == 0) & has_name[source] & (table[source] == table)
-        )
-        owner, start = coded(np.where(named, index, NONE), KNOWN), np.where(named, position, NONE)
+        named, source = classify(rows, names, naming)
+        owner = coded(np.where(named, np.arange(len(rows)), NONE), KNOWN)
+        start = np.where(named, position, NONE)
         entries = [
             listing.placed(Spans.entries(0, _SYMBOL.itemsize, owner)),
             strings.placed(naming.valued(owner)),
         ]
-        size, file = np.clip(ints(rows["size"]), 0, self.space.end), np.where(local, source, NONE)
+        size = np.clip(ints(rows["size"]), 0, self.space.end)
+        file = np.where(table[source] == table, source, NONE)  # not an earlier object's
         return Symbols(
             names, start, size, start >= 0, file, [*map(Layer.of, entries)], True, strings.placed(numbers)
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trimtab.binary.core.arrays import NONE, Bools, Ints, ints
+from trimtab.binary.core.arrays import NONE, Array, Bools, Ints, ints
 from trimtab.binary.core.image import IMPORTS, NO_SYMBOLS, Symbols
 from trimtab.binary.core.layers import KNOWN, NO_SPANS, Layer, Spans, coded
 from trimtab.binary.formats.elf import file as elf
@@ -34,18 +34,10 @@ def symbol_addresses(image: ElfLayout, file: ElfFile, table: SectionHeader) -> I
 
 def _read(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Symbols:
     rows, strings = file.symbols(table), file.sections[table.link]
-    index, kind = np.arange(len(rows)), rows["info"] & 0xF
     names, naming, numbers = read_names(file.raw(strings), ints(rows["name"]))
-    has_name = naming.end > naming.start + 1
-    named = has_name & (kind != STT_SECTION) & (kind != STT_FILE)
-    for each in np.flatnonzero(named & (rows["section"] == 0)).tolist():
-        names[each] = IMPORTS
-
+    named, source = classify(rows, names, naming)
     start = np.where(named, symbol_positions(image, file, table), NONE)
-    source = np.maximum.accumulate(np.where(kind == STT_FILE, index, NONE))
-    # gold makes hidden symbols local too, and lists them after the last file's.
-    local: Bools = (rows["info"] >> 4 == 0) & (rows["other"] & 3 == 0) & has_name[source]
-    owner = coded(np.where(named, index, NONE), KNOWN)
+    owner = coded(np.where(named, np.arange(len(rows)), NONE), KNOWN)
     entries = []
     if file is image.file:
         listing = Spans.entries(table.offset, rows.itemsize, owner)
@@ -58,11 +50,23 @@ def _read(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Symbols:
         start=start,
         size=size,
         claims=start >= 0,
-        file=np.where(local, source, NONE),
+        file=source,
         entries=entries,
         complete=table.type == elf.SHT_SYMTAB,
         numbers=numbers.moved(strings.offset) if file is image.file else NO_SPANS,
     )
+
+
+def classify(rows: Array, names: list[str], naming: Spans) -> tuple[Bools, Ints]:
+    """Which symbols name something, and each local one's file symbol. It renames the undefined in `names`."""
+    kind, has_name = rows["info"] & 0xF, naming.end > naming.start + 1
+    named = has_name & (kind != STT_SECTION) & (kind != STT_FILE)
+    for each in np.flatnonzero(named & (rows["section"] == 0)).tolist():
+        names[each] = IMPORTS
+    source = np.maximum.accumulate(np.where(kind == STT_FILE, np.arange(len(rows)), NONE))
+    # gold makes hidden symbols local too, and lists them after the last file's.
+    local = (rows["info"] >> 4 == 0) & (rows["other"] & 3 == 0) & has_name[source]
+    return named, np.where(local, source, NONE)
 
 
 def symbol_positions(image: ElfLayout, file: ElfFile, table: SectionHeader) -> Ints:
