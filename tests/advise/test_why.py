@@ -129,6 +129,16 @@ def test_a_function_that_the_link_names_for_the_start_is_a_root(tmp_path):
     assert (found.roots, found.unreachable_bytes) == (["constructor"], 0)
 
 
+def test_a_start_files_symbol_with_no_bytes_is_no_root(tmp_path):
+    assembly = """
+        .globl _start, dead, __dso_handle\n__dso_handle = 0
+        _start: ret\n.size _start, 1\ndead: nop; ret\n.size dead, 2
+    """
+    app = build(tmp_path, "gcc -nostdlib -static a.s -o app", files={"a.s": assembly}) / "app"
+    found = api.why(app, "dead")
+    assert (found.paths, [each.name for each in found.unreachable]) == ([], ["dead"])
+
+
 def test_a_source_file_and_an_archives_member_are_asked_for_whole(tmp_path):
     commands = (
         "gcc -O2 -g -c unicode.c text.c",

@@ -173,7 +173,7 @@ class Graph:
             if (len(name) < 24 or "personality" in name) and _ALWAYS_LINKED.fullmatch(name)
         ]
         nodes = self.node_at(symbols.start[ints(names)])
-        found["kept section"] = joined([found.get("kept section", nodes), nodes[nodes >= 0]])
+        found["kept section"] = joined([found.get("kept section", ints([])), nodes[nodes >= 0]])
         return found
 
     def _runs_on(self, firm: Pairs) -> Pairs:
