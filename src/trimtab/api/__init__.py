@@ -9,7 +9,7 @@ out of the process that times.
 """
 
 from trimtab.api.advice import advise, why
-from trimtab.api.files import compare, rank, rank_arrays, size, size_snapshot
+from trimtab.api.files import compare, size, size_snapshot
 from trimtab.api.history import (
     history_backfill,
     history_check,
@@ -24,6 +24,7 @@ from trimtab.api.history import (
     history_record,
     history_show,
 )  # fmt: skip
+from trimtab.api.models import rank, rank_arrays
 from trimtab.api.projects import (
     adopt,
     build,

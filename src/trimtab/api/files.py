@@ -1,28 +1,14 @@
-"""The commands that need no project: they take programs, binaries or models."""
+"""The commands that need no project: they take programs or binaries."""
 
-from collections.abc import Callable, Mapping, Sequence
-from os import fspath
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from trimtab.api.arguments import SILENT, AnyPath, Names, Paths, check_choice, listed
+from trimtab.api.arguments import SILENT, Paths, check_choice, listed
 from trimtab.base.config.commands import parse_commands
-from trimtab.base.errors import InputError
 from trimtab.base.model.progress import Progress
-from trimtab.base.model.rank import (
-    DEFAULT_CALL_SECONDS,
-    DEFAULT_ERROR,
-    DEFAULT_SUBSPACE_GIB,
-    Layout,
-    LoggedCall,
-    RankReport,
-    RankRequest,
-    Runtime,
-    TrialRequest,
-)
 from trimtab.base.model.size import DEFAULT_ROWS, Demangle, SizeReport, SortBy
 from trimtab.base.model.timing import CompareResult, TimingLimits
 from trimtab.base.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
-from trimtab.base.store.destinations import check_destinations
 
 
 def compare(
@@ -87,66 +73,3 @@ def size_snapshot(
         [listed(files)], views, listed(debug_files), listed(debug_dirs), for_snapshot=True
     )
     return analyse.snapshot(measured)
-
-
-def rank(
-    file: AnyPath,
-    *,
-    input: Names | None = (),
-    inputs: Paths | None = (),
-    error: float = DEFAULT_ERROR,
-    layout: Layout | None = None,
-    runtime: Runtime | None = None,
-    timeout: float = DEFAULT_CALL_SECONDS,
-    subspace_memory: float = DEFAULT_SUBSPACE_GIB,
-    function: str | None = None,
-    compile_flags: Names | None = (),
-    parameters: Paths | None = (),
-    device: str | None = None,
-    try_: bool = False,
-    sites: Names | None = (),
-    keep: float | None = None,
-    held_out: Paths | None = (),
-    write_model: AnyPath | None = None,
-    will_write: Paths = (),
-    log: Callable[[LoggedCall], None] | None = None,
-    progress: Progress = SILENT,
-) -> RankReport:
-    """Gives the singular values of a model's matmul operands while it runs, or of stored matrices."""
-    from trimtab.rank import workflow
-    from trimtab.rank.request import files_named
-
-    check_choice("layout", layout, Layout)
-    check_choice("runtime", runtime, Runtime)
-    written = None if write_model is None else fspath(write_model)
-    trial = TrialRequest(sites=listed(sites), keep=keep, held_out=listed(held_out), write=written)
-    if not try_ and trial != TrialRequest():
-        raise InputError("--site, --keep, --held-out and --write-model are for --try.", "Add --try.")
-    request = RankRequest(
-        file=fspath(file),
-        arguments=listed(input),
-        inputs=listed(inputs),
-        error=error,
-        layout=layout,
-        runtime=runtime,
-        function=function,
-        compile_flags=listed(compile_flags),
-        parameters=listed(parameters),
-        device=device,
-        timeout=timeout,
-        subspace_gib=subspace_memory,
-        trial=trial if try_ else None,
-    )
-    check_destinations(*listed(will_write), written, inputs=files_named(request))
-    return workflow.rank(request, progress, log)
-
-
-def rank_arrays(arrays: object, *, error: float = DEFAULT_ERROR) -> RankReport:
-    """As `rank`, for any framework's arrays.
-
-    Give an array; a dict from names to arrays, or to the `(lhs, rhs)` of matmuls; or an iterable that gives
-    one of those for each input.
-    """
-    from trimtab.rank import frameworks
-
-    return frameworks.rank_arrays(arrays, error)
