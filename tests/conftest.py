@@ -77,6 +77,21 @@ def plain_cmake(own_tools, monkeypatch):
 
 
 @pytest.fixture
+def other_toolchain(request, plain_cmake, monkeypatch):
+    """Call it with a name from scripts/install-other-toolchains. It puts that folder first on PATH."""
+    assert request.node.get_closest_marker("sweep"), "Only `make test-all` installs these: mark it sweep."
+    root = Path(os.environ.get("TRIMTAB_TOOLCHAINS") or Path.home() / ".cache/trimtab-toolchains")
+
+    def use(name):
+        folder = root / name / "bin"
+        assert folder.is_dir(), f"Run scripts/install-other-toolchains {name}"
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+        return folder
+
+    return use
+
+
+@pytest.fixture
 def fake_clock(tmp_path, monkeypatch):
     """For the commands that `support.trimtab` runs. See clock.py."""
     (tmp_path / "clock").touch()
