@@ -13,6 +13,7 @@ from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.store.files import digest, file_digest
 from trimtab.build import pgo
 from trimtab.build.bolt import Bolted, BoltJob, SavedSamples, bolt_stage
+from trimtab.build.flags import unoptimised_warning
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.build.proof import prove
@@ -101,6 +102,8 @@ def check_saved_training(profiles: Sequence[Profile]) -> None:
 
 def build_profile(project: Project, profile: Profile, trainer: pgo.Trainer | None = None) -> Built:
     """A profile that fails says so in its result. Only the baseline's failure is raised."""
+    if warning := unoptimised_warning(project.baseline):
+        project.warn(warning)
     result, trainer = ProfileBuild(name=profile.name, status="built"), trainer or pgo.Trainer(project)
     place = project.folder(profile.name)
     nothing = Build(

@@ -5,24 +5,43 @@ from dataclasses import replace
 from pathlib import Path
 
 from trimtab.base.config.load import Config
-from trimtab.base.errors import ToolMissingError
-from trimtab.base.model.profile import Flags, KnobValue, Profile
+from trimtab.base.errors import ToolMissingError, some_of
+from trimtab.base.model.profile import BASELINE, Flags, KnobValue, Profile
 from trimtab.base.process.compiler_wrapper import C_SUFFIXES, CXX_SUFFIXES
 from trimtab.build.folder import Build
 from trimtab.systems.builder import BuildContext
-from trimtab.toolchain.arguments import chosen_linker, links_with_lto, strips_symbols
+from trimtab.toolchain.arguments import chosen_linker, links_with_lto, optimisation_flag, strips_symbols
 from trimtab.toolchain.base import PgoStep, Toolchain, symbol_flags
 from trimtab.toolchain.compiler import Style
 from trimtab.toolchain.probe import Prober
 from trimtab.toolchain.probe_cache import ProbeCache
 from trimtab.toolchain.recipe import BaselineFacts, Recipe
 
+_UNOPTIMISED = ("-O0", "/Od", "-Copt-level=0")
 _CHOOSES_PROCESSOR = re.compile(r"^-march=(?!x86-64$)|^-mfma|target-cpu=")
 
 
 def baseline_flags(config: Config, style: Style) -> Flags:
     # Debug information is split off by stripping. Without that it would ship.
     return symbol_flags(style, config.project.debug_info and config.project.strip)
+
+
+def unoptimised_warning(baseline: Build) -> str | None:
+    """One file at -O0 is a choice. One with no level at all is an oversight."""
+    levels = {
+        file: optimisation_flag(group.arguments)
+        for group in baseline.scoped_compiles
+        for file in group.sources
+    }
+    unset = [file for file, level in levels.items() if not level]
+    off = [file for file, level in levels.items() if level in _UNOPTIMISED]
+    if not (files := unset + off * (2 * len(off + unset) > len(levels))):
+        return None
+    return (
+        f"{BASELINE} is not optimised: {len(files)} of {len(levels)} files in scope have "
+        f"{'no -O flag' if unset else 'optimisation turned off'} ({some_of(files)}), so a profile may "
+        "only seem to gain. If your releases are optimised, choose that build in 'configure' under [project]."
+    )
 
 
 class FlagResolver:

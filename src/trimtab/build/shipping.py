@@ -116,15 +116,11 @@ def _ship_files(
     empty_folder(folder)
     log, artifacts = build.new_log("strip"), []
     for product, linked in files.items():
-        shipped, debug, build_id = folder / product.file, None, None
-        stripper.ship(linked, shipped, log, strip=strip)
-        if is_elf(linked):
-            build_id = read_facts(shipped).build_id
-        if strip and stripper.takes(linked):
-            debug = folder / f"{product.file}.debug"
-            stripper.keep_symbols(linked, debug, log)
-            if build_id:
-                _link_by_build_id(folder, build_id, debug)
+        shipped = folder / product.file
+        debug = stripper.ship(linked, shipped, log, strip=strip)
+        build_id = read_facts(shipped).build_id if is_elf(linked) else None
+        if debug and build_id:
+            _link_by_build_id(folder, build_id, debug)
         artifacts.append(
             Artifact(
                 product.name, str(shipped), shipped.stat().st_size, str(debug) if debug else None, build_id

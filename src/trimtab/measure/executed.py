@@ -11,7 +11,7 @@ from trimtab.base.errors import BuildError
 from trimtab.build.build import Built
 from trimtab.build.project import Project
 from trimtab.toolchain.arguments import links_with_lto
-from trimtab.toolchain.elf import is_archive, is_elf, is_linked, read_facts
+from trimtab.toolchain.elf import is_archive, is_elf, is_linked, link_identity
 from trimtab.toolchain.padding import read_objects
 from trimtab.toolchain.tracer import Trace
 
@@ -185,8 +185,8 @@ class _ShippedCode:
 
 def _identity(file: Path) -> str | bytes:
     with suppress(BuildError):  # a test may load a damaged file on purpose
-        if build_id := is_elf(file) and read_facts(file).build_id:
-            return build_id
+        if is_elf(file):
+            return link_identity(file)
     return file.read_bytes()
 
 

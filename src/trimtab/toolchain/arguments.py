@@ -105,6 +105,10 @@ def links_with_lto(link_arguments: Iterable[str]) -> bool:
     return settings(link_arguments).get("lto", "").startswith("-flto")
 
 
+def optimisation_flag(arguments: Iterable[str]) -> str | None:
+    return settings(arguments).get("optimisation")
+
+
 def strips_symbols(link_arguments: Iterable[str]) -> bool:
     return not {"-s", "-Wl,-s", "-Wl,--strip-all"}.isdisjoint(_normalised(link_arguments))
 

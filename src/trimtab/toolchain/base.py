@@ -52,12 +52,12 @@ class ProbeProgram:
 
 
 def symbol_flags(style: Style, debug_info: bool) -> Flags:
-    """All that is added to the baseline. None of it changes the code."""
+    """All that is added to the baseline. None of it changes a byte that is loaded."""
     if style == "rust":
         return Flags(compile=("-Cstrip=none", *(["-Cdebuginfo=1"] if debug_info else [])))
     # Microsoft's debug information needs /DEBUG, which turns off the linker's own optimisations.
     flags = ("-g",) if debug_info and style != "msvc" else ()
-    return Flags(compile=flags, link=("-Wl,--build-id",) if style == "elf" else (), excluded_compile=flags)
+    return Flags(compile=flags, excluded_compile=flags)
 
 
 def path_flags(style: Style, source: Path, build: Path) -> Flags:

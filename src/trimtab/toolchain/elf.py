@@ -1,7 +1,8 @@
 """The few facts about an ELF file that building needs."""
 
 import hashlib
-from collections.abc import Iterator
+import struct
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,11 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from trimtab.base.errors import BuildError
+from trimtab.base.store.files import file_digest
 
 SWITCHES_SECTION = ".GCC.command.line"
 
+_NT_GNU_BUILD_ID = 3
 _CHUNK = 1 << 20
 _DF_BIND_NOW = 0x8
 _DF_1_NOW = 0x1
@@ -58,10 +61,30 @@ def is_thin_archive(path: Path) -> bool:
 
 def read_facts(path: Path) -> ElfFacts:
     with _opened(path) as elf:
-        notes = (note for section in elf.iter_sections("SHT_NOTE") for note in section.iter_notes())
-        build_id = next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
         sections = frozenset(section.name for section in elf.iter_sections())
-        return ElfFacts(build_id, sections, frozenset(_hardening(elf)))
+        return ElfFacts(_build_id(elf.iter_sections("SHT_NOTE")), sections, frozenset(_hardening(elf)))
+
+
+def link_identity(path: Path) -> str:
+    """The same for every copy of a linked file, stripped or not, and with any library search path."""
+    with _opened(path) as elf:
+        own = _build_id(
+            each for each in elf.iter_sections("SHT_NOTE") if each["sh_flags"] & SH_FLAGS.SHF_ALLOC
+        )
+    return own or loaded_digest(path, without=(".dynamic", ".dynstr"))
+
+
+def build_id_note(path: Path) -> bytes:
+    """The contents of a section that gives this file a build id."""
+    with _opened(path) as elf:
+        order = "<" if elf.little_endian else ">"
+    build_id = bytes.fromhex(file_digest(path))[:20]
+    return struct.pack(f"{order}III4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
+
+
+def _build_id(sections: Iterable[Any]) -> str | None:
+    notes = (note for section in sections for note in section.iter_notes())
+    return next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
 
 
 def read_needs(path: Path) -> Needs:
@@ -139,7 +162,7 @@ def function_extents(path: Path) -> dict[str, tuple[int, int]]:
         }
 
 
-def loaded_digest(path: Path) -> str:
+def loaded_digest(path: Path, without: Collection[str] = ()) -> str:
     """A digest of the code and data as the loader would map them: by segment, not by section offset."""
     digest = hashlib.sha256()
     with _opened(path) as elf:
@@ -148,7 +171,7 @@ def loaded_digest(path: Path) -> str:
             address, size = section["sh_addr"], section["sh_size"]
             if not (size and section["sh_flags"] & SH_FLAGS.SHF_ALLOC):
                 continue
-            if section["sh_type"] in ("SHT_NOBITS", "SHT_NOTE"):
+            if section["sh_type"] in ("SHT_NOBITS", "SHT_NOTE") or section.name in without:
                 continue
             digest.update(address.to_bytes(8))
             for load in loads:

@@ -8,9 +8,18 @@ from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.process.run import run
 from trimtab.toolchain.base import Toolchain
 from trimtab.toolchain.bolt import MARK_SECTION
-from trimtab.toolchain.elf import SWITCHES_SECTION, is_archive, is_elf, is_pe, loaded_digest, read_facts
+from trimtab.toolchain.elf import (
+    SWITCHES_SECTION,
+    build_id_note,
+    is_archive,
+    is_elf,
+    is_pe,
+    loaded_digest,
+    read_facts,
+)
 from trimtab.toolchain.programs import which
 
+_DEBUG_LINK = ".gnu_debuglink"
 _OURS = f"--remove-section={SWITCHES_SECTION}"
 # A static library ships its machine code. The LTO form beside it would suit one compiler version only.
 _LTO_SECTIONS = (".gnu.lto_*", ".gnu.debuglto_*", ".rela.gnu.debuglto_*", ".llvm.lto")
@@ -32,39 +41,60 @@ class Stripper:
             strip, objcopy, compiler.style == "mingw" or compiler.platform.triple.endswith("windows-gnu")
         )
 
-    def takes(self, linked: Path) -> bool:
-        return is_elf(linked) or (self.takes_pe and is_pe(linked))
-
-    def ship(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> None:
+    def ship(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> Path | None:
+        """Returns the file beside it that keeps its symbols, if it was stripped of them."""
         shipped.parent.mkdir(parents=True, exist_ok=True)
+        debug = None
         if is_archive(linked) and linked.suffix != ".lib":
             removed = [f"--remove-section={name}" for name in _LTO_SECTIONS]
             _run([self.objcopy, *(["--strip-debug"] if strip else []), _OURS, *removed, linked, shipped], log)
         elif is_elf(linked):
-            _run(
-                [self.strip, _OURS, linked, "-o", shipped]
-                if strip
-                else [self.objcopy, _OURS, linked, shipped],
-                log,
-            )
-            # GNU strip corrupts a BOLTed file and exits 0, so no strip is taken at its word.
-            if loaded_digest(shipped) != loaded_digest(linked):
-                raise BuildError(
-                    f"Stripping corrupted {linked.name}.", "Install llvm-strip, or set strip = false.", log
-                )
-        elif strip and self.takes(linked):
+            debug = self._ship_elf(linked, shipped, log, strip=strip)
+        elif strip and self.takes_pe and is_pe(linked):
             _run([self.strip, linked, "-o", shipped], log)
+            debug = shutil.copyfile(linked, _debug_file(shipped))
         else:
             shutil.copyfile(linked, shipped)
         shutil.copymode(linked, shipped)
+        if debug:
+            debug.chmod(0o644)
+        return debug
 
-    def keep_symbols(self, linked: Path, debug: Path, log: Path) -> None:
-        # llvm-objcopy 19 can crash on BOLT's output, and a PE file has no build id. The whole file serves.
-        if is_pe(linked) or MARK_SECTION in read_facts(linked).sections:
+    def _ship_elf(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> Path | None:
+        debug = _debug_file(shipped) if strip else None
+        if debug:
+            _run([self.strip, _OURS, linked, "-o", shipped], log)
+            self._keep_symbols(linked, shipped, debug, log)
+        else:
+            _run([self.objcopy, _OURS, linked, shipped], log)
+        # GNU strip corrupts a BOLTed file and exits 0, so no strip is taken at its word.
+        if loaded_digest(shipped) != loaded_digest(linked):
+            raise BuildError(
+                f"Stripping corrupted {linked.name}.", "Install llvm-strip, or set strip = false.", log
+            )
+        return debug
+
+    def _keep_symbols(self, linked: Path, shipped: Path, debug: Path, log: Path) -> None:
+        facts = read_facts(linked)
+        if MARK_SECTION in facts.sections:  # llvm-objcopy 19 can crash on BOLT's output
             shutil.copyfile(linked, debug)
         else:
             _run([self.objcopy, "--only-keep-debug", _OURS, linked, debug], log)
-        debug.chmod(0o644)
+        if facts.build_id:
+            return
+        # A linker's build id is loaded, and moves what follows it. This one is in a section that is not.
+        note = debug.with_suffix(".note")
+        note.write_bytes(build_id_note(linked))
+        added = f"--add-section=.note.gnu.build-id={note}"
+        _run([self.objcopy, added, debug], log)
+        # LLVM's symbolizer reads only a loaded id, but it follows a debug link.
+        link = [] if _DEBUG_LINK in facts.sections else [f"--add-gnu-debuglink={debug}"]
+        _run([self.objcopy, added, *link, shipped], log)
+        note.unlink()
+
+
+def _debug_file(shipped: Path) -> Path:
+    return shipped.with_name(f"{shipped.name}.debug")
 
 
 def _run(command: list[str | Path], log: Path) -> None:

@@ -11,7 +11,7 @@ from trimtab.base.errors import some_of
 from trimtab.base.store.files import file_digest
 from trimtab.build.build import Built
 from trimtab.build.project import Project
-from trimtab.toolchain.arguments import settings
+from trimtab.toolchain.arguments import optimisation_flag
 from trimtab.toolchain.elf import is_elf
 from trimtab.toolchain.interface.constructors import (
     Compiles,
@@ -147,7 +147,7 @@ def _compiles(built: Built, baseline: Built, change: Callable[[], SourceChange])
     if not change().is_possible:
         return None
     groups = (group for target in baseline.build.graph.targets.values() for group in target.compiles)
-    was_optimised = all(settings(each.arguments).get("optimisation", "-O0") != "-O0" for each in groups)
+    was_optimised = all(optimisation_flag(each.arguments) not in (None, "-O0") for each in groups)
     return Compiles(_objects(baseline), _objects(built), was_optimised)
 
 

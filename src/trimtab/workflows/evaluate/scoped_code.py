@@ -8,7 +8,7 @@ from pathlib import Path
 from trimtab.base.model.graph import Target
 from trimtab.base.model.share import PartKind
 from trimtab.build.folder import Build
-from trimtab.toolchain.elf import is_elf, read_facts
+from trimtab.toolchain.elf import is_elf, link_identity
 
 Place = tuple[PartKind, str | None]  # with the name of the program or library
 
@@ -23,11 +23,11 @@ class ScopedCode:
         scoped = [graph.targets[name] for name in scope.inside]
         self._sources = {os.path.realpath(graph.source / file) for each in scoped for file in each.sources}
         self._outputs = {each.output.name for each in scoped if each.output}
-        self._known: dict[Path | str, tuple[Target, Path]] = {}  # by path, and by build id for copies
+        self._known: dict[Path | str, tuple[Target, Path]] = {}  # by path, and by identity for copies
         for target in (*scoped, *(graph.targets[name] for name in scope.outside_linkers)):
             if target.is_linked and target.output and target.output.exists():
                 path = target.output.resolve()
-                self._known[path] = self._known[_build_id(path) or path] = target, build.as_linked(path)
+                self._known[path] = self._known[_identity(path) or path] = target, build.as_linked(path)
 
     def places(self, runs: Sequence[dict[str, Counter[int]]]) -> list[Counter[Place]]:
         """For each run's hits. Debug information is slow to read, so one look-up serves them all."""
@@ -45,7 +45,7 @@ class ScopedCode:
 
         if ran.name.endswith(" (deleted)"):  # it may have been a copy of anything
             return ["unknown"] * len(offsets)
-        if not (found := self._known.get(ran) or self._known.get(_build_id(ran) or "")):
+        if not (found := self._known.get(ran) or self._known.get(_identity(ran) or "")):
             return ["unscoped"] * len(offsets)
         target, linked = found
         if self._debug_info and self._sources:
@@ -60,5 +60,5 @@ class ScopedCode:
         return target.name in self._inside and (not self._sources or archives <= self._outputs)
 
 
-def _build_id(path: Path) -> str | None:
-    return read_facts(path).build_id if path.is_absolute() and path.is_file() and is_elf(path) else None
+def _identity(path: Path) -> str | None:
+    return link_identity(path) if path.is_absolute() and path.is_file() and is_elf(path) else None

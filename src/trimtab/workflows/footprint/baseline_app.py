@@ -51,9 +51,7 @@ def build_baseline(project: Project, built: Built, app: Target, language: str) -
             "Name a target of your own as 'baseline' under [footprint].",
             log,
         )
-    stripper = built.stripper(project)
-    stripper.ship(linked, shipped, log, strip=project.config.project.strip)
-    stripper.keep_symbols(linked, folder / "baseline.debug", log)
+    built.stripper(project).ship(linked, shipped, log, strip=project.config.project.strip)
     return shipped
 
 

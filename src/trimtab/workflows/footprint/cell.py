@@ -132,7 +132,6 @@ def _stripped(project: Project, built: Built, linked: Path) -> Path:
     shipped, stripper = built.build.folder / "libraries" / linked.name, built.stripper(project)
     log = built.build.new_log("libraries")
     stripper.ship(linked, shipped, log, strip=project.config.project.strip)
-    stripper.keep_symbols(linked, shipped.with_name(f"{shipped.name}.debug"), log)
     return shipped
 
 

@@ -2,7 +2,7 @@
 
 from trimtab.base.process.compiler_wrapper import CXX_SUFFIXES
 from trimtab.build.project import Project
-from trimtab.toolchain.arguments import settings
+from trimtab.toolchain.arguments import optimisation_flag
 
 
 def traits_of(project: Project) -> frozenset[str]:
@@ -10,7 +10,7 @@ def traits_of(project: Project) -> frozenset[str]:
     baseline, compiler = project.baseline, project.toolchain.compiler
     kinds = {baseline.graph.targets[name].kind for name in baseline.scope.inside}
     compiles = baseline.scoped_compiles
-    levels = {settings(each.arguments).get("optimisation") for each in compiles}
+    levels = {optimisation_flag(each.arguments) for each in compiles}
     found = {
         "program": "executable" in kinds,
         "shared": "shared" in kinds,
