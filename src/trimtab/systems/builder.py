@@ -91,7 +91,8 @@ class Builder(ABC):
     default_runner: ClassVar[str] = "ctest"
     has_graph_before_build: ClassVar[bool] = False  # whether `graph` works before `compile` has run
     copies_source: ClassVar[bool] = False
-    compiles_rust: ClassVar[bool] = False
+    compiles_rust: bool = False  # its profiles are for rustc, and not for C and C++
+    can_relink: bool = True  # it can take the objects of an earlier build
     installs_for_python: ClassVar[bool] = False  # its build folder is an environment, which workloads run in
 
     def __init__(self, context: BuildContext) -> None:
@@ -137,6 +138,10 @@ class Builder(ABC):
     ) -> Finished | None:
         """None if there was nothing to build. `has_default` says that the default targets are there."""
         return None if has_default and not targets else self.compile(build, targets, log, keep_going=True)
+
+    def warnings(self, build: Path) -> list[str]:
+        """What the reader of any result should know of this finished build."""
+        return []
 
     def programs(self, build: Path) -> dict[str, str]:
         """For one that doesn't foresee: by its target, the path of each program that it knows of unbuilt."""
