@@ -70,6 +70,8 @@ class CompileStage:
             return self.compile(self._start_over(), targets, name)
         if state.targets != tuple(targets):  # the further targets add to the build's time
             state.targets, state.fingerprint = tuple(targets), None
+            while state.test_outputs:  # whichever of them belong to this build are made again
+                Path(state.test_outputs.pop()).unlink(missing_ok=True)
         try:
             with self.journal.writing(self.copy):
                 result = self.builder.compile(build.path, targets, log)
@@ -93,7 +95,10 @@ class CompileStage:
         if retry and guess.files and not state.scope.is_within(guess):  # a profile's options may add files
             again = replace(self, request=replace(self.request, scope=state.scope))
             return again.compile(again._start_over(), targets, name, retry=False)
-        fingerprint = self._build(state, graph).digest_outputs(graph.closure(targets or state.scope.inside))
+        made = self._build(state, graph)
+        fingerprint = made.digest_outputs(
+            graph.closure(targets or state.scope.inside) & {*made.main_outputs()}
+        )
         cached, state.fingerprint = fingerprint == state.fingerprint, fingerprint
         self.journal.save(state)
         return self._build(state, graph), Stage(
@@ -122,7 +127,8 @@ class CompileStage:
 
     def _build(self, state: BuildState, graph: BuildGraph) -> Build:
         known = (state.fingerprint, state.is_whole, state.relinked_from)
-        return Build(self._place.folder, self.builder, graph, state.scope, self.copy, *known)
+        build = Build(self._place.folder, self.builder, graph, state.scope, self.copy, *known)
+        return replace(build, test_outputs=frozenset(Path(each).resolve() for each in state.test_outputs))
 
     def _start_over(self) -> Build:
         place, request, inputs = self._place, self.request, BuildInputs()
@@ -160,7 +166,7 @@ class CompileStage:
             self.builder.forget_configuration(self._place.path)
             self._place.new_log("build")
             state.seconds = 0.0
-        state.is_whole, state.fingerprint = False, None
+        state.is_whole, state.fingerprint, state.targets = False, None, None
         return self._configure(state, inputs, replace(self.request, scope=state.scope))
 
     def _configure(self, state: BuildState, inputs: BuildInputs, request: BuildRequest) -> Build:

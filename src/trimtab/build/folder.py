@@ -78,6 +78,7 @@ class Build(BuildFolder):
     is_whole: bool = True  # False if its time is that of an update
     relinked_from: str | None = None  # the profile whose objects it took
     was_watched: bool = True  # False if it is kept from an earlier run, whose reads were not all seen
+    test_outputs: frozenset[Path] = frozenset()  # real files that only a run of the tests has had built
 
     @property
     def scoped_compiles(self) -> list[CompileGroup]:
@@ -89,6 +90,14 @@ class Build(BuildFolder):
         """Built or not, and with those of the files that the profile excludes."""
         objects = self.builder.object_files(self.path, self.graph)
         return [each for each in objects if each.target in self.scope.inside]
+
+    def main_outputs(self) -> dict[str, Path]:
+        """By target, what the build itself made. It is the same before and after the tests are built."""
+        return {
+            name: each.output
+            for name, each in self.graph.targets.items()
+            if each.output and each.output.exists() and each.output.resolve() not in self.test_outputs
+        }
 
     def linked_files(self, targets: Iterable[str]) -> dict[str, Path]:
         """The programs and shared libraries of `targets` that have been built."""

@@ -1,7 +1,7 @@
 """What is on record about a build folder: its state, what its tools read, and whether a run was cut off."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,11 +24,12 @@ class BuildState(Struct):
     scope: Scope
     seconds: float
     outputs: list[str] = []
-    targets: tuple[str, ...] = ()
+    targets: tuple[str, ...] | None = ()  # None: what they stand for may have changed
     fingerprint: str | None = None  # of the linked files, once a build has finished
     is_whole: bool = True
     relinked_from: str | None = None
     least_seconds: float = 0.0  # what the objects that it took had cost
+    test_outputs: list[str] = []  # the programs and libraries that were built only for the tests
 
 
 class BuildInputs(Inputs):
@@ -63,6 +64,11 @@ class Journal:
 
     def save_inputs(self, inputs: BuildInputs) -> None:
         self.place.stages.save("inputs", str(self.place.path), inputs)
+
+    def note_test_outputs(self, paths: Iterable[Path]) -> None:
+        if (state := self.state()) and (new := set(map(str, paths)).difference(state.test_outputs)):
+            state.test_outputs += sorted(new)
+            self.save(state)
 
     def forget(self) -> None:
         self.place.stages.forget("build")

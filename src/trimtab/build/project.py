@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trimtab.base.config.load import Config
+from trimtab.base.config.targets import goals
 from trimtab.base.device.base import Device
 from trimtab.base.device.choose import device_for
 from trimtab.base.errors import BuildError, InputError, ToolMissingError, some_of
@@ -84,6 +85,7 @@ class Project:
         self._copy_source = bool(known_to_write) if table.copy_source is None else table.copy_source
         self._early_build: Stage | None = None  # the baseline's, if opening the project took one
         self._resolvers: dict[str, FlagResolver] = {}  # for the compilers that profiles name
+        self.tests_need_default_targets = False  # the programs that they name turned out not to be enough
         self._open_baseline()
 
     @property
@@ -213,8 +215,11 @@ class Project:
             source = copy = folder / source.name
             SourceCopy(self.sources, copy, folder).update()
         guess = Scope() if name == BASELINE else self.baseline.scope
-        if profile.exclude and not foresees:
-            guess = find_scope(config, profile, self.baseline.graph)
+        if profile.sets_macros or profile.exclude:
+            # A file that it excludes may come only with its own options.
+            guess = find_scope(
+                config, replace(profile, exclude=()) if foresees else profile, self.baseline.graph
+            )
         named = named_compilers(config, self.builder, profile.compiler) if profile.compiler else None
         request = BuildRequest(
             source,
@@ -226,7 +231,7 @@ class Project:
             guard_source=config.project.copy_source is None and not self._copy_source,
             portable=self._mode.portable,
             cross=self._cross,
-            goals=() if foresees else config.named_targets,
+            goals=() if foresees else goals(config.project.targets),
         )
         # For rustc, LTO is a flag of the link that changes the objects too.
         tools = digest(self._tools, self.builder.settings(), profile.knobs.get("lto"), config.project.strip)

@@ -3,20 +3,23 @@
 import os
 from dataclasses import replace
 
-from trimtab.base.config.load import EVERY_TARGET, Config
+from trimtab.base.config.load import Config
+from trimtab.base.config.targets import goals, named_targets, scope_roots, targets_for_tests
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.graph import BuildGraph, Scope, names_program
 from trimtab.base.model.profile import Profile
 from trimtab.build.folder import Build
+from trimtab.systems.headers import includers
 
 
 def targets_to_build(config: Config, build: Build) -> tuple[str, ...]:
     """The named targets, and the programs that workloads run, which needn't be in scope."""
-    if not (named := config.named_targets):
+    is_known = build.builder.has_graph_before_build
+    if not (named := named_targets(config, build.graph) if is_known else goals(config.project.targets)):
         return ()
     workloads = [*config.training, *(benchmark.workload for benchmark in config.benchmarks)]
     text = " ".join(each.bound(build.path, config.source).text for each in workloads)
-    if build.builder.has_graph_before_build:
+    if is_known:
         run = build.graph.named_in(text)
     else:
         run = [name for name, path in build.builder.programs(build.path).items() if names_program(text, path)]
@@ -25,16 +28,10 @@ def targets_to_build(config: Config, build: Build) -> tuple[str, ...]:
 
 def find_scope(config: Config, profile: Profile, graph: BuildGraph) -> Scope:
     """Refuses a target that the project doesn't have."""
-    table = config.project
-    named = {"targets": table.targets, "scope": table.scope, "tests.targets": config.tests.targets}
-    for key, names in named.items():
-        for name in names:
-            if name not in graph.targets and name != EVERY_TARGET:
-                raise InputError(
-                    f"The project has no target '{name}', which '{key}' names.", _hint(name, graph)
-                )
-    roots = table.scope or table.targets
-    scope = graph.scope(roots if roots and EVERY_TARGET not in roots else graph.targets)
+    targets_for_tests(config, graph)
+    scope = graph.scope(scope_roots(config, graph) or graph.targets)
+    if profile.sets_macros:
+        scope = replace(scope, includers=includers(graph, scope.inside))
     return _without_files(scope, profile, graph) if profile.exclude else scope
 
 
@@ -53,10 +50,3 @@ def _without_files(scope: Scope, profile: Profile, graph: BuildGraph) -> Scope:
         if excluded.intersection(target.sources)
     )
     return replace(scope, excluded=tuple(sorted(excluded)), partial=partial)
-
-
-def _hint(name: str, graph: BuildGraph) -> str:
-    for target in graph.targets.values():
-        if target.output and target.output.name == name:
-            return f"That file is built by '{target.name}'."
-    return did_you_mean(name, graph.targets)

@@ -51,7 +51,8 @@ def system_of(config: Config) -> BuildSystem:
 
 def systems_in(folder: Path) -> list[BuildSystem]:
     """The likeliest first."""
-    return [each for each in _marked(folder) if each.confirms(folder)]
+    confirmed = [each for each in _marked(folder) if each.confirms(folder)]
+    return sorted(confirmed, key=lambda each: each.is_helper(folder))
 
 
 def _marked(folder: Path) -> list[BuildSystem]:

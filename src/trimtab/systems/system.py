@@ -37,6 +37,7 @@ class BuildSystem:
     input_examples: tuple[str, str] = ("TYPICAL-INPUT", "OTHER-INPUT")
     has_footprints: bool = False
     confirms: Callable[[Path], bool] = lambda folder: True  # that a folder with its mark is a project
+    is_helper: Callable[[Path], bool] = lambda folder: False  # another system's build only calls on it
     is_generated: Callable[[Path], bool] = lambda folder: False  # the user's build folder, which `init` skips
     drives_others: Callable[[Path], bool] = lambda folder: False  # so `init` takes it over those beside it
     claims: Callable[[Config], bool] = lambda config: False  # whatever marks the source has

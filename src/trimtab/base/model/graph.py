@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,12 +15,23 @@ def names_program(text: str, path: str) -> bool:
     return path in text and bool(re.search(re.escape(path) + r"(?:\.exe)?(?![\w./-])", text))
 
 
+def reachable(roots: Iterable[str], successors: Callable[[str], Iterable[str]]) -> set[str]:
+    found: set[str] = set()
+    pending = list(roots)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending.extend(successors(name))
+    return found
+
+
 @dataclass(frozen=True)
 class CompileGroup:
     """C or C++ files that are compiled with the same arguments, which are in command-line order."""
 
     sources: tuple[str, ...]
     arguments: tuple[str, ...]
+    includes: tuple[str, ...] = ()  # the folders of headers, where `arguments` doesn't name them
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,7 @@ class Target:
     wrapper: Path | None = None  # the script that libtool leaves to start it
     installed: bool = False  # known only for CMake
     cuda_sources: tuple[str, ...] = ()  # no profile's flags reach them
+    folder: str = ""  # in the source, whose build file defines it; known only for CMake
 
     @property
     def sources(self) -> list[str]:
@@ -68,14 +80,15 @@ class BuildGraph:
 
     def closure(self, roots: Iterable[str]) -> set[str]:
         """The roots and everything that they link."""
-        found: set[str] = set()
-        pending = list(roots)
-        while pending:
-            name = pending.pop()
-            if name not in found:
-                found.add(name)
-                pending.extend(self.targets[name].links)
-        return found
+        return reachable(roots, lambda name: self.targets[name].links)
+
+    def dependents(self, names: Iterable[str]) -> set[str]:
+        """These targets and everything that links one of them, however indirectly."""
+        users: dict[str, list[str]] = {}
+        for target in self.targets.values():
+            for name in target.links:
+                users.setdefault(name, []).append(target.name)
+        return reachable(names, lambda name: users.get(name, ()))
 
     def named_in(self, text: str) -> list[str]:
         """The programs and shared libraries whose paths stand in a command."""
@@ -89,11 +102,7 @@ class BuildGraph:
     def scope(self, roots: Iterable[str]) -> "Scope":
         inside = {name for name in self.closure(roots) if self.targets[name].kind != "other"}
         embedded = {name for name in inside if self.targets[name].kind in ("static", "objects")}
-        outside = {
-            target.name
-            for target in self.targets.values()
-            if target.is_linked and target.name not in inside and self.closure([target.name]) & embedded
-        }
+        outside = {name for name in self.dependents(embedded) - inside if self.targets[name].is_linked}
         files = {file for name in inside for file in self.targets[name].sources} if self.by_file else ()
         return Scope(tuple(sorted(inside)), tuple(sorted(outside)), files=tuple(sorted(files)))
 
@@ -107,6 +116,7 @@ class Scope:
     excluded: tuple[str, ...] = ()  # source files that keep the baseline's flags
     partial: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each target with such a file, and its other files
     files: tuple[str, ...] = ()  # the source files of `inside`, where the graph is by file
+    includers: tuple[str, ...] = ()  # not in scope, but they get the profile's macros, since its headers do
 
     def is_within(self, other: "Scope") -> bool:
         return set(self.files) <= set(other.files) and set(self.inside) <= set(other.inside)

@@ -60,6 +60,10 @@ class Profile:
         flags = " ".join(self.cflags)
         return [*self.defines, *re.findall(r"(?:^| )(-[DU] ?\S+|--cfg[ =]\S+)", flags), *self.configure]
 
+    @property
+    def sets_macros(self) -> bool:
+        return bool(self.defines or self.asserts or Flags(self.cflags).macros)
+
     def with_knobs(self, knobs: dict[str, KnobValue]) -> "Profile":
         """No project trains by itself, so to turn PGO or BOLT off is to leave it out, with its settings."""
         profile = replace(self.without(*knobs), knobs=self.knobs | knobs)
@@ -93,6 +97,19 @@ class Flags:
     excluded_compile: tuple[str, ...] = ()  # for a file that the profile leaves out
     archiver: str | None = None
     ranlib: str | None = None
+
+    @property
+    def macros(self) -> tuple[str, ...]:
+        """The compile flags that change what a header says, for a file outside the scope that includes it."""
+        found, words = list[str](), iter(self.compile)
+        for word in words:
+            if word in ("-include", "-imacros"):
+                found += [word, next(words, "")]
+            elif word.startswith(("-D", "-U", "/D", "/U")):
+                text = word[2:] or next(words, "")
+                # The file may have its own value, and redefining is fatal under -Werror.
+                found += [f"-U{re.split('[=(]', text)[0]}", *[f"-D{text}"] * (word[1] == "D")]
+        return tuple(found)
 
     def __add__(self, other: "Flags") -> "Flags":
         return Flags(

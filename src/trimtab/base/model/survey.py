@@ -20,6 +20,7 @@ class Survey(Struct, kw_only=True):
     system: str
     source: str = "."
     compiler: str | None = None
+    compiles_rust: bool = False  # in a system that usually compiles C
     configure: list[str] = []
     targets: list[str] = []
     scope: list[str] = []

@@ -15,13 +15,16 @@ from trimtab.base.process.addresses import fixed_addresses
 from trimtab.base.process.machine import cores
 from trimtab.build.build import Built
 from trimtab.build.project import Project
-from trimtab.measure.tests.expectations import FAILS_BUILD, SKIP_BUILD, SKIP_RUN, Expectations
+from trimtab.measure.tests.building import SuiteBuild, SuiteBuilder
+from trimtab.measure.tests.expectations import (
+    FAILS_BUILD,
+    SKIP_BUILD,
+    SKIP_RUN,
+    Expectations,
+    read_expectations,
+)
 from trimtab.measure.tests.runners import runner_for
-from trimtab.systems.testing.runner import Runner
-
-# What Ninja and Make say that they could not make.
-_UNMADE = re.compile(r"^FAILED: (?:\[code=\d+\] )?(.+)|\*\*\* \[(?:.*:\d+: )?(.+?)\] Error", re.MULTILINE)
-_PLACEHOLDER = "_NOT_BUILT"  # ends the name of the test that gtest_discover_tests adds for a missing program
+from trimtab.systems.testing.runner import PLACEHOLDER, Runner
 
 
 @dataclass
@@ -41,8 +44,7 @@ class Suite:
         self.outcomes: Outcomes = {}  # of the suite's own pass
         self.selection: Collection[str] | None = None  # the tests asked for, if not all
         self.history: dict[str, list[Outcome]] = {}  # of the runs alone
-        self.build_error: str | None = None
-        self._unmade: list[str] = []
+        self.made = SuiteBuild()
         self.start_runner({})
 
     @property
@@ -60,26 +62,34 @@ class Suite:
         """A runner remembers the list of tests, which building can change."""
         self.runner: Runner = runner_for(self.project.builder, self.built.build.path, self.log, env)
 
-    def build_tests(self) -> None:
-        """No runner builds anything, and they expect the project's default targets to be there."""
-        config, build = self.project.config, self.built.build
-        self.project.progress.update("building the tests")
-        log = build.new_log("test-build")
-        with self.project.journal(build).writing(build.copy):
-            result = build.builder.compile_tests(
-                build.path, config.tests.targets, log, has_default=not config.named_targets
-            )
-        self.project.progress.update("")
-        if not result:
-            return
+    @property
+    def build_error(self) -> str | None:
+        return self.made.error
+
+    def build_tests(self, only: Collection[str] | None = None) -> None:
+        """No runner builds anything. `only` has the tests that are asked for, if not all."""
+        project, build = self.project, self.built.build
+        skip = read_expectations(project.config.expectations_for(self.built.profile))[SKIP_BUILD]
+        project.progress.update("building the tests")
+        self.selection, self.made = only, SuiteBuilder(project, build).build(self.runner, only, skip)
+        project.progress.update("")
         build.hold(self.built.shipped)  # in case that linked an artifact again
-        if not result.ok:
-            self.build_error = f"{result.complaint} (see {log})"
-            said = _UNMADE.findall(log.read_text(errors="replace"))
-            paths = (build.path / path for ninja, make in said for path in (*ninja.split(), make))
-            self._unmade = [
-                str(path) for path in paths if path.is_relative_to(build.path) and not path.exists()
-            ]
+
+    def doubtful(self, expectations: Expectations) -> list[str]:
+        """The tests that may have failed or skipped for want of something that they don't name."""
+        listed = expectations.skipped | expectations.failing
+        return [
+            name
+            for name, each in self.outcomes.items()
+            if self.made.is_partial and each.result != "passed"
+            if not (each.unbuilt or name in listed or self.runner.is_disabled(name))
+        ]
+
+    def build_default_targets(self) -> None:
+        """So will every later suite of this run."""
+        self.project.tests_need_default_targets = True
+        self.history.clear()
+        self.build_tests(self.selection)
 
     def run_all(self, expectations: Expectations, only: Collection[str] | None = None) -> Outcomes:
         self.log.unlink(missing_ok=True)
@@ -122,7 +132,7 @@ class Suite:
     def missing_targets(self, name: str, outcome: Outcome) -> list[str]:
         graph = self.built.build.graph
         named = graph.named_in(f"{self.runner.needs(name)} {_said_missing(outcome)}")
-        if (target := name.partition(_PLACEHOLDER)[0]) in graph.targets and is_stand_in(name):
+        if (target := name.partition(PLACEHOLDER)[0]) in graph.targets and is_stand_in(name):
             named.append(target)
         return [each for each in named if not os.path.exists(graph.targets[each].output or "")]
 
@@ -161,14 +171,14 @@ class Suite:
 
     def _traced_to_build(self, name: str, outcome: Outcome) -> Outcome:
         text = f"{self.runner.needs(name)} {_said_missing(outcome)} "
-        files = [os.path.basename(path) for path in self._unmade if f"{path} " in text]
+        files = [os.path.basename(path) for path in self.made.unmade if f"{path} " in text]
         if missing := self.missing_targets(name, outcome) or files:
             return replace(outcome, death=Death("build", f"lacks {some_of(missing)}, which was not built"))
         return outcome
 
 
 def is_stand_in(name: str) -> bool:
-    return _PLACEHOLDER in name
+    return PLACEHOLDER in name
 
 
 def _said_missing(outcome: Outcome) -> str:

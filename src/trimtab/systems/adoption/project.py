@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from trimtab.base.config.load import Config
+from trimtab.base.config.targets import goals, named_targets
 from trimtab.base.errors import ToolMissingError
 from trimtab.base.model.builds import BoltedFile
 from trimtab.base.model.graph import BuildGraph
@@ -108,9 +109,15 @@ class AdoptedProject:
         return self.graph.named_in(" ".join(each.text for each in runs))
 
     @property
+    def targets(self) -> tuple[str, ...]:
+        """Those to ask the build for. None at all stands for the default targets."""
+        names = self.config.project.targets
+        return goals(names) if self.graph.by_file else named_targets(self.config, self.graph)
+
+    @property
     def goals(self) -> list[str]:
         """What a build that trains itself must make. None at all stands for the default targets."""
-        named = self.config.named_targets
+        named = self.targets
         return [*dict.fromkeys([*named, *(self.trained_programs if named and self.trains else [])])]
 
     @property

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,15 +24,19 @@ from trimtab.systems.builder import (
     SourceWriteError,
 )
 from trimtab.systems.cmake import file_api
-from trimtab.systems.cmake.cache import project_name
-from trimtab.systems.cmake.inject import injection
-from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool
+from trimtab.systems.cmake.cache import CONFIGURATIONS, build_type, configuration, project_name
+from trimtab.systems.cmake.inject import hook_setting, injection
+from trimtab.systems.launcher import install_launcher
+from trimtab.toolchain.arguments import settings
 from trimtab.toolchain.programs import version_of, which
 
 OLDEST = (3, 24)  # the first with CMAKE_PROJECT_TOP_LEVEL_INCLUDES
 INSTALL_HINT = "apt install cmake, or for a newer one: pip install cmake"
 
-_INCLUDES = "CMAKE_PROJECT_TOP_LEVEL_INCLUDES"
+# The variables through which project() includes a file, the least used first. Conan takes the last.
+_HOOKS = ("CMAKE_PROJECT_INCLUDE_BEFORE", "CMAKE_PROJECT_INCLUDE", "CMAKE_PROJECT_TOP_LEVEL_INCLUDES")
+_INJECTION, _INITIAL_CACHE = "trimtab-profile.cmake", "trimtab-hook.cmake"
+_RELEASE = "-DCMAKE_BUILD_TYPE=Release"
 _REFUSED_WRITE = re.compile(r"into\s+a\s+source\s+directory|in\s+a\s+source\s+directory")
 # CMAKE_DISABLE_SOURCE_CHANGES doesn't cover these. zlib renames its zconf.h, for one.
 _UNGUARDED_WRITE = re.compile(
@@ -69,6 +74,7 @@ class CMake(Builder):
         super().__init__(context)
         self._cmake, self._version = find_cmake()
         self._ninja = which("ninja")
+        self._hooks: tuple[str, ...] = _HOOKS
         if not self._ninja and not which("make"):
             raise ToolMissingError("Neither ninja nor make was found.", "apt install ninja-build")
 
@@ -80,21 +86,44 @@ class CMake(Builder):
         if request.guard_source and _UNGUARDED_WRITE.search(script):
             raise SourceWriteError("Its CMakeLists.txt changes files in the source tree.")
         file_api.ask(request.build)
-        include = request.build / "trimtab-profile.cmake"
-        launcher = None
-        if request.earlier:
-            wrappers = CompilerWrappers(request.build)
-            wrappers.install({"launcher": Tool("launcher", "")}, request.earlier.plan)
-            launcher = wrappers.folder / "launcher"
-        include.write_bytes(os.fsencode(injection(request.flags, request.scope, launcher)))
+        may_reuse = request.earlier or request.scope.outside_linkers
+        launcher = install_launcher(request.build, request.earlier) if may_reuse else None
+        (request.build / _INJECTION).write_bytes(os.fsencode(injection(request, launcher)))
+        seconds = self._configure_with_hook(request, log)
+        if configuration(request.build) and not file_api.uses_ninja(request.build):
+            raise InputError(
+                "trimtab can't read the commands of this generator.",
+                "Use Ninja, Ninja Multi-Config or Unix Makefiles.",
+            )
+        if not (build_type(request.build) or _is_optimised(request.build)):  # a preset may give no build type
+            release = replace(request, options=(*request.options, _RELEASE))
+            seconds += self._run_cmake(release, log)
+        return seconds
+
+    def _configure_with_hook(self, request: BuildRequest, log: Path) -> float:
+        """The project, a preset or a toolchain file may have a hook's variable for itself."""
+        while True:
+            (request.build / CONFIGURATIONS).unlink(missing_ok=True)
+            setting = hook_setting(self._hooks[0], request.build / _INJECTION)
+            (request.build / _INITIAL_CACHE).write_bytes(os.fsencode(setting))
+            seconds = self._run_cmake(request, log)
+            if (request.build / CONFIGURATIONS).exists():
+                return seconds
+            if len(self._hooks) == 1:
+                raise BuildError(
+                    f"trimtab can't add flags to it: it calls no project(), or sets {', '.join(_HOOKS)}.",
+                    "Leave one of them unset.",
+                    log,
+                )
+            self._hooks = self._hooks[1:]
+
+    def _run_cmake(self, request: BuildRequest, log: Path) -> float:
         compilers = {"CC": request.c_compiler, "CXX": request.cxx_compiler}
         env = {
             **self._environment(request.build),
             **{name: _quoted(path) for name, path in compilers.items() if path},
         }
-        result = run(
-            [self._cmake, *self._options(request, include)], cwd=self.context.config.folder, env=env, log=log
-        )
+        result = run([self._cmake, *self._options(request)], cwd=self.context.config.folder, env=env, log=log)
         if request.guard_source and not result.ok and _REFUSED_WRITE.search(log.read_text(errors="replace")):
             raise SourceWriteError("Its CMake scripts write into the source tree.", log=log)
         if not result.ok:
@@ -105,7 +134,7 @@ class CMake(Builder):
         """A cross build may run its own programs."""
         return {**BUILD_ENVIRONMENT, **self.context.device.test_environment(build)}
 
-    def _options(self, request: BuildRequest, include: Path) -> list[str | Path]:
+    def _options(self, request: BuildRequest) -> list[str | Path]:
         """Defaults, then the user's options, then what a profile can't do without: the last one wins."""
         given = request.options
         if bad := next((option for option in given if option.startswith(("-S", "-B"))), None):
@@ -114,16 +143,10 @@ class CMake(Builder):
             )
         options: list[str | Path] = ["-S", request.source, "-B", request.build, "--no-warn-unused-cli"]
         if not any(option.startswith("--preset") for option in given):
-            options.append("-DCMAKE_BUILD_TYPE=Release")
+            options += [] if any("Multi-Config" in option for option in given) else [_RELEASE]
             if not any(option.startswith("-G") for option in given):
                 options.append("-GNinja" if self._ninja else "-GUnix Makefiles")
-        theirs = [
-            match[1]
-            for option in given
-            if (match := re.fullmatch(rf"(?:-D)?{_INCLUDES}(?::\w+)?=(.+)", option))
-        ]
-        settings = {
-            _INCLUDES: ";".join([*theirs[-1:], str(include)]),
+        variables = {
             "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
             "CMAKE_DISABLE_SOURCE_CHANGES": "ON" if request.guard_source else "OFF",
             "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON" if request.portable else None,
@@ -137,7 +160,8 @@ class CMake(Builder):
         return [
             *options,
             *given,
-            *(f"-D{name}={str(value).replace(os.sep, '/')}" for name, value in settings.items() if value),
+            *("-C", request.build / _INITIAL_CACHE),
+            *(f"-D{name}={str(value).replace(os.sep, '/')}" for name, value in variables.items() if value),
         ]
 
     def project_name(self, build: Path) -> str | None:
@@ -158,7 +182,9 @@ class CMake(Builder):
         return run(command, cwd=build, env=self._environment(build), log=log)
 
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
-        return [str(self._cmake), "--build", str(build), *(["--target", *targets] if targets else [])]
+        command = [str(self._cmake), "--build", str(build)]
+        command += ["--config", chosen] if (chosen := configuration(build)) else []
+        return [*command, *(["--target", *targets] if targets else [])]
 
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
         return [
@@ -176,7 +202,8 @@ class CMake(Builder):
             listing = build / "trimtab-link.txt"
             listing.unlink(missing_ok=True)
             output = target.output.resolve().relative_to(build)
-            run([self._ninja or "ninja", "-t", "commands", "-s", output], cwd=build, log=listing)
+            file = f"build-{chosen}.ninja" if (chosen := configuration(build)) else "build.ninja"
+            run([self._ninja or "ninja", "-f", file, "-t", "commands", "-s", output], cwd=build, log=listing)
             script, cwd = " && ".join(listing.read_text().splitlines()[1:]), build
         else:
             files = list(build.rglob(f"CMakeFiles/{target.name}.dir/link.txt"))
@@ -193,10 +220,20 @@ class CMake(Builder):
         raise BuildError(f"The link command of '{target.name}' was not found.")
 
 
+def _is_optimised(build: Path) -> bool:
+    """Also true where nothing is compiled."""
+    if not (build / "compile_commands.json").exists():
+        return True
+    return any("optimisation" in settings(words) for _, _, words, _ in _compiles(build))
+
+
 def _compiles(build: Path) -> Iterator[tuple[str, str, list[str], str]]:
     """Each source file, with its object, its command and the folder that the command runs in."""
     listing = (build / "compile_commands.json").read_bytes()
+    chosen = configuration(build)
     for entry in msgspec.json.decode(listing, type=list[dict[str, str]]):
+        if chosen and f".dir/{chosen}/" not in entry["command"].replace("\\", "/"):
+            continue
         words = file_api.split_generated(entry["command"])
         output = next((after for word, after in pairwise(words) if word == "-o"), "")
         cwd = entry["directory"]

@@ -7,21 +7,31 @@ from pathlib import Path
 from trimtab.base.model.graph import BuildGraph
 from trimtab.systems.switches import Switch
 
+CONFIGURATIONS = "trimtab-configurations.txt"  # inject.cmake writes it, so it also shows that that ran
+
 _OFF = re.compile(r"^([\w-]+):BOOL=(?:OFF|FALSE|NO|N|0|)$", re.MULTILINE | re.IGNORECASE)
 _OWN_BOOLEAN = re.compile(
     r"^(?!CMAKE_|CPACK_|FETCHCONTENT_|HAVE_|BUILD_SHARED_LIBS:|BUILD_TESTING:)([\w-]+):BOOL=", re.MULTILINE
 )
-_BUILD_TYPE = re.compile(r"^CMAKE_BUILD_TYPE:\w+=(.+)", re.MULTILINE)
-_NAME = re.compile(r"^CMAKE_PROJECT_NAME:\w+=(.+)", re.MULTILINE)
+_OPTIMISED = ("Release", "RelWithDebInfo", "MinSizeRel")
 
 
 def project_name(build: Path) -> str | None:
     """It serves better than the folder's name, which differs between checkouts."""
-    return found[1] if (found := _NAME.search(_text(build))) else None
+    return _value(build, "CMAKE_PROJECT_NAME")
 
 
 def build_type(build: Path) -> str | None:
-    return found[1] if (found := _BUILD_TYPE.search(_text(build))) else None
+    return configuration(build) or _value(build, "CMAKE_BUILD_TYPE")
+
+
+def configuration(build: Path) -> str | None:
+    """The one to build, where the generator has several."""
+    listing = build / CONFIGURATIONS
+    known = [*filter(None, listing.read_text().split(";"))] if listing.is_file() else []
+    default = _value(build, "CMAKE_DEFAULT_BUILD_TYPE")
+    wanted = (_value(build, "CMAKE_BUILD_TYPE"), default if default != "Debug" else None, *_OPTIMISED, *known)
+    return next((each for each in wanted if each in known), None)
 
 
 def options_that_are_off(build: Path) -> list[str]:
@@ -32,6 +42,10 @@ def cmake_switches(graph: BuildGraph, _: Sequence[str]) -> Iterator[Switch]:
     off = options_that_are_off(graph.build)
     for name in _OWN_BOOLEAN.findall(_text(graph.build)):
         yield Switch(name, name not in off, (f"-D{name}={'ON' if name in off else 'OFF'}",))
+
+
+def _value(build: Path, name: str) -> str | None:
+    return found[1] if (found := re.search(rf"^{name}:\w+=(.+)", _text(build), re.MULTILINE)) else None
 
 
 def _text(build: Path) -> str:

@@ -14,8 +14,9 @@ from typing import TypeVar
 
 import msgspec
 
-from trimtab.base.errors import BuildError, InputError
+from trimtab.base.errors import BuildError
 from trimtab.base.model.graph import BuildGraph, CompileGroup, Target, TargetKind
+from trimtab.systems.cmake.cache import configuration
 
 T = TypeVar("T")
 
@@ -46,6 +47,7 @@ class _Index(_Object):
 
 
 class _Configuration(_Object):
+    name: str = ""
     targets: list[_Reference] = []
 
 
@@ -77,6 +79,7 @@ class _Group(_Object):
     source_indexes: list[int]
     compile_command_fragments: list[_Fragment] = []
     defines: list[_Define] = []
+    includes: list[_Path] = []
 
 
 class _Link(_Object):
@@ -138,11 +141,9 @@ def read_graph(build: Path) -> BuildGraph:
         compilers = {
             each.language: each.compiler for each in read(files["toolchains"], _Toolchains).toolchains
         }
-        if len(model.configurations) != 1:
-            raise InputError(
-                "trimtab needs a generator with one configuration.", "Use Ninja or Unix Makefiles."
-            )
-        described = {entry.id: read(entry.json_file, _Target) for entry in model.configurations[0].targets}
+        several = {each.name: each for each in model.configurations}
+        chosen = several.get(configuration(build) or "", model.configurations[0])
+        described = {entry.id: read(entry.json_file, _Target) for entry in chosen.targets}
     except (FileNotFoundError, ValueError, KeyError) as error:
         raise BuildError(
             f"CMake's description of {build} can't be read: {error}.", "Run with --fresh."
@@ -194,6 +195,7 @@ def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str])
         CompileGroup(
             tuple(target.sources[index].path for index in group.source_indexes),
             (*(f"-D{each.define}" for each in group.defines), *_words(group.compile_command_fragments)),
+            tuple(each.path for each in group.includes),
         )
         for group in target.compile_groups
         if group.language in _LANGUAGES
@@ -209,7 +211,10 @@ def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str])
         for index in group.source_indexes
     )
     return Target(
-        target.name, kind, output, links, compiles, link, installed=bool(target.install), cuda_sources=cuda
+        *(target.name, kind, output, links, compiles, link),
+        installed=bool(target.install),
+        cuda_sources=cuda,
+        folder="" if target.paths.source == "." else target.paths.source,
     )
 
 

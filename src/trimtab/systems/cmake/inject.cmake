@@ -1,16 +1,13 @@
 # Adds a profile's flags to the targets in scope, once the project has defined them all.
-# trimtab writes the TRIMTAB_* variables above this text, and names the file in
-# CMAKE_PROJECT_TOP_LEVEL_INCLUDES.
+# trimtab writes the TRIMTAB_* variables above this text, and has project() include the file.
+include_guard(GLOBAL)
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
 
 function(_trimtab_apply)
   foreach(target IN LISTS TRIMTAB_INSIDE)
     if(TARGET "${target}")
-      # Flags are read from a property so that nothing in them is taken for a generator expression.
-      set_property(TARGET "${target}" PROPERTY TRIMTAB_COMPILE "${TRIMTAB_COMPILE}")
-      set_property(TARGET "${target}" APPEND PROPERTY COMPILE_OPTIONS
-        "$<$<COMPILE_LANGUAGE:C,CXX>:$<TARGET_PROPERTY:TRIMTAB_COMPILE>>")
+      _trimtab_add_compile_flags("${target}" "${TRIMTAB_COMPILE}")
       get_property(type TARGET "${target}" PROPERTY TYPE)
       if(type STREQUAL "EXECUTABLE")
         _trimtab_add_link_flags("${target}" "${TRIMTAB_PROGRAM_LINK}")
@@ -25,7 +22,24 @@ function(_trimtab_apply)
       _trimtab_add_link_flags("${target}" "${TRIMTAB_OUTSIDE_LINK}")
     endif()
   endforeach()
+  foreach(target IN LISTS TRIMTAB_INCLUDERS)
+    if(TARGET "${target}")
+      _trimtab_add_compile_flags("${target}" "${TRIMTAB_MACROS}")
+    endif()
+  endforeach()
+  get_property(has_several GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  if(NOT has_several)
+    set(CMAKE_CONFIGURATION_TYPES "")
+  endif()
   _trimtab_set_up_every_target("${CMAKE_SOURCE_DIR}")
+  file(WRITE "${TRIMTAB_CONFIGURATIONS}" "${CMAKE_CONFIGURATION_TYPES}")
+endfunction()
+
+# Flags are read from a property so that nothing in them is taken for a generator expression.
+function(_trimtab_add_compile_flags target flags)
+  set_property(TARGET "${target}" PROPERTY TRIMTAB_COMPILE "${flags}")
+  set_property(TARGET "${target}" APPEND PROPERTY COMPILE_OPTIONS
+    "$<$<COMPILE_LANGUAGE:C,CXX>:$<TARGET_PROPERTY:TRIMTAB_COMPILE>>")
 endfunction()
 
 # No file can shed its target's flags. So where a profile excludes one, the other files get them instead.
@@ -53,13 +67,18 @@ endfunction()
 function(_trimtab_add_link_flags target flags)
   set_property(TARGET "${target}" PROPERTY TRIMTAB_LINK "${flags}")
   set_property(TARGET "${target}" APPEND PROPERTY LINK_OPTIONS "$<HOST_LINK:$<TARGET_PROPERTY:TRIMTAB_LINK>>")
+  if(flags MATCHES "-fuse-ld=") # CMake puts the flag for CMAKE_LINKER_TYPE last, where it would win
+    set_property(TARGET "${target}" PROPERTY LINKER_TYPE DEFAULT)
+  endif()
 endfunction()
 
 function(_trimtab_set_up_every_target directory)
   get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
-  string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+  string(TOUPPER "${CMAKE_BUILD_TYPE};${CMAKE_CONFIGURATION_TYPES}" endings)
+  list(TRANSFORM endings PREPEND _)
   foreach(target IN LISTS targets)
-    if(TRIMTAB_LAUNCHER) # it hands out the objects of an earlier build
+    # The launcher hands out the objects of another build.
+    if(TRIMTAB_LAUNCHER AND (TRIMTAB_LAUNCHES_INSIDE OR NOT target IN_LIST TRIMTAB_INSIDE))
       foreach(property C_COMPILER_LAUNCHER CXX_COMPILER_LAUNCHER)
         get_property(own TARGET "${target}" PROPERTY ${property})
         set_property(TARGET "${target}" PROPERTY ${property} "${TRIMTAB_LAUNCHER}" ${own})
@@ -67,7 +86,8 @@ function(_trimtab_set_up_every_target directory)
     endif()
     # Profiles would overwrite each other's programs in a folder such as ${CMAKE_SOURCE_DIR}/bin.
     foreach(kind RUNTIME LIBRARY ARCHIVE)
-      foreach(property ${kind}_OUTPUT_DIRECTORY ${kind}_OUTPUT_DIRECTORY_${config})
+      foreach(ending "" ${endings})
+        set(property ${kind}_OUTPUT_DIRECTORY${ending})
         get_property(folder TARGET "${target}" PROPERTY ${property})
         cmake_path(IS_PREFIX CMAKE_SOURCE_DIR "${folder}" NORMALIZE in_source)
         cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${folder}" NORMALIZE in_build)

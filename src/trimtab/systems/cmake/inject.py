@@ -4,19 +4,29 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from trimtab.base.model.graph import Scope
-from trimtab.base.model.profile import Flags
+from trimtab.systems.builder import BuildRequest
+from trimtab.systems.cmake.cache import CONFIGURATIONS
 
 _LOGIC = Path(__file__).with_name("inject.cmake")
 
 
-def injection(flags: Flags, scope: Scope, launcher: Path | None) -> str:
+def hook_setting(hook: str, include: Path) -> str:
+    """An initial cache, which leaves a value that the user or a preset gave."""
+    return f'set({hook} {_literal(include.as_posix())} CACHE FILEPATH "")\n'
+
+
+def injection(request: BuildRequest, launcher: Path | None) -> str:
+    flags, scope = request.flags, request.scope
     variables = {
         "INSIDE": ";".join(scope.inside),
         "OUTSIDE": ";".join(scope.outside_linkers),
         "COMPILE": _option_group(flags.compile),
         "LINK": _option_group(flags.link),
         "PROGRAM_LINK": _option_group([*flags.link, *flags.program_link]),
+        "INCLUDERS": ";".join(scope.includers),
+        "MACROS": _option_group(flags.macros),
+        "CONFIGURATIONS": (request.build / CONFIGURATIONS).as_posix(),
+        "LAUNCHES_INSIDE": "ON" if request.earlier else "",
         "LAUNCHER": str(launcher or ""),
         "OUTSIDE_LINK": _option_group(flags.outside_link),
         "EXCLUDED": ";".join(scope.excluded),

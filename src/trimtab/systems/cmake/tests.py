@@ -12,15 +12,23 @@ from xml.etree import ElementTree
 import msgspec
 
 from trimtab.base.errors import BuildError, InputError, ToolMissingError, some_of
+from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.suite import Death, Outcome, Outcomes
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.capture import END_BYTES, Captured, append_to_log, capture, ends_of
-from trimtab.base.process.run import run
+from trimtab.base.process.run import Finished, run
 from trimtab.base.store.files import remove_folder
 from trimtab.systems.cmake.cache import build_type
 from trimtab.systems.testing import exit_causes
 from trimtab.systems.testing.exit_causes import Signals
-from trimtab.systems.testing.runner import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
+from trimtab.systems.testing.runner import (
+    FLOOD_LIMIT,
+    PLACEHOLDER,
+    NeededTargets,
+    Runner,
+    keep_worst,
+    with_neighbours,
+)
 from trimtab.toolchain.programs import first_found, which
 
 # CTest also says "not run" when a program is missing or a fixture failed. Those are failures.
@@ -36,6 +44,7 @@ _SIGNALS = {
     "Subprocess terminated": "SIGTERM",
 }
 _EVENT = re.compile(r"^ *(?:Start +(\d+):|\d+/\d+ +Test +#(\d+):)", re.MULTILINE)
+_MISSING = re.compile(r"^Could not find executable (.+)", re.MULTILINE)
 _ESCAPED = re.compile(r"\[NON-XML-CHAR-0x1B\]\[[0-9;]*[A-Za-z]|\[NON-(?:UTF-8-BYTE|XML-CHAR)-0x[0-9A-F]+\]")
 # With one of these, the bare command would not fail just when the test does.
 _NEEDS_CTEST = {
@@ -65,14 +74,14 @@ class _Listing(msgspec.Struct):
 class CTest(Runner):
     title = "CTest"
     when_empty = "Turn the project's tests on in 'configure', or set another 'runner' under [tests]."
-    is_repeatable = True
+    is_repeatable = names_its_programs = True
     flood_limit = FLOOD_LIMIT
     _have_run: frozenset[str] = frozenset()
 
     def run_together(
         self, jobs: int, *, only: Collection[str] | None = None, skip: Collection[str] = ()
     ) -> Outcomes:
-        names = self._selected() if only is None else [name for name in self._by_name if name in only]
+        names = self._selected(only)
         outcomes = self._run([name for name in names if name not in skip], jobs, self.settings.timeout)
         return outcomes | {name: Outcome("skipped") for name in names if name in skip}
 
@@ -104,6 +113,30 @@ class CTest(Runner):
             for word in (*test.command, *test.get("ENVIRONMENT", []), *test.get("REQUIRED_FILES", []))
         )
 
+    def needed_targets(
+        self, graph: BuildGraph, only: Collection[str] | None, skip: Collection[str]
+    ) -> NeededTargets:
+        for listed in ("_tests", "_by_name"):  # building changes them
+            vars(self).pop(listed, None)
+        chosen = self._with_forerunners(name for name in self._selected(only) if name not in skip)
+        # Until such a program is built, nobody knows whether a pattern would choose its tests.
+        targets = [name.partition(PLACEHOLDER)[0] for name in self._by_name if PLACEHOLDER in name]
+        chosen = {name for name in chosen if not (self.is_disabled(name) or PLACEHOLDER in name)}
+        options = ["-I", str(self._write_selection(chosen))]
+        tests = self._list(options) if chosen else []  # with their fixtures
+        # Only the plain listing names the program that it could not find.
+        has_all = all(each.command for each in tests)
+        missing = [] if has_all else _MISSING.findall(self._ctest(["-N", *options])[1])
+        named = [graph.named_in(self.needs(each.name)) for each in tests if each.command]
+        unbuilt = [graph.named_in(each) for each in missing]
+        found = [*targets, *(name for names in (*named, *unbuilt) for name in names)]
+        return NeededTargets(
+            [name for name in dict.fromkeys(found) if name in graph.targets], all(named + unbuilt)
+        )
+
+    def is_disabled(self, name: str) -> bool:
+        return all(test.get("DISABLED", False) for test in self._by_name.get(name, []))
+
     def known_names(self) -> list[str]:
         return list(self._by_name)
 
@@ -132,24 +165,41 @@ class CTest(Runner):
             found.setdefault(test.name, []).append(test)
         return found
 
-    def _selected(self) -> list[str]:
+    def _selected(self, only: Collection[str] | None) -> list[str]:
+        if only is not None:
+            return [name for name in self._by_name if name in only]
         patterns = {"-R": self.settings.include, "-E": self.settings.exclude}
         options = [word for flag, pattern in patterns.items() if pattern for word in (flag, pattern)]
         tests = self._list(options) if options and self._tests else self._tests
         return list(dict.fromkeys(test.name for test in tests))
 
+    def _ctest(self, options: list[str]) -> tuple[Finished, str]:
+        self._listing.unlink(missing_ok=True)
+        result = run([*self._command, *options], cwd=self.settings.build, log=self._listing)
+        return result, self._listing.read_text("utf-8", errors="replace")
+
+    @property
+    def _listing(self) -> Path:
+        return self.settings.build / "trimtab-tests.json"
+
+    def _write_selection(self, names: Collection[str]) -> Path:
+        """By number, since CMake's regular expressions are too short for a long list of names."""
+        numbers = [str(number) for number, test in enumerate(self._tests, 1) if test.name in names]
+        path = self.settings.build / "trimtab-selection.txt"
+        path.write_text(",".join(["0,0,0", *numbers]) + "\n")  # CTest drops the last character
+        return path
+
     def _list(self, options: list[str]) -> list[_Test]:
-        listing = self.settings.build / "trimtab-tests.json"
-        listing.unlink(missing_ok=True)
-        result = run([*self._command, "--show-only=json-v1", *options], cwd=self.settings.build, log=listing)
-        text = listing.read_text("utf-8", errors="replace")
+        result, text = self._ctest(["--show-only=json-v1", *options])
         if "RegularExpression::compile" in text:
             raise InputError("CTest can't read 'include' or 'exclude' under [tests].", "Correct the pattern.")
         found = re.search(r"^\{$.*^\}", text, re.MULTILINE | re.DOTALL)  # scripts may print around it
         try:
             return msgspec.json.decode(found[0] if found else "", type=_Listing).tests
         except msgspec.DecodeError:
-            raise BuildError(f"ctest could not list the tests: {result.complaint}", log=listing) from None
+            raise BuildError(
+                f"ctest could not list the tests: {result.complaint}", log=self._listing
+            ) from None
 
     def _with_forerunners(self, names: Iterable[str]) -> set[str]:
         """A test may read what one that it DEPENDS on wrote, so that one must have run in this build."""
@@ -162,13 +212,10 @@ class CTest(Runner):
 
     def _run(self, names: Sequence[str], jobs: int, timeout: float) -> Outcomes:
         chosen = self._with_forerunners(names) if len(names) < len(self._by_name) else set(names)
-        numbers = [str(number) for number, test in enumerate(self._tests, 1) if test.name in chosen]
-        if not numbers:
+        if chosen.isdisjoint(self._by_name):
             return {}
         build = self.settings.build
-        # By number, since CMake's regular expressions are too short for a long list of names.
-        selection, events = build / "trimtab-selection.txt", build / "trimtab-events.txt"
-        selection.write_text(",".join(["0,0,0", *numbers]) + "\n")  # CTest drops the last character
+        selection, events = self._write_selection(chosen), build / "trimtab-events.txt"
         self._forget_last_run()
         command: list[str | Path] = [*self._command, "-T", "Test", "--interactive-debug-mode", "1"]
         command += ["-I", selection, "--parallel", str(jobs), "--timeout", f"{timeout:g}", "-O", events]

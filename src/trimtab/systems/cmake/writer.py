@@ -113,7 +113,7 @@ class CMakeWriter(BuildFileWriter):
         settings = (
             ({} if chooses else {"CMAKE_BUILD_TYPE": "Release"}) | settings | {self._option: profile.name}
         )
-        targets = config.named_targets
+        targets = project.targets
         # With BOLT the files are rewritten after they are linked, by a target of its own.
         goals = [f"{project.slug}-optimized"] if profile.bolt and targets else targets
         return [

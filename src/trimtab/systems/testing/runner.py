@@ -5,12 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.suite import Outcome, Outcomes
 from trimtab.base.model.workload import Workload
 
+PLACEHOLDER = "_NOT_BUILT"  # ends the name of the test that gtest_discover_tests adds for a missing program
 FLOOD_LIMIT = 1024**3  # for one test, under a runner that holds all its output in memory
 
 
@@ -38,11 +41,17 @@ class Settings:
         )
 
 
+class NeededTargets(NamedTuple):
+    targets: list[str]
+    is_complete: bool  # each test names one, rather than only a script that may run anything
+
+
 class Runner(ABC):
     title: str
     when_empty = "Check 'run', 'include' and 'exclude' under [tests]."
     isolates = True  # whether running a test alone differs from running the suite
     is_repeatable = False  # whether its results rest on nothing but the build and the source tree
+    names_its_programs = False  # whether `needed_targets` works
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -72,6 +81,15 @@ class Runner(ABC):
     def needs(self, name: str) -> str:
         """Text that names the files which the test uses."""
         return self.invocation(name).text
+
+    def needed_targets(
+        self, graph: BuildGraph, only: Collection[str] | None, skip: Collection[str]
+    ) -> NeededTargets:
+        """What the tests that would run name, as far as is known with what is built by now."""
+        return NeededTargets([], is_complete=False)
+
+    def is_disabled(self, name: str) -> bool:
+        return False
 
     def linked_from(self) -> dict[str, set[str]]:
         """By test program, the targets or source files that went into it, if its link can't show them."""

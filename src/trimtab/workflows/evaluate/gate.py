@@ -44,6 +44,9 @@ class Gate:
         if has_suite:
             with project.watching_source("the project's tests"):
                 coverage = self._run(suite, expectations)
+                if suite.doubtful(expectations):
+                    project.tests_need_default_targets = True
+                    coverage = self._run(suite, expectations)
         if not suite.ran_a_test:
             if runner not in (None, "none"):
                 raise suite.nothing_ran()

@@ -24,7 +24,7 @@ def _project(survey: Survey) -> Iterator[str]:
         yield toml_text({"source": survey.source})
     if survey.compiler:
         yield toml_text({"compiler": survey.compiler})
-    elif not SYSTEMS[survey.system].builder.compiles_rust:
+    elif not (SYSTEMS[survey.system].builder.compiles_rust or survey.compiles_rust):
         yield '# compiler = "clang"  # by default, the one that the build picks'
     yield "# The options of your own release. They define the baseline."
     example = _example("configure", [SYSTEMS[survey.system].option_example])

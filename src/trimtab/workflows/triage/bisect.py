@@ -76,7 +76,7 @@ def _without_flags(suite: Suite, baseline: Suite) -> Suite | None:
     if not built.ok:
         return None
     plain = Suite(suite.project, built, suite.meter)
-    plain.build_tests()
+    plain.build_tests(suite.selection)
     return plain
 
 

@@ -67,7 +67,7 @@ def _prepare(suite: Suite, plan: Profile) -> Suite:
         raise TrimtabError(built.result.reason or "It was not built.")
     checker = Suite(project, built, suite.meter)
     with project.progress.step(f"{plan.name}: build the tests"):
-        checker.build_tests()
+        checker.build_tests(suite.selection)
     return checker
 
 

@@ -89,7 +89,7 @@ def _try(suite: Suite, idea: _Idea, findings: Sequence[Finding], limits: dict[st
     remedy.added_bytes = remedy.bytes - suite.built.result.total_bytes
     candidate = Suite(project, built, suite.meter)
     with project.progress.step(f"{variant.name}: test") as step:
-        candidate.build_tests()
+        candidate.build_tests(suite.selection)
         remedy.fixes = passing(candidate, findings, limits)
         step.outcome = f"fixes {len(remedy.fixes)} of {len(findings)}"
     return _Tried(idea, remedy, candidate)

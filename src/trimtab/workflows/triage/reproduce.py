@@ -15,7 +15,7 @@ _INHERITED = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
 def reproduce_command(suite: Suite, finding: Finding) -> str:
     build, first = suite.built.build, suite.outcomes.get(finding.name)
     if first and first.unbuilt and (suite.build_error or suite.missing_targets(finding.name, first)):
-        targets = suite.missing_targets(finding.name, first) or suite.project.config.tests.targets
+        targets = suite.missing_targets(finding.name, first) or suite.made.targets
         return _line(build.path, {}, build.builder.build_command(build.path, targets), needs_path=True)
     command = suite.runner.invocation(finding.name)
     if first and finding.verdict == "parallel":

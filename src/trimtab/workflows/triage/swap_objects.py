@@ -27,7 +27,7 @@ class ObjectSwapper:
     def __init__(self, suite: Suite, plain: Build, targets: Collection[str]) -> None:
         """With no `targets`, it links all that the tests need."""
         build = self._build = suite.built.build
-        self._targets = sorted(targets) or list(suite.project.config.tests.targets)
+        self._targets = sorted(targets) or suite.made.targets
         self._log = build.new_log("bisect")
         self._kept = suite.project.workdir.scratch("objects")
         self._reached = build.graph.closure(targets or build.graph.targets)

@@ -48,6 +48,9 @@ def triage(project: Project, profile: Profile, asked: TriageOptions) -> tuple[Tr
     _run_suite(suite, expectations, asked)
     suite_runs = meter.runs
     baseline = _when_needed(suite, asked)
+    if _lacks_more(suite, baseline, expectations):
+        baseline().build_default_targets()
+        _run_suite(suite, expectations, asked)
     investigation = Investigation(suite, baseline, expectations, whole_suite=asked.whole_suite)
     findings = investigation.findings()
     _check_something_ran(suite, findings)
@@ -104,7 +107,7 @@ def _built(project: Project, profile: Profile) -> Built:
 def _run_suite(suite: Suite, expectations: Expectations, asked: TriageOptions) -> None:
     project = suite.project
     with project.progress.step(f"{suite.name}: test") as step, project.watching_source("the project's tests"):
-        suite.build_tests()
+        suite.build_tests(asked.tests or None)
         outcomes = suite.run_all(expectations, asked.tests or None)
         step.outcome = suite.score
     if unknown := [name for name in asked.tests if name not in outcomes]:
@@ -114,6 +117,15 @@ def _run_suite(suite: Suite, expectations: Expectations, asked: TriageOptions) -
     for warning in (suite.unexplained_build_error(expectations), suite.stale_expectations(expectations)):
         if warning:
             project.warn(warning)
+
+
+def _lacks_more(suite: Suite, baseline: Callable[[], Suite], expectations: Expectations) -> bool:
+    """What passes on the baseline has all that it needs, so a profile's own failure builds no more."""
+    if not (names := suite.doubtful(expectations)):
+        return False
+    if baseline() is not suite:
+        baseline().rerun(names)
+    return baseline() is suite or any(baseline().history[name][-1].result != "passed" for name in names)
 
 
 def _when_needed(suite: Suite, asked: TriageOptions) -> Callable[[], Suite]:
@@ -126,7 +138,7 @@ def _when_needed(suite: Suite, asked: TriageOptions) -> Callable[[], Suite]:
             return suite
         found = Suite(project, build_profile(project, project.config.profiles[BASELINE]), suite.meter)
         with project.progress.step(f"{BASELINE}: {'test' if asked.whole_suite else 'build the tests'}"):
-            found.build_tests()
+            found.build_tests(asked.tests or None)
             if asked.whole_suite:  # for tests that read what others leave behind, and don't say so
                 found.run_all(read_expectations(project.config.expectations_for(found.built.profile)))
         return found
