@@ -185,7 +185,8 @@ def _compile(
             f"It links with {linker}, unlike the baseline, so part of its change is the linker's."
         )
     result.warnings += recipe.cost_sentences
-    if "icf" in recipe.dropped and toolchain.compiler.style == "elf":
+    keeps_linker = "firmware" in project.resolver.facts.traits
+    if "icf" in recipe.dropped and toolchain.compiler.style == "elf" and not keeps_linker:
         package = toolchain.tools()["linker"].package
         result.warnings.append(
             "No linker that fits its knobs folds identical code."

@@ -8,11 +8,13 @@ from trimtab.base.config.load import Config
 from trimtab.base.errors import ToolMissingError, some_of
 from trimtab.base.model.profile import BASELINE, Flags, KnobValue, Profile
 from trimtab.base.process.compiler_wrapper import C_SUFFIXES, CXX_SUFFIXES
+from trimtab.build.firmware import is_firmware, link_folders
 from trimtab.build.folder import Build
 from trimtab.systems.builder import BuildContext
 from trimtab.toolchain.arguments import chosen_linker, links_with_lto, optimisation_flag, strips_symbols
+from trimtab.toolchain.bare_metal import linker_in_use, probe_flags
 from trimtab.toolchain.base import PgoStep, Toolchain, symbol_flags
-from trimtab.toolchain.compiler import Style
+from trimtab.toolchain.compiler import Compiler, Style
 from trimtab.toolchain.probe import Prober
 from trimtab.toolchain.probe_cache import ProbeCache
 from trimtab.toolchain.recipe import BaselineFacts, Recipe
@@ -52,7 +54,7 @@ class FlagResolver:
     ) -> None:
         self.prober = Prober(toolchain, context.device, context.workdir.scratch("probe"), probes, tools)
         self.symbols = baseline_flags(context.config, toolchain.compiler.style)
-        self.facts = _baseline_facts(context.config, baseline)
+        self.facts = _baseline_facts(context.config, baseline, toolchain.compiler)
         self._has_program = any(
             baseline.graph.targets[name].kind == "executable" for name in baseline.scope.inside
         )
@@ -69,7 +71,7 @@ class FlagResolver:
         return self.prober.working_knobs(profile, self.facts)
 
 
-def _baseline_facts(config: Config, baseline: Build) -> BaselineFacts:
+def _baseline_facts(config: Config, baseline: Build, compiler: Compiler) -> BaselineFacts:
     targets, scope = baseline.graph.targets, baseline.scope
     links = [
         word for name in (*scope.outside_linkers, *scope.inside) for word in targets[name].link_arguments
@@ -86,6 +88,8 @@ def _baseline_facts(config: Config, baseline: Build) -> BaselineFacts:
         "own-lto": links_with_lto(links),
         "own-cpu": any(_CHOOSES_PROCESSOR.search(word) for word in words),
         "flags-last": baseline.graph.by_file,
+        "firmware": is_firmware(compiler.platform, baseline),
+        "bare-metal": compiler.platform.is_bare_metal,
         "strips": strips_symbols(links),
         "fat": ships_archives or may_archive_kernels,
         "moves-sources": baseline.graph.by_file
@@ -94,8 +98,22 @@ def _baseline_facts(config: Config, baseline: Build) -> BaselineFacts:
         ),
     }
     macros = frozenset(word[2:].split("=")[0] for word in words if word.startswith("-D"))
-    return BaselineFacts(
+    facts = BaselineFacts(
         chosen_linker(links), macros, frozenset(name for name, holds in traits.items() if holds)
+    )
+    return _on_bare_metal(facts, baseline, compiler) if traits["bare-metal"] else facts
+
+
+def _on_bare_metal(facts: BaselineFacts, baseline: Build, compiler: Compiler) -> BaselineFacts:
+    if compiler.family == "rustc":
+        return facts
+    scoped = (baseline.graph.targets[name] for name in baseline.scope.inside)
+    if (program := next((each for each in scoped if each.is_linked), None)) and program.output:
+        arguments, folders = program.link_arguments, link_folders(program.output, baseline)
+    else:
+        arguments, folders = next((each.arguments for each in baseline.scoped_compiles), ()), []
+    return replace(
+        facts, linker=linker_in_use(compiler, arguments), probe_flags=probe_flags(arguments, folders)
     )
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.builds import Artifact
 from trimtab.base.store.files import digest, empty_folder, file_digest
+from trimtab.build.firmware import is_firmware, linked_file_of
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.toolchain.elf import is_elf, is_linked, read_facts
@@ -85,6 +86,11 @@ def ship(
         for product, artifact in zip(files, artifacts, strict=True)
         if product.place.is_relative_to(build.path) and is_linked(product.place)
     }
+    if is_firmware(project.toolchain.compiler.platform, build):
+        places = [product.place for product in files]
+        return [
+            _weighed_firmware(*each, build, places) for each in zip(artifacts, places, strict=True)
+        ], shipped
     if build.builder.packaged_files(build.path) is None:
         return [_weighed(*each) for each in zip(artifacts, files.values(), strict=True)], shipped
     name, package = build.builder.package(build.path, shipped, build.folder / "ship")
@@ -95,6 +101,16 @@ def _weighed(artifact: Artifact, linked: Path) -> Artifact:
     """It is no part of the cached stage, whose older records lack these sizes."""
     size = loaded_size(Path(artifact.path), home=linked.parent)
     return replace(artifact, loaded_bytes=size.loaded, memory_bytes=size.memory)
+
+
+def _weighed_firmware(artifact: Artifact, place: Path, build: Build, places: list[Path]) -> Artifact:
+    """An image has the flash and RAM of its linked file, which count once if both ship."""
+    if not (linked := linked_file_of(place, build)):
+        return replace(_weighed(artifact, place), firmware=True)
+    size = loaded_size(linked)
+    first = next(each for each in places if linked_file_of(each, build) == linked)
+    counts = linked not in places and place == first
+    return replace(artifact, loaded_bytes=size.loaded, memory_bytes=size.memory, firmware=counts)
 
 
 def _ship_files(

@@ -14,11 +14,23 @@ TITLES: dict[CheckName, str] = {
     "training": "Training",
 }
 NOTE = "To ship, a gain must also pass every check. An unmet one allows an offer, and a failed one rejects."
-SIZE_HEADER = ["Profile", ">File", ">Loaded", ">Static memory"]
-SIZE_NOTE = (
+_SIZE_NOTE = (
     "Loaded bytes are code and data with no padding. A profile is credited only with a saving "
     "that shows in both the file and its loaded bytes, and that its linker would not give the baseline too."
 )
+_FIRMWARE_NOTE = (
+    "Flash is code, constants and the first values of variables. RAM is the static variables, with a stack "
+    "or a heap only if the linker script reserves one. The file's length decides nothing."
+)
+
+
+def size_header(evaluation: Evaluation) -> list[str]:
+    is_firmware = evaluation.profiles[0].is_firmware
+    return ["Profile", ">File", *([">Flash", ">RAM"] if is_firmware else [">Loaded", ">Static memory"])]
+
+
+def size_note(evaluation: Evaluation) -> str:
+    return _FIRMWARE_NOTE if evaluation.profiles[0].is_firmware else _SIZE_NOTE
 
 
 def size_rows(evaluation: Evaluation) -> list[list[str]]:

@@ -64,8 +64,10 @@ def _checks(evaluation: Evaluation) -> list[str]:
     ]
     if not (table := markdown_table(["Profile", "Check", "Result", "Finding"], rows)):
         return []
-    sizes = markdown_table([each.lstrip(">") for each in checks.SIZE_HEADER], checks.size_rows(evaluation))
-    body = [checks.NOTE, "", *table, *sizes, checks.SIZE_NOTE, ""]
+    sizes = markdown_table(
+        [each.lstrip(">") for each in checks.size_header(evaluation)], checks.size_rows(evaluation)
+    )
+    body = [checks.NOTE, "", *table, *sizes, checks.size_note(evaluation), ""]
     return ["<details><summary>Checks and sizes</summary>", "", *body, "</details>", ""]
 
 

@@ -54,7 +54,7 @@ class Terminal:
                 f"{profile.name}: ", profile.why + reached + (f" Log: {profile.log}" if profile.log else "")
             )
         if any(each.decision for each in evaluation.profiles):
-            self._table(checks.SIZE_HEADER, checks.size_rows(evaluation))
+            self._table(checks.size_header(evaluation), checks.size_rows(evaluation))
         for linker in evaluation.linkers:
             self._line("", linker.finding)
         if evaluation.time_shares:
@@ -83,10 +83,7 @@ class Terminal:
         for profile in result.profiles:
             took = f" in {words.build_time(profile)}" if profile.status == "built" else f". {profile.reason}"
             self._line(f"{profile.name}: ", f"{profile.status}{took}")
-            lines = [
-                f"{each.path}  {each.bytes:,} bytes, {each.loaded_bytes:,} loaded"
-                for each in profile.artifacts
-            ]
+            lines = [f"{each.path}  {words.artifact_size(each, profile)}" for each in profile.artifacts]
             lines += [f"added to {step}: {flags}" for step, flags in words.flags(profile).items()]
             lines += [*profile.proof, *profile.shortfalls, *([f"log: {profile.log}"] if profile.log else [])]
             for line in lines:

@@ -10,8 +10,6 @@ from trimtab.report import words
 from trimtab.toolchain.knob import COSTS, spelled
 
 JUDGED_HEADER = ["Profile", "Decision", ">Bytes shipped", ">Time (interval)", ">Tests"]
-EFFECT_HEADER = [">File", ">Loaded", ">Time (interval)", "Note"]
-TRIAL_HEADER = ["Trial", "From", "Change", ">Bytes", ">Time", "Outcome", "Why"]
 RECIPE_NOTE = "Each is the change from a build without that knob, so they need not add up."
 TRIALS_NOTE = "The search chose by these times, which flatters them. Only the judged figures count."
 
@@ -80,6 +78,22 @@ def judged_rows(tuning: Tuning) -> list[list[str]]:
     return [words.summary_row(each)[: len(JUDGED_HEADER)] for each in judged(tuning)]
 
 
+def effect_header(tuning: Tuning) -> list[str]:
+    return [*([">Flash"] if _is_firmware(tuning) else [">File", ">Loaded"]), ">Time (interval)", "Note"]
+
+
+def trial_header(tuning: Tuning) -> list[str]:
+    return [
+        "Trial",
+        "From",
+        "Change",
+        ">Flash" if _is_firmware(tuning) else ">Bytes",
+        ">Time",
+        "Outcome",
+        "Why",
+    ]
+
+
 def recipe_rows(tuning: Tuning) -> list[list[str]]:
     def note(effect: Effect) -> str:
         is_own = not effect.trials or effect.trials[1] in (
@@ -88,26 +102,33 @@ def recipe_rows(tuning: Tuning) -> list[list[str]]:
         )
         return "" if is_own else f"From {effect.trials[0]} to {effect.trials[1]}, and not on the winner."
 
-    return [[knobs({each.knob: each.value}), *_effect(each, note(each))] for each in tuning.recipe]
+    return [[knobs({each.knob: each.value}), *_effect(tuning, each, note(each))] for each in tuning.recipe]
 
 
 def withheld_rows(tuning: Tuning) -> list[list[str]]:
     meanings = {str(name): f"It {text}." for name, text in COSTS.items()}
-    return [[each.cost, knobs(each.knobs), *_effect(each, meanings[each.cost])] for each in tuning.withheld]
+    return [
+        [each.cost, knobs(each.knobs), *_effect(tuning, each, meanings[each.cost])]
+        for each in tuning.withheld
+    ]
 
 
 def left_out_rows(tuning: Tuning) -> list[list[str]]:
     claim = "The gain" if tuning.goal == "speed" else "The limit on time"
     notes = {True: f"{claim} holds.", False: f"{claim} is not shown to hold.", None: ""}
-    return [[each.run, *_effect(each, notes[each.holds])] for each in tuning.left_out]
+    return [[each.run, *_effect(tuning, each, notes[each.holds])] for each in tuning.left_out]
 
 
 def tables(tuning: Tuning) -> Iterator[tuple[str, list[str], list[list[str]]]]:
     """Those after the recipe: each one's title, header and rows."""
     untrained = [[each.name, each.benchmark, f"{each.share:.0%}"] for each in tuning.untrained]
     found = [
-        ("What --allow would add", ["Cost", "Knobs", *EFFECT_HEADER], withheld_rows(tuning)),
-        (f"Against {BASELINE}, trained without one run", ["Left out", *EFFECT_HEADER], left_out_rows(tuning)),
+        ("What --allow would add", ["Cost", "Knobs", *effect_header(tuning)], withheld_rows(tuning)),
+        (
+            f"Against {BASELINE}, trained without one run",
+            ["Left out", *effect_header(tuning)],
+            left_out_rows(tuning),
+        ),
         ("Hot code that training never reached", ["Code", "Benchmark", ">Share of its counts"], untrained),
     ]
     return (each for each in found if each[2])
@@ -135,8 +156,13 @@ def warnings(tuning: Tuning) -> list[str]:
     return [*tuning.warnings, *(each for each in own if each not in tuning.why)]
 
 
-def _effect(effect: Effect, note: str = "") -> list[str]:
-    sizes = [words.NOTHING if each is None else f"{each:+,}" for each in (effect.bytes, effect.loaded_bytes)]
+def _is_firmware(tuning: Tuning) -> bool:
+    return bool(tuning.baseline and tuning.baseline.is_firmware)
+
+
+def _effect(tuning: Tuning, effect: Effect, note: str = "") -> list[str]:
+    changes = [effect.loaded_bytes] if _is_firmware(tuning) else [effect.bytes, effect.loaded_bytes]
+    sizes = [words.NOTHING if each is None else f"{each:+,}" for each in changes]
     time = words.NOTHING
     if effect.ratio and effect.low and effect.high:
         time = f"{words.change(effect.ratio)} ({words.change(effect.low)} to {words.change(effect.high)})"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trimtab.base.errors import some_of
 from trimtab.base.model.advice import Advice
-from trimtab.base.model.builds import ProfileBuild
+from trimtab.base.model.builds import Artifact, ProfileBuild
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.base.model.timing import Comparison
 from trimtab.base.model.tuning import Tuning
@@ -61,13 +61,27 @@ def timing_of_builds(comparison: Comparison) -> str:
 
 
 def size(profile: ProfileVerdict) -> list[str]:
-    """The file's bytes and their change, and then the change that counts if that is another."""
+    """The bytes that ship and their change, and then the change that counts if that is another."""
     if profile.status != "built":
         return [NOTHING]
-    if not profile.decision or profile.size_ratio is None:
-        return [f"{profile.total_bytes:,}"]
-    file, credited = change(profile.size_ratio), change(profile.credited_ratio or profile.size_ratio)
-    return [f"{profile.total_bytes:,} ({file})", *([f"credited: {credited}"] if credited != file else [])]
+    lines, ratio = (
+        [f"{profile.shipped_bytes:,}"],
+        profile.loaded_ratio if profile.is_firmware else profile.size_ratio,
+    )
+    if profile.decision and ratio is not None:
+        shipped, credited = change(ratio), change(profile.credited_ratio or ratio)
+        lines = [f"{lines[0]} ({shipped})", *([f"credited: {credited}"] if credited != shipped else [])]
+    if profile.is_firmware:
+        return [f"flash {lines[0]}", *lines[1:], f"RAM {profile.total_memory_bytes:,}"]
+    return lines
+
+
+def artifact_size(artifact: Artifact, profile: ProfileBuild) -> str:
+    if profile.is_firmware:
+        flash, ram = artifact.loaded_bytes, artifact.memory_bytes
+        return f"{flash:,} bytes of flash and {ram:,} of RAM, in a file of {artifact.bytes:,}"
+    loaded = "" if artifact.loaded_bytes is None else f", {artifact.loaded_bytes:,} loaded"
+    return f"{artifact.bytes:,} bytes{loaded}"
 
 
 def tests(profile: ProfileVerdict) -> str:

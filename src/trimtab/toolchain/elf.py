@@ -97,8 +97,9 @@ def read_needs(path: Path) -> Needs:
     )
 
 
-def linked_by(path: Path, linker: str) -> bool:
-    return linker == linker_of(path)
+def linked_by(path: Path, linker: str) -> bool | None:
+    """None if a linker script has discarded the section that would tell."""
+    return linker == linker_of(path) or (False if section_data(path, ".comment") else None)
 
 
 def linker_of(path: Path) -> str:

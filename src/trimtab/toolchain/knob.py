@@ -28,6 +28,8 @@ TRAITS = {
     "fat",  # and must hold machine code as well
     "own-lto",  # the project asks for LTO itself
     "own-cpu",  # or for a processor
+    "firmware",  # its linker script lays it out, and no system loads it
+    "bare-metal",  # and its compiler knows no system either
     "flags-last",  # a profile's flags are added to the end of each command
     "strips",  # the project links with -s
     "moves-sources",  # it names source files by paths that differ in each build folder

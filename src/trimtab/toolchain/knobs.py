@@ -390,7 +390,10 @@ _ALL = (
             Spelling(_ON, "rustc use judged", "-Cllvm-args=-pgo-warn-missing-function"),
         ),
         InRecord("profile-use", {True: "the trained profile"}),
-        (Conflict(_ON, "cl", "Its PGO is not set up here. Use clang-cl."),),
+        (
+            Conflict(_ON, "cl", "Its PGO is not set up here. Use clang-cl."),
+            Conflict(_ON, "bare-metal", "Firmware has no files to write its counts to."),
+        ),
         changes_counts=True,
     ),
     Knob(

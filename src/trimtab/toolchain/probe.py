@@ -68,13 +68,15 @@ def _working_knobs(
             return error.message
         return None
 
-    if profile.pgo:
-        toolchain.require("counts")
     cannot = f"{toolchain.compiler.title} can't build it here"
     try:
         variants = with_linkers(bare(profile), toolchain.compiler.dialect, facts)
     except ToolMissingError as error:
         raise ToolMissingError(f"{cannot}: {error.message}", error.hint) from None
+    if profile.pgo:
+        toolchain.require("counts")
+    while len(facts.probe_flags) > 1 and problem_with(Profile("probe")):
+        facts = replace(facts, probe_flags=facts.probe_flags[1:])
     for variant in variants:
         if not (problem := problem_with(variant)):
             return variant.knobs
@@ -121,12 +123,13 @@ def _try_profile(
     if step:
         toolchain.compile_flush_object(step)
         device.make_folder(step.counts)
-    linker = None if "linker" in recipe.knobs else facts.linker
-    program = _build(toolchain, recipe.flags, linker, folder)
+    linker = None if "linker" in recipe.knobs or facts.probe_flags else facts.linker
+    program = _build(toolchain, next(iter(facts.probe_flags), Flags()) + recipe.flags, linker, folder)
     for claim, shown in file_evidence(recipe.knobs, [program]):  # a linker only warns of a -z that it lacks
         if False in shown.values():
             raise BuildError(f"its program doesn't show {claim}")
-    if not device.can_run(toolchain.compiler.platform):  # a cross build's size can still be measured
+    # A cross build's size can still be measured. On bare metal, the program has no start-up code.
+    if facts.probe_flags or not device.can_run(toolchain.compiler.platform):
         return
     _start(program, device, raw)
     counts = empty_folder(folder / "counts")

@@ -32,6 +32,7 @@ class BaselineFacts:
     linker: str | None = None
     macros: frozenset[str] = frozenset()
     traits: frozenset[str] = frozenset()
+    probe_flags: tuple[Flags, ...] = ()  # what a small program needs on bare metal, best first
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,16 @@ def with_linkers(profile: Profile, dialect: Dialect, facts: BaselineFacts) -> li
     problems: list[ToolMissingError] = []
     is_open = "linker" not in profile.knobs
     found = list(fitting(_usual_linkers(profile, dialect, facts) if is_open else [None]))
-    if not (found := found or list(fitting(["lld", "gold", "mold", "bfd"] if is_open else []))):
+    others = ["lld", "gold", "mold", "bfd"] if is_open and "firmware" not in facts.traits else []
+    if not (found := found or list(fitting(others))):
         raise problems[0]
     return found
 
 
 def _usual_linkers(profile: Profile, dialect: Dialect, facts: BaselineFacts) -> list[str | None]:
     """None stands for the project's own."""
+    if "firmware" in facts.traits:  # each linker reads a script in its own way
+        return [None, "lld"] if dialect.compiler == "clang" and profile.uses_lto else [None]
     folds = profile.knobs.get("icf", "off") != "off"
     if dialect.compiler == "clang":
         return ["lld", "gold", None] if folds else ["lld", None] if profile.uses_lto else [None]
@@ -117,7 +121,8 @@ def resolve(
     taken: list[tuple[Spelling, KnobValue]] = []
     dropped = []
     for name, value in wanted.items():
-        linker = chosen if name in profile.best_effort else chosen or facts.linker
+        needs_choice = name in profile.best_effort and "firmware" not in known
+        linker = chosen if needs_choice else chosen or facts.linker
         try:
             taken += [(each, value) for each in _spellings(KNOBS[name], value, {*known, str(linker)})]
         except ToolMissingError:

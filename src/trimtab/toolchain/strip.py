@@ -17,6 +17,7 @@ from trimtab.toolchain.elf import (
     loaded_digest,
     read_facts,
 )
+from trimtab.toolchain.loaded_size import loaded_size
 from trimtab.toolchain.programs import which
 
 _DEBUG_LINK = ".gnu_debuglink"
@@ -48,7 +49,7 @@ class Stripper:
         if is_archive(linked) and linked.suffix != ".lib":
             removed = [f"--remove-section={name}" for name in _LTO_SECTIONS]
             _run([self.objcopy, *(["--strip-debug"] if strip else []), _OURS, *removed, linked, shipped], log)
-        elif is_elf(linked):
+        elif is_elf(linked) and loaded_size(linked).loaded:  # GNU strip refuses what a linker has emptied
             debug = self._ship_elf(linked, shipped, log, strip=strip)
         elif strip and self.takes_pe and is_pe(linked):
             _run([self.strip, linked, "-o", shipped], log)

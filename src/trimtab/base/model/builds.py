@@ -22,6 +22,7 @@ class Artifact(Struct, frozen=True):
     # Both are None only in a report from a release that didn't measure them.
     loaded_bytes: int | None = None  # the code and data that it holds, with no padding
     memory_bytes: int | None = None  # writable and zero-filled data
+    firmware: bool = False  # those two are its flash and RAM. Of a file and its image, only one has this
 
 
 class AddedFlags(Struct, frozen=True):
@@ -92,11 +93,26 @@ class ProfileBuild(Struct, kw_only=True):
 
     @property
     def total_loaded_bytes(self) -> int:
-        return sum(each.bytes if each.loaded_bytes is None else each.loaded_bytes for each in self.artifacts)
+        return sum(
+            each.bytes if each.loaded_bytes is None else each.loaded_bytes for each in self.counted_artifacts
+        )
 
     @property
     def total_memory_bytes(self) -> int:
-        return sum(each.memory_bytes or 0 for each in self.artifacts)
+        return sum(each.memory_bytes or 0 for each in self.counted_artifacts)
+
+    @property
+    def is_firmware(self) -> bool:
+        return any(each.firmware for each in self.artifacts)
+
+    @property
+    def shipped_bytes(self) -> int:
+        """What reaches its users. A firmware's file never does."""
+        return self.total_loaded_bytes if self.is_firmware else self.total_bytes
+
+    @property
+    def counted_artifacts(self) -> list[Artifact]:
+        return [each for each in self.artifacts if each.firmware] or self.artifacts
 
 
 class BuildResult(Struct, kw_only=True):

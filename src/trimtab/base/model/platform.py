@@ -1,6 +1,7 @@
 """The system and processor that code is built for."""
 
 import platform
+import re
 import sys
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,7 @@ _SYSTEMS: dict[System, tuple[str, ...]] = {
     "windows": ("windows", "mingw", "win32"),
     "macos": ("darwin", "macos"),
 }
+_BARE_METAL = re.compile(r"(?!.*bsd)(.*-)?(none|elf|eabi|eabihf|avr|msp430)(-.*)?")
 _PROCESSORS = {"amd64": "x86_64", "arm64": "aarch64", **dict.fromkeys(["i386", "i586", "i686"], "x86")}
 
 
@@ -31,6 +33,10 @@ class Platform:
     def runs_here(self) -> bool:
         processors = (HOST.processor, "x86") if HOST.processor == "x86_64" else (HOST.processor,)
         return self.system == HOST.system and self.processor in processors and "android" not in self.triple
+
+    @property
+    def is_bare_metal(self) -> bool:
+        return self.system == "other" and bool(_BARE_METAL.fullmatch(self.triple))
 
     @property
     def program_suffix(self) -> str:

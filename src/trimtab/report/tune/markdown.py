@@ -21,13 +21,13 @@ def tuning_markdown(tuning: Tuning) -> str:
         lines += [f"{fence}toml", printable(tuning.profile).rstrip(), fence, ""]
     if tuning.recipe:
         lines += [f"**What each knob is worth.** {words.RECIPE_NOTE}", ""]
-        lines += _table(["Knob", *words.EFFECT_HEADER], words.recipe_rows(tuning))
+        lines += _table(["Knob", *words.effect_header(tuning)], words.recipe_rows(tuning))
     for title, header, rows in words.tables(tuning):
         lines += [f"**{title}.**", "", *_table(header, rows)]
     if warnings := [*words.faults(tuning), *words.warnings(tuning)]:
         lines += ["Warnings:", "", *(f"- {markdown_text(each)}" for each in warnings), ""]
     lines += [markdown_text(words.effort(tuning)), "", "<details><summary>Trials</summary>", ""]
-    lines += [words.TRIALS_NOTE, "", *_table(words.TRIAL_HEADER, map(words.trial_row, tuning.trials))]
+    lines += [words.TRIALS_NOTE, "", *_table(words.trial_header(tuning), map(words.trial_row, tuning.trials))]
     return "\n".join([*lines, "</details>", ""])
 
 

@@ -11,7 +11,7 @@ class TuningTerminal(Terminal):
         self._table(words.JUDGED_HEADER, words.judged_rows(tuning))
         if tuning.recipe:
             self._line("What each knob is worth. ", words.RECIPE_NOTE)
-            self._table(["Knob", *words.EFFECT_HEADER], words.recipe_rows(tuning))
+            self._table(["Knob", *words.effect_header(tuning)], words.recipe_rows(tuning))
         for title, header, rows in words.tables(tuning):
             self._line(f"{title}.", "")
             self._table(header, rows)

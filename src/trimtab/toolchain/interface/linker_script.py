@@ -34,6 +34,7 @@ _MOST_FILES = 100
 @dataclass
 class LinkerScript:
     exposes_constructors: bool = False  # it has no KEEP for them, so GNU ld's --gc-sections drops them
+    is_for_firmware: bool = False  # whose script may come unseen, with a specs file
     unread: list[str] = field(default_factory=list)
     named: set[str] = field(default_factory=set)  # output sections with none of the standard inputs
     general: set[str] = field(default_factory=set)  # the other output sections
@@ -41,6 +42,14 @@ class LinkerScript:
     fixed: set[str] = field(default_factory=set)  # those whose address doesn't depend on any size
     headed: set[str] = field(default_factory=set)  # those that start with a named input, as a vector table is
     tables: dict[str, str] = field(default_factory=dict)  # the symbols at the start and end of named inputs
+
+    def is_named(self, section: str) -> bool:
+        return section not in self.general and (
+            section in self.named or not STANDARD_SECTION.fullmatch(section)
+        )
+
+    def starts_by_name(self, section: str) -> bool:
+        return section in self.headed or self.is_named(section)
 
 
 def read_scripts(link_arguments: Sequence[str], folders: Sequence[Path]) -> LinkerScript:
@@ -60,9 +69,7 @@ def read_scripts(link_arguments: Sequence[str], folders: Sequence[Path]) -> Link
         return _INCLUDE.sub(lambda found: text_of(found[1]), text)
 
     script.fixed = {found[1] or f".{found[2]}" for found in map(_START.fullmatch, words) if found}
-    names = [*_values(words, "-T"), *_values(words, "--script")]
-    names = [each for each in names if not re.fullmatch(r"(text|data|bss|\w+-segment)(=.*)?", each)]
-    text = "\n".join(map(text_of, names))
+    text = "\n".join(map(text_of, script_names(link_arguments)))
     script.exposes_constructors = bool(text) and not re.search(r"KEEP[^\n;]*\.(init_array|ctors)", text)
     for found in _OUTPUT.finditer(text):
         name, address = found["name"], _TYPE.sub("", found["address"]).strip() or found["dot"]
@@ -72,6 +79,12 @@ def read_scripts(link_arguments: Sequence[str], folders: Sequence[Path]) -> Link
         regions.add(found["region"])
         _read_body(script, name, _SORTING.sub("", found["body"]))
     return script
+
+
+def script_names(link_arguments: Sequence[str]) -> list[str]:
+    words = linker_words(link_arguments)
+    names = [*_values(words, "-T"), *_values(words, "--script")]
+    return [each for each in names if not re.fullmatch(r"(text|data|bss|\w+-segment)(=.*)?", each)]
 
 
 def _values(words: Sequence[str], option: str) -> Iterator[str]:

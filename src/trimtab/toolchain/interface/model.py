@@ -24,6 +24,13 @@ class Placed:
     first: str | None  # the table or the entry point at its start
 
 
+class Handler(NamedTuple):
+    """The names of the function that an entry of a vector table points to."""
+
+    strong: frozenset[str]
+    weak: frozenset[str]
+
+
 @dataclass
 class Interface:
     kind: Literal["program", "library", "archive"]
@@ -39,6 +46,7 @@ class Interface:
     # For each constructor and destructor, the names at its address: none in a stripped file.
     constructors: list[frozenset[str]] = field(default_factory=list)
     sections: dict[str, Placed] = field(default_factory=dict)
+    vectors: dict[str, dict[int, Handler]] = field(default_factory=dict)  # by section
     registries: set[str] = field(default_factory=set)  # the sections with __start_ or __stop_ symbols
     has_symbols: bool = True  # False if it was stripped by its link
     bitcode_members: int = 0

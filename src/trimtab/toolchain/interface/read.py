@@ -13,6 +13,7 @@ from trimtab.toolchain.interface.sections import (
     read_registries,
     read_sections,
 )
+from trimtab.toolchain.interface.vectors import read_vectors
 from trimtab.toolchain.tables import bitcode, elf, pe
 from trimtab.toolchain.tables.contents import DAMAGED, Contents, has_members, mapped, members
 
@@ -61,6 +62,13 @@ def _linked(file: elf.ElfTables, original: elf.ElfTables, script: LinkerScript) 
         needed_versions=users,
         constructors=read_constructors(original),
         sections=read_sections(original, script),
+        vectors={
+            each.name: read_vectors(original, each)
+            for each in original.sections
+            if each.name in script.fixed
+            and each.type == elf.SHT_PROGBITS
+            and script.starts_by_name(each.name)
+        },
         has_symbols=bool(original.symbols),
         registries=read_registries(original),
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from trimtab.toolchain.interface.linker_script import STANDARD_SECTION, LinkerScript
 from trimtab.toolchain.interface.model import Difference, Interface, Placed, doubt, loss
+from trimtab.toolchain.interface.vectors import compare_vectors
 from trimtab.toolchain.tables import elf, pe
 
 _BOUND = re.compile(r"__(?:start|stop)_(\w+)")
@@ -78,11 +79,7 @@ def read_registries(file: elf.ElfTables) -> set[str]:
 
 
 def watched_sections(old: Interface, script: LinkerScript) -> list[str]:
-    return [name for name in old.sections if name in script.fixed or _is_named(name, script)]
-
-
-def _is_named(name: str, script: LinkerScript) -> bool:
-    return name not in script.general and (name in script.named or not STANDARD_SECTION.fullmatch(name))
+    return [name for name in old.sections if name in script.fixed or script.is_named(name)]
 
 
 def compare_sections(old: Interface, new: Interface, script: LinkerScript) -> Iterator[Difference]:
@@ -98,13 +95,19 @@ def compare_sections(old: Interface, new: Interface, script: LinkerScript) -> It
             elif name in script.headed and was.first and new.has_symbols and not _starts_alike(was, now):
                 yield from loss(f"no longer has all of {{}} at the start of {name}", [was.first])
                 continue
+            elif was.holds != "variables":
+                yield from compare_vectors(old, new, name)
+        elif name in script.fixed and name in script.headed and not script.is_named(name):
+            # With no ENTRY and no KEEP, a linker drops all the code.
+            yield from loss("no longer has the section {}", [name] * (was.holds in ("code", "constants")))
         is_sought = name in old.registries or name in script.kept
-        if not _is_named(name, script) or (was.holds == "zeros" and not is_sought):
+        if not script.is_named(name) or (was.holds == "zeros" and not is_sought):
             continue
         is_placed = is_sought or name in {*script.named, *script.fixed, *script.tables}
         if not now:
             if is_placed or was.holds != "code":
-                yield from loss(f"no longer has {what} {{}}", [name], is_sure=is_placed)
+                is_sure = is_placed or (script.is_for_firmware and was.holds == "constants")
+                yield from loss(f"no longer has {what} {{}}", [name], is_sure=is_sure)
         elif is_placed and was.holds != "code" and now.size < was.size:
             yield from _shrunk(f"{what} {name}", was, now, is_sure=is_sought or was.holds == "constants")
         elif (old.is_pe or old.kind == "archive") and now.size < was.size:

@@ -126,13 +126,19 @@ def check_costs(
     shown = (
         text for each in evidence for found in each.comparisons for _, text in shown_rises(found, thresholds)
     )
-    if costs := list(dict.fromkeys([*knob_costs, *shown])):
+    if costs := list(dict.fromkeys([*knob_costs, *_ram_rise(evidence[-1], thresholds), *shown])):
         return VerdictCheck("costs", "unmet", " ".join(costs[:3]))
     if not all(each.comparisons for each in evidence):
         return VerdictCheck("costs", "unmet", NOT_TIMED)
     return VerdictCheck(
         "costs", "passed", "No rise past its limit was shown in the other clock or in peak memory."
     )
+
+
+def _ram_rise(evidence: Evidence, thresholds: Thresholds) -> Iterator[str]:
+    ours, theirs = evidence.size.ram or (0, 0)
+    if ours > theirs * (1 + thresholds.max_memory):
+        yield f"It raises the static RAM from {theirs:,} to {ours:,} bytes, over 'max_memory'."
 
 
 def check_training(verdict: ProfileVerdict) -> VerdictCheck:

@@ -3,13 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 from trimtab.base.errors import some_of
 from trimtab.base.store.files import file_digest
 from trimtab.build.build import Built
+from trimtab.build.firmware import link_folders, linked_file_of
 from trimtab.build.project import Project
 from trimtab.toolchain.arguments import optimisation_flag
 from trimtab.toolchain.elf import is_elf
@@ -55,9 +56,8 @@ class _ComparedFile:
         return read_interface(self.shipped, self.built.build.as_linked(self.place), script)
 
     def script(self) -> LinkerScript:
-        build = self.built.build
-        folders = [each for each in self.place.parents if each.is_relative_to(build.path)]
-        return read_scripts(self.link_arguments, [*folders, build.graph.source])
+        found = read_scripts(self.link_arguments, link_folders(self.place, self.built.build))
+        return replace(found, is_for_firmware=self.built.result.is_firmware)
 
     def libraries(self) -> Mapping[str, Path | None]:
         """Those that it loads. For a PE file, the project's own that it could."""
@@ -112,7 +112,10 @@ def _files(built: Built) -> dict[str, _ComparedFile]:
         shipped = Path(artifact.path)
         if shipped.suffix != ".whl" or not places:
             place = build.path / os.path.relpath(shipped, build.folder / "ship")
-            found[artifact.name] = _ComparedFile(built, places.pop(shipped, place.resolve()), shipped)
+            place = places.pop(shipped, place.resolve())
+            if built.result.is_firmware and (linked := linked_file_of(place, build)):
+                place = shipped = linked  # an image has no tables
+            found[artifact.name] = _ComparedFile(built, place, shipped)
     for shipped, place in places.items():
         name = place.relative_to(build.path).as_posix().rpartition("site-packages/")[2]
         found[name] = _ComparedFile(built, place, shipped)

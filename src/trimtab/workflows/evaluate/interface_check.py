@@ -15,6 +15,7 @@ from trimtab.workflows.evaluate.interface import InterfaceComparison, interface_
 from trimtab.workflows.evaluate.source_change import OPTIMISING_FLAG
 
 _MOST_SENTENCES = 3
+_KEEP_IT = "What only the processor reads needs __attribute__((used)) for LTO, and KEEP in the linker script."
 
 
 def check_interface(project: Project, built: Built, baseline: Built) -> VerdictCheck:
@@ -22,7 +23,8 @@ def check_interface(project: Project, built: Built, baseline: Built) -> VerdictC
     built.result.warnings += [*found.losses, *found.doubts, *hardening]
     losses = " ".join(found.losses[:_MOST_SENTENCES])
     if losses and not _asked_for(project, built, baseline, found.lost):
-        return VerdictCheck("interface", "failed", losses)
+        hint = f" {_KEEP_IT}" if baseline.result.is_firmware else ""
+        return VerdictCheck("interface", "failed", losses + hint)
     if losses:
         return VerdictCheck("interface", "unmet", f"{losses} Its own settings ask for that.")
     if doubts := [*hardening, *found.doubts]:

@@ -14,7 +14,7 @@ from trimtab.toolchain.elf import is_elf, linker_of
 from trimtab.toolchain.loaded_size import loaded_size
 from trimtab.toolchain.programs import stamp, which
 from trimtab.toolchain.recipe import BaselineFacts, Dialect, resolve
-from trimtab.workflows.evaluate.size_credit import SizeChange
+from trimtab.workflows.evaluate.size_credit import SizeChange, in_words
 
 
 def changed_linker(built: Built, baseline: Built) -> str | None:
@@ -42,7 +42,8 @@ def linker_effect(project: Project, baseline: Built, linker: str) -> LinkerEffec
     result = baseline.result
     change = SizeChange(sizes[0] / result.total_bytes, sizes[1] / max(1, result.total_loaded_bytes))
     step = f'To judge that, evaluate a profile with knobs = {{ linker = "{linker}" }}.'
-    return LinkerEffect(linker, *sizes, f"Just link {BASELINE} with {linker}: i{change.in_full()[1:]} {step}")
+    said = f"its flash is {in_words(change.loaded)}." if result.is_firmware else f"i{change.in_full()[1:]}"
+    return LinkerEffect(linker, *sizes, f"Just link {BASELINE} with {linker}: {said} {step}")
 
 
 def _linkers(built: Built) -> dict[str, str]:
@@ -71,5 +72,6 @@ def _relinked_sizes(project: Project, baseline: Built, linker: str) -> tuple[int
         files = [build.builder.package(build.path, baseline.shipped | finished, folder)[1]]
     else:
         by_artifact = {baseline.shipped[place]: file for place, file in finished.items()}
-        files = [by_artifact.get(Path(each.path), Path(each.path)) for each in baseline.result.artifacts]
+        counted = baseline.result.counted_artifacts
+        files = [by_artifact.get(Path(each.path), Path(each.path)) for each in counted]
     return sum(each.stat().st_size for each in files), sum(loaded_size(each).loaded for each in files)

@@ -1,6 +1,6 @@
 """The change in size that is a profile's own: neither padding nor its linker's doing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trimtab.base.model.evaluation import LinkerEffect, ProfileVerdict, percent
 
@@ -18,6 +18,7 @@ class SizeChange:
     own_file: float | None = None  # to the reference as that linker links it
     own_loaded: float | None = None
     problem: str | None = None  # why those two are unknown
+    ram: tuple[int, int] | None = None  # of firmware, and of its reference. Only its flash is then credited
 
     @property
     def credited(self) -> float:
@@ -26,20 +27,31 @@ class SizeChange:
 
     def describe(self) -> str:
         ratio, measure = max(self._measures)
-        if ratio - self.file < _WORTH_SAYING or _in_words(ratio) == _in_words(self.file):
-            return _in_words(ratio)
-        return f"{_in_words(ratio)} {measure} (its file is {_in_words(self.file)})"
+        if self.ram:
+            return f"{in_words(ratio)} {measure}"
+        if ratio - self.file < _WORTH_SAYING or in_words(ratio) == in_words(self.file):
+            return in_words(ratio)
+        return f"{in_words(ratio)} {measure} (its file is {in_words(self.file)})"
 
     def in_full(self) -> str:
-        whole = f"Its file is {_in_words(self.file)}, and its loaded bytes are {_in_words(self.loaded)}."
+        whole = f"Its file is {in_words(self.file)}, and its loaded bytes are {in_words(self.loaded)}."
+        if self.ram:
+            whole = f"It is {in_words(self.loaded)} in flash, and {in_words(_ratio(*self.ram))} in RAM."
         if self.own_file is None or self.own_loaded is None:
             return f"{whole} Part of that may be {self.linker}'s doing." if self.problem else whole
-        own = f"{_in_words(self.own_file)} and {_in_words(self.own_loaded)}"
+        if self.ram:
+            return f"{whole} With {self.linker} on both sides, its flash is {in_words(self.own_loaded)}."
+        own = f"{in_words(self.own_file)} and {in_words(self.own_loaded)}"
         return f"{whole} With {self.linker} on both sides, they are {own}."
 
     @property
     def _measures(self) -> list[tuple[float, str]]:
         both = f"with {self.linker} on both sides"
+        if self.ram:
+            return [
+                (self.loaded, "in flash"),
+                *([(self.own_loaded, f"in flash, {both}")] if self.own_loaded else []),
+            ]
         own = [(self.own_file, both), (self.own_loaded, f"in loaded bytes, {both}")]
         return [(self.file, ""), (self.loaded, "in loaded bytes"), *((a, b) for a, b in own if a is not None)]
 
@@ -49,19 +61,24 @@ def size_change(
 ) -> SizeChange:
     """`linker` is the reference as the profile's linker links it."""
     file, loaded = verdict.total_bytes, verdict.total_loaded_bytes
-    ratios = _ratio(file, reference.total_bytes), _ratio(loaded, reference.total_loaded_bytes)
+    change = SizeChange(
+        _ratio(file, reference.total_bytes),
+        _ratio(loaded, reference.total_loaded_bytes),
+        ram=(verdict.total_memory_bytes, reference.total_memory_bytes) if reference.is_firmware else None,
+    )
     if not linker:
-        return SizeChange(*ratios)
+        return change
     if linker.bytes is None or linker.loaded_bytes is None:
-        return SizeChange(*ratios, linker.linker, problem=linker.finding)
-    return SizeChange(*ratios, linker.linker, _ratio(file, linker.bytes), _ratio(loaded, linker.loaded_bytes))
+        return replace(change, linker=linker.linker, problem=linker.finding)
+    own_file, own_loaded = _ratio(file, linker.bytes), _ratio(loaded, linker.loaded_bytes)
+    return replace(change, linker=linker.linker, own_file=own_file, own_loaded=own_loaded)
 
 
 def _ratio(ours: int, theirs: int) -> float:
     return max(1, ours) / max(1, theirs)
 
 
-def _in_words(ratio: float) -> str:
+def in_words(ratio: float) -> str:
     if abs(ratio - 1) < _SAME_SIZE:
         return "the same size"
     return f"{percent(ratio - 1)} {'larger' if ratio > 1 else 'smaller'}"

@@ -218,7 +218,7 @@ class ProjectMeasurer:
 
     def _weight(self, built: Built, compiled: bool) -> TrialSize:
         result = built.result
-        sizes, linker = (result.total_bytes, result.total_loaded_bytes), result.knobs.get("linker")
+        sizes, linker = (result.shipped_bytes, result.total_loaded_bytes), result.knobs.get("linker")
         return TrialSize(
             max(1, sizes[0]),
             max(1, sizes[1]),

@@ -12,7 +12,7 @@ TrialPair = tuple[Combination, Combination]  # the one that is timed, and its re
 
 
 class TrialSize(Struct, frozen=True):
-    file: int
+    file: int  # for firmware, its flash
     loaded: int
     content: str  # the same only for the same code and data
     compiled: bool

@@ -62,6 +62,8 @@ class Rules:
 
     def no_saving(self, candidate: Combination, other: Combination) -> str:
         new, old = self.trials.weights[candidate], self.trials.weights[other]
+        if "firmware" in self.trials.measurer.traits(other):
+            return f"Its flash changes by {new.loaded - old.loaded:+,} bytes, which does not pay."
         change = f"{new.file - old.file:+,} bytes, and its loaded bytes by {new.loaded - old.loaded:+,}"
         return f"Its file changes by {change}, which does not pay."
 

@@ -38,18 +38,18 @@ class Move:
 TIGHTER_LINKS = (
     Move({"gc_sections": True}, "!rustc"),
     Move({"icf": "safe"}, "!icf=all"),
-    Move({"relr": True}),
-    Move({"relr": True, "icf": None}, "gcc !relr=true"),  # gold, which folds GCC's code, can't pack
+    Move({"relr": True}, "!firmware"),
+    Move({"relr": True, "icf": None}, "gcc !relr=true|firmware"),  # gold, which folds GCC's code, can't pack
     Move({"merge_strings": True}),
     Move({"icf": "all"}),
-    Move({"as_needed": True}, "!rustc"),
+    Move({"as_needed": True}, "!rustc|firmware"),
 )
-_LINKERS = tuple(Move({"linker": each}, f"!links-with={each}") for each in ("lld", "mold", "gold"))
+_LINKERS = tuple(Move({"linker": each}, f"!links-with={each}|firmware") for each in ("lld", "mold", "gold"))
 _SMALLER_UNDER_PGO = (Move({"pgo_cold": "minsize"}), Move({"pgo_hot": "95"}, "!pgo_hot=90"))
 _BOLT = {"bolt": True, "bolt_old_text": True}
 
 LINK_MOVES: dict[Goal, tuple[Move, ...]] = {
-    "size": (Move({"exports": "own"}), Move({"symbolic": True}, "shared")),
+    "size": (Move({"exports": "own"}, "!firmware"), Move({"symbolic": True}, "shared")),
     "speed": (
         Move({"allocator": "mimalloc"}, "program"),
         Move({"allocator": "jemalloc"}, "program"),
@@ -69,7 +69,7 @@ COMPILE_MOVES: dict[Goal, tuple[Move, ...]] = {
         Move({"inlining": "less"}),
         Move({"unroll": False}, "!opt=s|opt=z"),
         Move({"whole_program_vtables": True}, "c++"),
-        Move({"plt": False}),
+        Move({"plt": False}, "!firmware"),
         Move({"vectorize": False}, "!opt=z"),
         Move({"pgo": True}, "trains"),
         Move({"pgo_hot": "90"}, "pgo_hot=95"),
@@ -92,7 +92,7 @@ COMPILE_MOVES: dict[Goal, tuple[Move, ...]] = {
         Move({"whole_program_vtables": True}, "c++"),
         Move({"pgo_hot": "95"}, "!pgo_hot=90|pgo_hot=100"),
         Move({"opt": "2"}, "own-O3"),
-        Move({"plt": False}),
+        Move({"plt": False}, "!firmware"),
         Move({"unwind_tables": False}),
         Move({"codegen_units": "1"}, "!lto=full"),
     ),

@@ -16,6 +16,7 @@ def traits_of(project: Project) -> frozenset[str]:
         "shared": "shared" in kinds,
         "c++": any(file.endswith(CXX_SUFFIXES) for each in compiles for file in each.sources),
         "own-O3": levels <= {"-O3", "-Copt-level=3"},
+        "firmware": "firmware" in project.resolver.facts.traits,
         "trains": bool(project.config.training) and project.device.can_run(compiler.platform),
     }
     return frozenset(name for name, is_so in found.items() if is_so)

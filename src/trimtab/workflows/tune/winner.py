@@ -62,6 +62,6 @@ def _miss(goal: Goal, verdict: ProfileVerdict, limits: Thresholds) -> str | None
 
 def _is_lead(goal: Goal, lead: Evidence) -> bool:
     if goal == "size":
-        return lead.size.file + lead.size.loaded < 2 and lead.size.loaded < 1
+        return lead.size.loaded < 1 and (bool(lead.size.ram) or lead.size.file + lead.size.loaded < 2)
     is_smaller = 1 - lead.size.credited >= lead.thresholds.min_gain
     return lead.time_ratio < 1 or (is_smaller and not lead.slowdown)

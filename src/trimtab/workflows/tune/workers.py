@@ -86,7 +86,7 @@ class BuildWorkers:
         training = self._project.folder(profile.name).folder / "worker-training.zip"
         if answer.training:
             write_atomically(training, answer.training)
-        file = built.total_bytes + baseline.total_bytes - answer.baseline.total_bytes
+        file = built.shipped_bytes + baseline.shipped_bytes - answer.baseline.shipped_bytes
         loaded = built.total_loaded_bytes + baseline.total_loaded_bytes - answer.baseline.total_loaded_bytes
         size = TrialSize(
             max(1, file), max(1, loaded), profile.name, True, str(built.knobs.get("linker", "")) or None
