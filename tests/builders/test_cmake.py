@@ -83,7 +83,10 @@ def test_a_linker_type_is_the_baselines_and_gives_way_to_a_profile(
     )
     project.config(compiler=compiler, configure=[f"-DCMAKE_LINKER_TYPE={kind}"])
     result = project.evaluate("lto,size")
-    assert kind.lower() in output_of("readelf", "-p", ".comment", result["release"]["artifacts"][0]["debug"]).lower()
+    assert (
+        kind.lower()
+        in output_of("readelf", "-p", ".comment", result["release"]["artifacts"][0]["debug"]).lower()
+    )
     for name in ("lto", "size"):
         assert (result.built(name)["shortfalls"], result[name]["tests"]["passed"]) == ([], 2)
     assert project.run("adopt", "--profile", "size", "--json", "-").json["outcome"] == "written"

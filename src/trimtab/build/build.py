@@ -141,6 +141,8 @@ def _run_stages(project: Project, profile: Profile, result: ProfileBuild, traine
         result.stages += counts.stages
         result.warnings += counts.warnings
     build, recipe = _compile(project, profile, counts, result)
+    for warning in project.builder.warnings(build.path):
+        project.warn(warning)
     built = Built(profile, build, result, recipe, bolt)
     products = find_artifacts(project, build)
     bolted = _bolt(project, built, [product.place for product in products], counts) if bolt else None

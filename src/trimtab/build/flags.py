@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trimtab.base.config.load import Config
+from trimtab.base.config.targets import named_targets
 from trimtab.base.errors import ToolMissingError, some_of
 from trimtab.base.model.profile import BASELINE, Flags, KnobValue, Profile
 from trimtab.base.process.compiler_wrapper import C_SUFFIXES, CXX_SUFFIXES
@@ -77,7 +78,7 @@ def _baseline_facts(config: Config, baseline: Build, compiler: Compiler) -> Base
         word for name in (*scope.outside_linkers, *scope.inside) for word in targets[name].link_arguments
     ]
     words = {word for group in baseline.scoped_compiles for word in group.arguments}
-    named = (targets[name].output for name in config.named_targets)
+    named = (targets[name].output for name in named_targets(config, baseline.graph))
     shipped = config.project.artifacts or [str(output) for output in named if output]
     archives = [each.output for each in targets.values() if each.kind == "static" and each.output]
     only_archives = not shipped and not any(targets[name].is_linked for name in scope.inside)

@@ -2,11 +2,13 @@
 
 import glob
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from trimtab.base.config.targets import named_targets
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.builds import Artifact
 from trimtab.base.store.files import digest, empty_folder, file_digest
@@ -17,6 +19,12 @@ from trimtab.toolchain.elf import is_elf, is_linked, read_facts
 from trimtab.toolchain.loaded_size import loaded_size
 from trimtab.toolchain.programs import stamp
 from trimtab.toolchain.strip import Stripper
+
+# What build systems leave beside the programs, and a glob such as tools/* would take.
+_BY_PRODUCT = re.compile(
+    r"(^|/)(CMakeFiles/|Makefile|CTestTestfile|trimtab-|[^/]+\.p/)"
+    r"|\.(cmake|ninja|o|obj|lo|la|d|c|cc|cpp|h|log|trs)$"
+)
 
 
 @dataclass(frozen=True)
@@ -30,20 +38,16 @@ def find_artifacts(project: Project, build: Build) -> list[ShippedFile]:
     """A library and its version links count once."""
     if (packaged := build.builder.packaged_files(build.path)) is not None:
         return [ShippedFile(path.name, os.path.relpath(path, build.path), path) for path in packaged]
-    outputs = {
-        target.name: os.path.relpath(target.output, build.path)
-        for target in build.graph.targets.values()
-        if target.output and target.output.exists()
-    }
-    named = [outputs[name] for name in project.config.named_targets if name in outputs]
-    linked = [outputs[name] for name in build.linked_files(build.scope.inside)]
+    outputs = {name: os.path.relpath(path, build.path) for name, path in build.main_outputs().items()}
+    named = [outputs[name] for name in named_targets(project.config, build.graph) if name in outputs]
+    linked = [outputs[name] for name in build.linked_files(build.scope.inside) if name in outputs]
     patterns = project.config.project.artifacts or named or linked or list(outputs.values())
     wrapped = {
         each.wrapper: each.output for each in build.graph.targets.values() if each.wrapper and each.output
     }
     products: dict[Path, ShippedFile] = {}
     for pattern in patterns:
-        found = _matches(build.path, pattern) or _matches(build.path, f"{pattern}.exe")
+        found = _matches(build, pattern) or _matches(build, f"{pattern}.exe")
         files = {wrapped.get(place, place): file for place, file in found.items()}
         if not files:
             elsewhere = [path for name, path in outputs.items() if pattern in (name, os.path.basename(path))]
@@ -62,14 +66,18 @@ def find_artifacts(project: Project, build: Build) -> list[ShippedFile]:
     return list(products.values())
 
 
-def _matches(build: Path, pattern: str) -> dict[Path, str]:
+def _matches(build: Build, pattern: str) -> dict[Path, str]:
     """By real file, the first path that matches."""
-    is_literal = (build / pattern).is_file()
-    paths = [pattern] if is_literal else sorted(glob.glob(pattern, root_dir=build, recursive=True))
+    if (build.path / pattern).is_file():
+        return {(build.path / pattern).resolve(): pattern}
     found: dict[Path, str] = {}
-    for path in paths:
-        if (build / path).is_file():
-            found.setdefault((build / path).resolve(), path)
+    for path in sorted(glob.glob(pattern, root_dir=build.path, recursive=True)):
+        place = (build.path / path).resolve()
+        is_left_over = place in build.test_outputs or (
+            _BY_PRODUCT.search(path) and not _BY_PRODUCT.search(pattern)
+        )
+        if place.is_file() and not is_left_over:
+            found.setdefault(place, path)
     return found
 
 
