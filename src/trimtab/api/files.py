@@ -19,13 +19,15 @@ def compare(
     max_seconds: float = TimingLimits.max_seconds,
     timeout: float = DEFAULT_TIMEOUT,
     in_place: bool = False,
+    ignore_failure: bool = False,
     progress: Progress = SILENT,
 ) -> CompareResult:
     """Times each command against the first. A command is a list of arguments, or a string to split."""
     from trimtab.measure.timing.compare import compare_commands
 
     check_choice("format", format, ResultFormat)
-    parsed, limits = parse_commands(commands, Path.cwd(), timeout), TimingLimits(max_rounds, max_seconds)
+    parsed = parse_commands(commands, Path.cwd(), timeout, ignore_failure)
+    limits = TimingLimits(max_rounds, max_seconds)
     return compare_commands(
         parsed, metric=metric, format=format, limits=limits, copies=not in_place, progress=progress
     )

@@ -148,7 +148,7 @@ def _instrument_and_train(job: BoltJob, *, watched: bool) -> dict[Path, tuple[st
     env = {BOLT_COUNTS: str(job.folder / "raw")} if library else None
     with job.build.holding({place: job.file("instrumented", place) for place in job.inputs}):
         for number, workload in enumerate(training_runs(job.project, job.build)):
-            run_training(job.project, job.build, workload, job.log, library=library, env=env)
+            run_training(job.project, job.build, workload, job.log, library=library, env=env, watched=watched)
             for counts in (job.file("raw", place) / COUNTS for place in job.inputs):
                 if counts.exists():
                     counts.rename(counts.with_name(f"run-{number}"))

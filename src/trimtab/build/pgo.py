@@ -211,8 +211,10 @@ def _run_and_merge(
         project.device.fetch(raw)
         lost |= take_lost(raw)
         if _content(raw) == before:
-            silent.append(workload.command)
+            silent.append(workload.subject.command)
     hint = "Training must run a program from {build} that is in scope, and let it exit normally."
+    if any(each.server for each in runs):
+        hint += " With a 'server', only the server's counts are kept."
     if lost:
         hint = loss_warning("PGO", sorted(lost))
     if len(silent) == len(runs):

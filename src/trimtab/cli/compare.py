@@ -21,6 +21,10 @@ def compare(
     in_place: Annotated[
         bool, Parameter(help="Run programs where they are, not from fresh copies.", show_default=False)
     ] = False,
+    ignore_failure: Annotated[
+        bool,
+        Parameter(alias="-i", help="Accept any exit status. A crash is still an error.", show_default=False),
+    ] = False,
     json: options.Json = None,
 ) -> None:
     outputs.check_outputs(json)
@@ -33,6 +37,7 @@ def compare(
         max_seconds=max_seconds,
         timeout=timeout,
         in_place=in_place,
+        ignore_failure=ignore_failure,
         progress=progress,
     )
     for warning in result.warnings:

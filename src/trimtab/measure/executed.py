@@ -29,6 +29,9 @@ class Executed:
     idle: dict[str, str] = field(default_factory=dict)  # by program, what it ran in place of shipped code
     targets: dict[Path, str] = field(default_factory=dict)  # the build's linked files that ran, by place
     outside: set[str] = field(default_factory=set)  # copies of those that ran from outside the build folder
+    # With a server, all of the above is the server's.
+    server_was_idle: bool = False
+    clients: dict[Path, str] = field(default_factory=dict)  # as `targets`, for a load that is on the clock
 
 
 def shipped_files(built: Built) -> dict[str, Path]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trimtab.base.errors import InputError
-from trimtab.base.model.workload import Workload
+from trimtab.base.model.workload import ANY_EXIT_CODE, ONLY_SUCCESS, Workload
 
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _OPERATOR = re.compile(r"(?:^|\s)(\|\|?|&&?|;|\d?>>?|<)")
@@ -33,12 +33,15 @@ def split_command(command: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def parse_commands(
-    commands: Iterable[str | Sequence[str]], cwd: Path, timeout: float
+    commands: Iterable[str | Sequence[str]], cwd: Path, timeout: float, ignore_failure: bool = False
 ) -> list[tuple[str, Workload]]:
     """Each command with its label, which is the command as the user wrote it."""
     if not timeout > 0:
         raise InputError(f"The timeout is {timeout:g}.", "Give a number of seconds above zero.")
-    workloads = [(command, Workload(split_command(command), cwd, timeout=timeout)) for command in commands]
+    codes = ANY_EXIT_CODE if ignore_failure else ONLY_SUCCESS
+    workloads = [
+        (each, Workload(split_command(each), cwd, timeout=timeout, exit_codes=codes)) for each in commands
+    ]
     return [(command if isinstance(command, str) else each.command, each) for command, each in workloads]
 
 

@@ -30,7 +30,7 @@ from trimtab.base.model.device import DevicePlan
 from trimtab.base.model.evaluation import Thresholds
 from trimtab.base.model.profile import Profile
 from trimtab.base.model.timing import TimingLimits
-from trimtab.base.model.workload import Benchmark, Script, Workload
+from trimtab.base.model.workload import DEFAULT_SERVER_TIMEOUT, Benchmark, Script, Server, Workload
 
 FILE_NAME = "trimtab.toml"
 EVERY_TARGET = "all"
@@ -180,10 +180,22 @@ def locate_compiler(compiler: str | None, folder: Path) -> str | None:
 
 
 def _workload(table: RunTable, folder: Path) -> Workload:
-    argv = split_command(table.run)
-    check_placeholders((*argv, *table.env.values(), table.stdin or ""))
+    plain = Workload(split_command(table.run), folder, table.env, table.stdin, table.timeout, table.inputs)
+    workload = replace(plain, server=_server(table), exit_codes=tuple(sorted(set(table.exit_codes))))
+    check_placeholders((workload.text, table.stdin or ""))
     check_variables(table.env)
-    return Workload(argv, folder, table.env, table.stdin, table.timeout, table.inputs)
+    return workload
+
+
+def _server(table: RunTable) -> Server | None:
+    if table.server is None:
+        for key in ("ready", "server_timeout"):
+            if getattr(table, key) is not None:
+                raise InputError(f"A workload has '{key}' but no 'server'.", f"Add one, or remove '{key}'.")
+        return None
+    ready = () if table.ready is None else split_command(table.ready)
+    timeout = table.server_timeout or min(table.timeout, DEFAULT_SERVER_TIMEOUT)
+    return Server(split_command(table.server), ready, timeout, ready[:1] in [("sleep",), ("true",)])
 
 
 def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Benchmark, ...]:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from trimtab.base.model.profile import BASELINE, DEFAULT_PROFILES
 from trimtab.base.model.timing import MIN_ROUNDS, MOST_ROUNDS, TimingLimits
-from trimtab.base.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
+from trimtab.base.model.workload import DEFAULT_TIMEOUT, ONLY_SUCCESS, Metric, ResultFormat
 
 Seconds = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=1)]
@@ -32,6 +32,7 @@ class ProjectTable(Table, frozen=True):
     copy_source: bool | None = None
     jobs: Count | None = None
     build: Command | None = None
+    branch_records: bool = False
 
 
 class WheelTable(Table, frozen=True):
@@ -56,6 +57,10 @@ class RunTable(Table, frozen=True):
     stdin: str | None = None
     timeout: Seconds = DEFAULT_TIMEOUT
     inputs: tuple[str, ...] = ()
+    server: Command | None = None
+    ready: Command | None = None
+    server_timeout: Seconds | None = None
+    exit_codes: Annotated[tuple[Annotated[int, Meta(ge=0, le=255)], ...], Meta(min_length=1)] = ONLY_SUCCESS
 
 
 class BenchmarkTable(RunTable, frozen=True):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from trimtab.base.model.platform import Platform
-from trimtab.base.model.workload import Workload
+from trimtab.base.model.workload import Argv, Workload
 
 PLACEHOLDER = "{runner}"
 
@@ -52,8 +52,12 @@ class Device:
 
 def with_prefix(workload: Workload, prefix: Sequence[str], build: Path | None = None) -> Workload:
     """Before a program of `build`, and wherever a script asks for it."""
-    argv: list[str] = list(prefix) if build and Path(workload.argv[0]).is_relative_to(build) else []
-    for word in workload.argv:
-        argv += prefix if word == PLACEHOLDER else [word.replace(PLACEHOLDER, shlex.join(prefix))]
+
+    def prefixed(command: Argv) -> Argv:
+        argv: list[str] = list(prefix) if build and Path(command[0]).is_relative_to(build) else []
+        for word in command:
+            argv += prefix if word == PLACEHOLDER else [word.replace(PLACEHOLDER, shlex.join(prefix))]
+        return tuple(argv)
+
     env = {name: value.replace(PLACEHOLDER, shlex.join(prefix)) for name, value in workload.env.items()}
-    return replace(workload, argv=tuple(argv), env=env)
+    return replace(workload.with_commands(prefixed), env=env)

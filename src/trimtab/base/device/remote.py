@@ -10,15 +10,17 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from trimtab.base.device.base import Device, with_prefix
+from trimtab.base.device.self_contained import held_server
 from trimtab.base.errors import InputError
 from trimtab.base.model.device import DevicePlan
 from trimtab.base.model.platform import Platform
-from trimtab.base.model.workload import Workload
+from trimtab.base.model.workload import DISCARD_COUNTS, Argv, Workload
 from trimtab.base.process.run import run
 from trimtab.base.store.files import file_digest, write_atomically
 from trimtab.base.store.workdir import Workdir
@@ -60,8 +62,7 @@ class Remote(Device):
             path for path in build.rglob("*.so*") if _LIBRARY.fullmatch(path.name) and path.is_file()
         ]
         self._send([path for path in (*files, *libraries) if self._local_path.match(str(path))], workload.cwd)
-        plain = with_prefix(workload, ())
-        argv = [self._translated(word) for word in plain.argv]
+        plain = with_prefix(workload, ()).with_commands(lambda argv: tuple(map(self._translated, argv)))
         env = {name: self._translated(value) for name, value in plain.env.items()}
         if libraries:
             folders = [*dict.fromkeys(str(self._twin(path.parent)) for path in libraries)]
@@ -70,11 +71,20 @@ class Remote(Device):
             env |= {"GCOV_PREFIX": str(self._top), "LLVM_PROFILE_FILE": f"{self._twin(counts)}/%m.profraw"}
         cwd = self._twin(workload.cwd)
         if not self._plan.shell:
-            return replace(workload, argv=(*self._plan.prefix, *argv), cwd=Path(cwd), env=env)
+            prefixed = plain.with_commands(lambda argv: (*self._plan.prefix, *argv))
+            return replace(prefixed, cwd=Path(cwd), env=env)
+        load_env = env | DISCARD_COUNTS if counts and plain.server else env
+        there = plain.with_commands(partial(self._through_shell, cwd, load_env))
+        if there.server and plain.server and workload.server:
+            held = self._through_shell(cwd, env, held_server(plain.server))
+            server = replace(there.server, argv=held, is_remote=True, label=workload.server.command)
+            there = replace(there, server=server)
+        return replace(there, cwd=self._cwd, env={})
+
+    def _through_shell(self, cwd: PurePosixPath, env: dict[str, str], argv: Argv) -> Argv:
         words = ["env", *(f"{name}={value}" for name, value in env.items()), *argv]
         # With a command after it, the shell lives to pass on a signal as 128 + N. ssh would give 255.
-        line = f"cd {shlex.quote(str(cwd))} && {shlex.join(words)}; exit $?"
-        return replace(workload, argv=(*self._plan.prefix, line), cwd=self._cwd, env={})
+        return (*self._plan.prefix, f"cd {shlex.quote(str(cwd))} && {shlex.join(words)}; exit $?")
 
     def make_folder(self, folder: Path) -> PurePosixPath:
         super().make_folder(folder)

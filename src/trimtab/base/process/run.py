@@ -3,16 +3,19 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
+from trimtab.base.errors import InputError
+from trimtab.base.model.workload import ONLY_SUCCESS, Workload
 from trimtab.base.process.disk import check_disk
 from trimtab.base.process.supervise import Family
 
@@ -26,6 +29,7 @@ NO_OUTER_MAKE: Environment = dict.fromkeys(["MAKEFLAGS", "MFLAGS", "MAKELEVEL"])
 
 _ADJUST: ContextVar[Adjust] = ContextVar("adjust", default=dict)
 _KEPT_BYTES = 64 * 1024
+_LAST_BYTES = 4096
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(
     r"\berror(?:\[E\d+\])?:(?!:)|\bERROR: |: error\b|^CMake Error|^BOLT-ERROR|\*\*\* No rule "
@@ -47,7 +51,10 @@ class Finished:
 
     @property
     def ok(self) -> bool:
-        return self.status == 0 and self.timeout is None
+        return self.exited_with(ONLY_SUCCESS)
+
+    def exited_with(self, exit_codes: Container[int]) -> bool:
+        return self.status in exit_codes and self.timeout is None
 
     @property
     def ending(self) -> str:
@@ -76,13 +83,16 @@ def run(
     stdin: Path | None = None,
     timeout: float | None = None,
     linger: float = 0.0,
+    exit_codes: Container[int] = ONLY_SUCCESS,
+    family: Family | None = None,
 ) -> Finished:
     """Runs `argv` with no shell, appending its output to `log`.
 
-    What it leaves running in the background gets `linger` seconds more, and is then ended.
+    If it exits with one of `exit_codes`, what it leaves in the background gets `linger` seconds more before
+    it is ended. Another thread can end it through `family`.
     """
     words = [str(word) for word in argv]
-    family = Family()
+    family = family or Family()
     with ExitStack() as stack:
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
@@ -110,7 +120,7 @@ def run(
         stack.callback(child.poll)
         with family.waiting(timeout):
             status = child.wait()
-            if linger and status == 0:
+            if linger and status in exit_codes:
                 family.outlasts(linger)
         seconds = time.perf_counter() - started
 
@@ -123,6 +133,29 @@ def run(
         output.seek(start)
         lines = map(plain_text, iter(lambda: output.readline(_KEPT_BYTES), b""))
         return Finished(status, seconds, tail, first_error(lines), timeout if family.timed_out else None)
+
+
+def find_program(workload: Workload) -> str:
+    """The file that a workload starts. Refuses one that could not start."""
+    name = workload.argv[0]
+    is_path = bool(os.path.dirname(name))
+    found = shutil.which(str(workload.cwd / name) if is_path else name, path=workload.env.get("PATH"))
+    if not found:
+        problem = "is not executable" if is_path and (workload.cwd / name).exists() else "was not found"
+        raise InputError(
+            f"The program '{name}' {problem}.",
+            f"Check its name: a path is relative to {workload.cwd}, and a bare name is looked up on PATH.",
+        )
+    if workload.stdin_path and not workload.stdin_path.is_file():
+        raise InputError(f"The input {workload.stdin_path} is not a file.", "Correct 'stdin'.")
+    return str(found)
+
+
+def last_output(path: Path) -> str:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LAST_BYTES))
+        return plain_text(file.read())
+    return ""
 
 
 def environment(changes: Environment) -> dict[str, str]:

@@ -106,20 +106,25 @@ def end_orphans(owner: str) -> None:
     _end(members)
 
 
+def end_descendants() -> None:
+    """It takes less time than `end_orphans` allows the process that calls it."""
+    _end(lambda: psutil.Process().children(recursive=True), _GRACE_SECONDS / 2)
+
+
 def _session_of(pid: int) -> int | None:
     if sys.platform == "win32":
         return None
     return os.getsid(pid)
 
 
-def _end(find: Callable[[], list[psutil.Process]]) -> None:
+def _end(find: Callable[[], list[psutil.Process]], grace: float = _GRACE_SECONDS) -> None:
     # SIGTERM comes first so that a build tool can delete its half-written files.
     for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
         members = find()
         for member in members:
             with suppress(psutil.Error):
                 stop(member)
-        if not members or not _outlast(find, _GRACE_SECONDS):
+        if not members or not _outlast(find, grace):
             return
 
 

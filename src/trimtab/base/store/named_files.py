@@ -12,7 +12,7 @@ from trimtab.base.store.workdir import Workdir
 
 
 def named_files(config: Config, workdir: Workdir, workload: Workload) -> list[Path]:
-    words = [*workload.argv, *workload.env.values(), workload.stdin or ""]
+    words = [*workload.words, *workload.env.values(), workload.stdin or ""]
     # The pieces catch --input=FILE, and the files in a script given to `sh -c`.
     names = {
         piece

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from trimtab.base.errors import InputError
+from trimtab.base.errors import InputError, some_of
 from trimtab.base.model.evaluation import OutputCheck
 from trimtab.base.model.profile import BASELINE
 from trimtab.base.model.timing import MIN_ROUNDS, Comparison, Measurement, TimingLimits, as_emulated
@@ -63,23 +63,32 @@ def try_benchmarks(project: Project, baseline: Built) -> dict[str, float]:
                 raise _on_baseline(benchmark, candidate.failure)
         if problem := vouches_for_nothing(project, baseline, benchmark, ran):
             project.warn(f"The benchmark '{benchmark.name}' vouches for nothing: {problem}")
+        elif ran.clients:
+            clients = some_of(each.name for each in ran.clients)
+            project.warn(
+                f"The load of '{benchmark.name}' runs {clients} from the build, so a change in wall time may "
+                "not be the server's. The cpu metric is the server's alone."
+            )
         seconds[benchmark.name] = 0.0 if problem else candidate.warm_up_seconds
     return {name: each for name, each in seconds.items() if each}
 
 
 def vouches_for_nothing(project: Project, built: Built, benchmark: Benchmark, ran: Executed) -> str | None:
     """Why its times and output say nothing of this build, and what to do."""
+    if ran.server_was_idle:
+        return "its server does no more work under the load than with none. Check where 'run' sends it."
+    subject = "its server" if benchmark.workload.server else "it"
     is_packed = ran.targets and not shipped_files(built)  # what ships is made of these, such as a raw image
     if (ran.vouching or is_packed) and not ran.is_displaced:
         return None
-    if "{build}" not in benchmark.workload.text and not project.builder.workload_environment(
+    if "{build}" not in benchmark.workload.subject.text and not project.builder.workload_environment(
         built.build.path
     ):
-        return "it doesn't mention {build}, so every profile runs the same."
+        return f"{subject} doesn't mention {{build}}, so every profile runs the same."
     if ran.idle:
-        return f"it runs {next(iter(ran.idle.values()))}."
+        return f"{subject} runs {next(iter(ran.idle.values()))}."
     step = "Check it, and 'artifacts' under [project]."
-    return f"it runs no file that ships. {step}" if ran.is_observed else None
+    return f"{subject} runs no file that ships. {step}" if ran.is_observed else None
 
 
 def time_benchmarks(
@@ -158,7 +167,9 @@ def time_benchmark(project: Project, benchmark: Benchmark, plan: TimingPlan, tim
                 else OutputCheck(benchmark.name, "unchecked")
             )
             ran = executed[name]
-            check = msgspec.structs.replace(check, ran=tuple(sorted(ran.shipped)), vouches=bool(ran.vouching))
+            check = msgspec.structs.replace(
+                check, ran=tuple(sorted(ran.shipped)), vouches=bool(ran.vouching) and not ran.server_was_idle
+            )
             found_times = measurements(benchmark.name, benchmark.metric, candidate)
             timings.measurements.setdefault(name, []).extend(found_times)
         timings.outputs.setdefault(name, []).append(check)

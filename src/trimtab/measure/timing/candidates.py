@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from trimtab.base.errors import BuildError, some_of
-from trimtab.base.model.workload import Benchmark
+from trimtab.base.model.workload import Benchmark, Workload
+from trimtab.base.process.stopwatch import Sample
 from trimtab.base.store.files import fresh_copy
 from trimtab.build.build import Built
 from trimtab.build.layouts import Layouts
@@ -14,6 +16,9 @@ from trimtab.build.workloads import on_device
 from trimtab.measure.executed import Executed, executed_by, loads_of
 from trimtab.measure.timing.rounds import Candidate, Rounds
 from trimtab.toolchain.tracer import Trace
+
+_SURELY_LOADED = 0.02  # of the load's time
+_IDLE_MARGIN = 1.5
 
 
 def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candidate:
@@ -27,12 +32,21 @@ def candidate_for(project: Project, built: Built, benchmark: Benchmark) -> Candi
             fresh_copy(path, path)
 
     command = on_device(project, build, workload)
-    return Candidate(built.profile.name, command, build.path, renew if project.device.shares_files else None)
+    renewing = renew if project.device.shares_files else None
+    return Candidate(built.profile.name, command, build.path, renewing, needs_cpu=benchmark.metric == "cpu")
 
 
 def warm_up_watched(project: Project, built: Built, candidate: Candidate, rounds: Rounds) -> Executed:
     """The watched run leaves no record, and a workload that can't bear to be watched gets a plain one."""
-    trial = Candidate(candidate.name, candidate.workload)
+    workload, of_load = candidate.workload, list[Trace]()
+
+    @contextmanager
+    def tracing_apart() -> Iterator[None]:
+        with project.tracer.tracing() as apart:
+            of_load.append(apart)
+            yield
+
+    trial = Candidate(candidate.name, workload, around_load=tracing_apart, needs_cpu=candidate.needs_cpu)
     with project.tracer.tracing() as trace:
         rounds.warm_up(trial, must_pass=False)
     candidate.warm_up_seconds = trial.warm_up_seconds
@@ -41,8 +55,27 @@ def warm_up_watched(project: Project, built: Built, candidate: Candidate, rounds
     elif trial.failure:
         rounds.warm_up(candidate, must_pass=False)
         trace = Trace()
-    workload = candidate.workload
-    return executed_by(project, built, loads_of(project, built, trace, workload.text, workload.env))
+
+    def seen_in(found: Trace, command: Workload) -> Executed:
+        return executed_by(project, built, loads_of(project, built, found, command.text, command.env))
+
+    ran = seen_in(trace, workload.subject)
+    if workload.server and (sample := trial.warm_up or candidate.warm_up):
+        ran.server_was_idle = _was_idle(workload, sample, rounds)
+        if not candidate.needs_cpu:  # the client is on the clock, so its layout's luck must be varied too
+            ran.clients = seen_in(of_load[0] if of_load else Trace(), replace(workload, server=None)).targets
+    return ran
+
+
+def _was_idle(workload: Workload, loaded: Sample, rounds: Rounds) -> bool:
+    """Whether the server does as much with no load. Then the load goes to some other server."""
+    wall, server = loaded.finished.seconds, workload.server
+    if not server or server.is_remote or loaded.misses_children or loaded.cpu > _SURELY_LOADED * wall:
+        return False
+    unloaded = rounds.stopwatch.time(
+        Workload(("sleep", f"{wall:f}"), workload.cwd, workload.env, server=server), {}
+    )
+    return loaded.cpu < _IDLE_MARGIN * unloaded.cpu
 
 
 @contextmanager
@@ -53,13 +86,13 @@ def across_layouts(
 
     def renew(number: int) -> None:
         try:
-            files = layouts.files(ran.targets, number if candidate.has_layouts else 0)
+            files = layouts.files(targets, number if candidate.has_layouts else 0)
         except BuildError as error:  # as when the padding overflows a linker script's region
             files, candidate.has_layouts, candidate.one_layout = shipped, False, error.message
         for place, file in files.items():
             fresh_copy(file, place)
 
-    shipped = dict[Path, Path]()
+    shipped, targets = dict[Path, Path](), ran.targets | ran.clients
     try:
         if not project.device.shares_files:
             raise BuildError("It runs on another machine.")
@@ -67,8 +100,8 @@ def across_layouts(
             raise BuildError(f"It runs a copy from outside the build folder: {some_of(sorted(ran.outside))}.")
         if not ran.targets:
             raise BuildError("It was not seen to run a file that the build links.")
-        layouts.files(ran.targets, 1)
-        shipped = layouts.files(ran.targets, 0)
+        layouts.files(targets, 1)
+        shipped = layouts.files(targets, 0)
     except BuildError as error:
         candidate.one_layout = error.message
     with built.running(built.shipped | shipped):

@@ -12,7 +12,8 @@ from trimtab.base.errors import InputError
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.timing import MIN_ROUNDS, MOST_ROUNDS, CompareResult, TimingLimits
 from trimtab.base.model.workload import Metric, ResultFormat, Workload
-from trimtab.base.process.stopwatch import Stopwatch, find_program
+from trimtab.base.process.run import find_program
+from trimtab.base.process.stopwatch import Stopwatch
 from trimtab.base.store.files import cache_scratch, fresh_copy
 from trimtab.measure.timing.paired import PairedBenchmark, measurements, run_paired, series_name, too_short
 from trimtab.measure.timing.rounds import Candidate, Rounds
@@ -48,7 +49,7 @@ def compare_commands(
     labels = [label for label, _ in commands]
     warnings = []
     with cache_scratch() as scratch, Stopwatch(scratch) as stopwatch, progress.step("timing") as step:
-        rounds = Rounds(stopwatch, format)
+        rounds = Rounds(stopwatch, format, allowing_status="pass --ignore-failure.")
         copyable = copies and len(set(programs)) > 1 and all(map(_can_copy, candidates, programs))
         if copyable and (copied := _from_copies(candidates, programs, scratch, rounds)):
             candidates = copied
@@ -65,6 +66,13 @@ def compare_commands(
         candidate.raise_failure()
         if problem := too_short(candidate):
             warnings.append(f"`{label}` {problem}")
+        if candidate.statuses != {0}:
+            statuses = " or ".join(map(str, sorted(candidate.statuses)))
+            is_odd = candidate.statuses != candidates[0].statuses or len(candidate.statuses) > 1
+            doubt = " The runs ended differently, so they may not have done the same work." * is_odd
+            warnings.append(f"`{label}` exited with status {statuses}, which was ignored.{doubt}")
+        elif candidates[0].statuses != {0}:
+            warnings.append(f"`{label}` succeeds where the baseline fails, so it may not do the same work.")
     return CompareResult(
         baseline=labels[0],
         comparisons=[
@@ -110,6 +118,10 @@ def _from_copies(
         rounds.warm_up(copied[-1], must_pass=False)
         if copied[-1].failure:
             return None
+        if copied[-1].statuses != {0}:  # a failure that is ignored may be the copy's own
+            rounds.warm_up(candidate, must_pass=True)
+            if candidate.statuses != copied[-1].statuses:
+                return None
     return copied
 
 

@@ -27,6 +27,7 @@ class _Seen:
     runs: Counter[str] = field(default_factory=Counter)
     files: dict[str, Path] = field(default_factory=dict)  # the first few distinct ones
     known: dict[str, str] = field(default_factory=dict)  # raw digest: masked digest
+    statuses: Counter[int] = field(default_factory=Counter)
 
 
 class OutputChecker:
@@ -39,9 +40,10 @@ class OutputChecker:
         self._steady: Counter[int] = Counter()  # hashes of the lines that every baseline run printed
         self._line_counts: set[int] = set()
 
-    def record(self, name: str, outputs: Sequence[Path], build: Path) -> None:
+    def record(self, name: str, outputs: Sequence[Path], build: Path, status: int = 0) -> None:
         """Notes one run. `build` is the build folder, whose own path may appear in the output."""
         seen = self._seen.setdefault(name, _Seen())
+        seen.statuses[status] += 1
         raw = digest([file_digest(path) if path.is_file() else None for path in outputs])
         if raw not in seen.known:
             masked = self._scratch / "masked"
@@ -54,6 +56,15 @@ class OutputChecker:
         seen.runs[seen.known[raw]] += 1
 
     def check(self, name: str) -> OutputCheck:
+        """An exit status that the baseline never gave counts as other output."""
+        ours, theirs = self._seen[self._baseline].statuses, self._seen[name].statuses
+        found = self._check_text(name)
+        if found.outcome == "changed" or not (odd := [each for each in theirs if each not in ours]):
+            return found
+        detail = f"it exits with status {odd[0]}, and the baseline with {ours.most_common(1)[0][0]}"
+        return self._blamed(detail, sum(theirs[each] for each in odd), theirs.total(), ours.total())
+
+    def _check_text(self, name: str) -> OutputCheck:
         ours, theirs = self._seen[self._baseline], self._seen[name]
         reference = next(iter(ours.files.values()))
         varies = len(ours.runs) > 1
@@ -72,8 +83,11 @@ class OutputChecker:
 
         detail = self._first_difference(reference, theirs.files[wrong[0]], varies)
         bad, runs = (sum(theirs.runs[key] for key in keys) for keys in (wrong, examined))
+        return self._blamed(detail, bad, runs, ours.runs.total())
+
+    def _blamed(self, detail: str, bad: int, runs: int, baseline_runs: int) -> OutputCheck:
         # Fisher's exact test: the chance that all odd runs fell to this build if the baseline has them too.
-        if bad == runs or math.comb(runs, bad) / math.comb(runs + ours.runs.total(), bad) < _CHANCE:
+        if bad == runs or math.comb(runs, bad) / math.comb(runs + baseline_runs, bad) < _CHANCE:
             return OutputCheck(
                 self._benchmark, "changed", detail if bad == runs else f"in {bad} of {runs} runs, {detail}"
             )

@@ -25,6 +25,7 @@ Pair = tuple[str, str]  # the candidate's name, and its reference's
 
 SHORT_SECONDS = 0.005
 
+_BUSY_SHARE = 0.25
 _LAYOUTS_A_SET = 8
 _COST_ALPHA = 0.01
 _LAYOUT_ALPHA = 0.01  # layouts are few and far from normal, so their interval is never less than 99%
@@ -102,10 +103,31 @@ def series_name(benchmark: str, series: str) -> str:
 
 
 def too_short(candidate: Candidate) -> str | None:
-    """A warning, if starting the process is much of what was timed."""
+    """A warning, if much of what was timed is starting the process, or is not the server's work."""
+    if candidate.workload.server:
+        return _too_light(candidate)
     if WHOLE in candidate.wall and (median := statistics.median(candidate.wall[WHOLE])) < SHORT_SECONDS:
         return f"runs for only {median * 1000:.1f} ms, so start-up is much of its time. Give it more work."
     return None
+
+
+def _too_light(candidate: Candidate) -> str | None:
+    server = candidate.workload.server
+    if WHOLE not in candidate.wall or (server and server.is_remote) or _misses_children(candidate):
+        return None
+    wall, cpu = (statistics.median(each[WHOLE]) for each in (candidate.wall, candidate.cpu))
+    if cpu < SHORT_SECONDS:
+        return f"gives its server only {cpu * 1000:.1f} ms of work. Give it more."
+    if not candidate.needs_cpu and cpu < _BUSY_SHARE * wall:
+        return (
+            f"keeps its server busy for only {cpu / wall:.0%} of the time, so a change in the server "
+            'hardly shows. Use metric = "cpu", or a heavier load.'
+        )
+    return None
+
+
+def _misses_children(candidate: Candidate) -> bool:
+    return any(each.misses_children for each in candidate.samples)
 
 
 def _comparison(
@@ -124,6 +146,8 @@ def _comparison(
         return None
     count, rounds = len(set(layouts or [0])), len(ours)
     is_shown = found.outcome in ("faster", "slower")
+    other_metric: Metric = "cpu" if paired.metric == "wall" else "wall"
+    lacks_cpu = series == WHOLE and any(map(_misses_children, sides))
     return Comparison(
         name=series_name(paired.name, series),
         benchmark=paired.name,
@@ -140,7 +164,7 @@ def _comparison(
         one_layout=next(filter(None, (each.one_layout for each in sides)), None),
         seconds=statistics.median(ours),
         reference_seconds=statistics.median(theirs),
-        other_clock=change(lambda each: each.times(series, "cpu" if paired.metric == "wall" else "wall")),
+        other_clock=None if lacks_cpu else change(lambda each: each.times(series, other_metric)),
         memory=change(lambda each: [max(1, sample.peak_bytes) for sample in each.samples]),
     )
 

@@ -2,12 +2,14 @@
 
 import random
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from trimtab.base.errors import InputError
 from trimtab.base.model.workload import Metric, ResultFormat, Workload
-from trimtab.base.process.stopwatch import Sample, Stopwatch
+from trimtab.base.process.server import ServerError
+from trimtab.base.process.stopwatch import MISSES_CHILDREN, AroundLoad, Sample, Stopwatch
 from trimtab.measure.timing.google_benchmark import read_times
 from trimtab.measure.timing.outputs import OutputChecker
 from trimtab.measure.timing.printed import read_printed
@@ -23,13 +25,17 @@ class Candidate:
     workload: Workload
     build: Path | None = None
     renew: Callable[[int], None] | None = None  # puts fresh copies of its programs in place, given the layout
+    around_load: AroundLoad = nullcontext  # where it has a server
+    needs_cpu: bool = False
     has_layouts: bool = False
     one_layout: str | None = None  # why it has none
     layouts: list[int] = field(default_factory=list)  # of each round
     samples: list[Sample] = field(default_factory=list)
     wall: dict[str, list[float]] = field(default_factory=dict)  # by series
     cpu: dict[str, list[float]] = field(default_factory=dict)
-    warm_up_seconds: float = 0.0
+    warm_up: Sample | None = None
+    warm_up_seconds: float = 0.0  # with those that start and stop a server
+    statuses: set[int] = field(default_factory=set)
     failure: InputError | None = None
     timed_out: bool = False
 
@@ -45,18 +51,23 @@ class Rounds:
     """A candidate that fails is given its `failure`, and runs no more."""
 
     def __init__(
-        self, stopwatch: Stopwatch, format: ResultFormat | None, checker: OutputChecker | None = None
+        self,
+        stopwatch: Stopwatch,
+        format: ResultFormat | None,
+        checker: OutputChecker | None = None,
+        allowing_status: str = "list it in 'exit_codes'.",
     ) -> None:
         self.series: list[str] = []  # known after the first warm-up
-        self._stopwatch = stopwatch
+        self.stopwatch = stopwatch
         self._format = format
         self._checker = checker
+        self._allowing_status = allowing_status
         self._chance = random.Random()
 
     def warm_up(self, candidate: Candidate, *, must_pass: bool) -> None:
         """One run that isn't counted, unless it has had it."""
         if not candidate.warm_up_seconds and not candidate.failure and (ran := self._run(candidate)):
-            candidate.warm_up_seconds = ran[0].finished.seconds
+            candidate.warm_up, candidate.warm_up_seconds = ran[0], ran[0].finished.seconds + ran[0].untimed
         if must_pass:
             candidate.raise_failure()
 
@@ -86,11 +97,15 @@ class Rounds:
         padding = {"TRIMTAB_PAD": "x" * self._chance.randrange(_MOST_PADDING)}
         try:
             before = [_stamp(path) for path in written]
-            sample = self._stopwatch.time(workload, padding)
-            if not sample.finished.ok:
-                candidate.timed_out = bool(sample.finished.timeout)
-                hint = "Raise its timeout." if sample.finished.timeout else "Run it by hand to see why."
-                raise InputError(f"`{workload.command}` {sample.finished.ending.rstrip('.')}.", hint)
+            sample = self.stopwatch.time(workload, padding, around_load=candidate.around_load)
+            if not (finished := sample.finished).exited_with(workload.exit_codes):
+                candidate.timed_out = bool(finished.timeout)
+                hint = "Raise its timeout." if finished.timeout else "Run it by hand to see why."
+                if finished.status >= 0 and not finished.timeout:
+                    hint += " If that status is normal, " + self._allowing_status
+                raise InputError(f"`{workload.command}` {finished.ending.rstrip('.')}.", hint)
+            if sample.misses_children and candidate.needs_cpu and not self._format:
+                raise InputError(MISSES_CHILDREN, 'Or use metric = "wall".')
             for path, stamp in zip(written, before, strict=True):
                 if _stamp(path) == stamp:  # an earlier run's file must not pass for this one's
                     raise InputError(f"`{workload.command}` did not write {path}.", "Check 'outputs'.")
@@ -101,16 +116,18 @@ class Rounds:
             )
         except InputError as error:
             candidate.failure = error
+            candidate.timed_out |= isinstance(error, ServerError) and error.timed_out
             return None
+        candidate.statuses.add(finished.status)
         self.series = self.series or list(times)
         if self._checker and candidate.build:
-            printed = [] if self._format else [self._stopwatch.stdout]
-            self._checker.record(candidate.name, [*printed, *written], candidate.build)
+            printed = [] if self._format else [self.stopwatch.stdout]
+            self._checker.record(candidate.name, [*printed, *written], candidate.build, finished.status)
         return sample, {series: times[series] for series in self.series}
 
     def _reported_times(self, workload: Workload) -> dict[str, tuple[float, float]]:
         try:
-            times = read_times(read_printed(self._stopwatch.stdout), takes_zero=bool(self.series))
+            times = read_times(read_printed(self.stopwatch.stdout), takes_zero=bool(self.series))
         except InputError as error:
             raise InputError(f"`{workload.command}`: {error.message}", error.hint) from None
         if missing := [series for series in self.series if series not in times]:

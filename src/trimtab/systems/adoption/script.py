@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar
 
 from trimtab.base.device.base import PLACEHOLDER
+from trimtab.base.device.self_contained import self_contained
 from trimtab.base.model.profile import Profile
 from trimtab.base.model.workload import Workload
 from trimtab.systems.adoption.patch import Patch
@@ -56,7 +57,7 @@ class ScriptWriter(BuildFileWriter):
         return shell_word(f"{{build}}/{file}", self.placeholders())
 
     def _run(self, workload: Workload) -> str:
-        values = self.placeholders()
+        values, workload = self.placeholders(), self_contained(workload, runs_here=not self.project.prefix)
         words = ["$RUNNER" if each == PLACEHOLDER else shell_word(each, values) for each in workload.argv]
         if workload.argv[0].startswith("{build}") and self.project.prefix:
             suffix = self.project.compiler.platform.program_suffix

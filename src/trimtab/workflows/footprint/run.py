@@ -3,8 +3,7 @@
 from trimtab.base.config.commands import check_placeholders, split_command
 from trimtab.base.config.footprint import footprint_table
 from trimtab.base.model.workload import Workload
-from trimtab.base.process.run import run
-from trimtab.base.process.stopwatch import find_program
+from trimtab.base.process.run import find_program, run
 from trimtab.build.build import Built
 from trimtab.build.project import Project
 from trimtab.build.workloads import on_device

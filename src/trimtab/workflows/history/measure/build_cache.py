@@ -77,7 +77,7 @@ class BuildCache:
         system = machine.system.partition(", kernel")[0]
         if isinstance(part.subject, Benchmark | Script):
             workload = part.subject.workload
-            words += [*(f"{name}={value}" for name, value in workload.env.items()), *workload.argv]
+            words += [*(f"{name}={value}" for name, value in workload.env.items()), *workload.words]
             words += [f"({part.subject.metric} time)"] if isinstance(part.subject, Benchmark) else []
         described = f"{machine.processor}, {machine.cores} cores, {system}"
         if not part.profile:

@@ -56,9 +56,8 @@ def runs_the_same_code(new: BuildCache, base: BuildCache, profile: str, benchmar
 
     def code(built: Built) -> dict[str, str] | None:
         workload = new.project.bind(benchmark.workload, built.build)
-        if not built.build.graph.named_in(workload.argv[0]) or "{build}" in " ".join(
-            benchmark.workload.argv[1:]
-        ):
+        others = " ".join(benchmark.workload.words[1:])
+        if not built.build.graph.named_in(workload.subject.argv[0]) or "{build}" in others:
             return None
         programs = built.build.linked_files(built.build.graph.targets)
         return {

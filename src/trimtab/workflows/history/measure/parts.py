@@ -13,7 +13,7 @@ from trimtab.base.config.profiles import beyond_presets
 from trimtab.base.errors import InputError
 from trimtab.base.model.builds import NO_TRAINING
 from trimtab.base.model.profile import Profile
-from trimtab.base.model.workload import Benchmark, Script
+from trimtab.base.model.workload import ONLY_SUCCESS, Benchmark, Script
 from trimtab.base.store.files import digest
 from trimtab.build.build import lacks_training
 from trimtab.workflows.footprint.cell import cell_folder
@@ -61,7 +61,8 @@ def plan_parts(config: Config, profiles: Sequence[str] = (), *, times: bool = Tr
             project.strip,
         )
         asked = msgspec.json.encode(
-            [subject, more, chosen and build], enc_hook=lambda path: os.path.relpath(path, config.folder)
+            [_subject_as_stored(subject), more, chosen and build],
+            enc_hook=lambda path: os.path.relpath(path, config.folder),
         )
         return Part(name, digest(asked)[:16], profile, subject)
 
@@ -83,6 +84,14 @@ def plan_parts(config: Config, profiles: Sequence[str] = (), *, times: bool = Tr
         asked = [config.footprint.get(key) for key in ("app", "baseline", "provided")]
         parts.append(part(f"footprint/{cell.profile}/{cell.variant}", cell.profile, cell, asked))
     return parts
+
+
+def _subject_as_stored(subject: CellPlan | Benchmark | Script | None) -> object:
+    """Format 1 has no `server` or `exit_codes`, so they stand in the digest only where they are set."""
+    if not isinstance(subject, Benchmark | Script):
+        return subject
+    unset = [("server", None), ("exit_codes", ONLY_SUCCESS)]
+    return vars(subject) | {"workload": dict(e for e in vars(subject.workload).items() if e not in unset)}
 
 
 def _as_stored(profile: Profile) -> dict[str, object]:

@@ -182,7 +182,7 @@ def _script(builds: BuildCache, part: Part, script: Script, taken: Taken) -> Non
     workload = script.workload.bound(build, builds.config.source)
     with Stopwatch(empty_folder(builds.site.work / "script")) as stopwatch, builds.progress.step(part.name):
         finished = stopwatch.time(workload, {"PYTHONDONTWRITEBYTECODE": "1"}).finished
-        if not finished.ok:
+        if not finished.exited_with(workload.exit_codes):
             raise InputError(
                 f"The metric '{script.name}' {finished.ending.rstrip('.')}.", "Run its command by hand."
             )
