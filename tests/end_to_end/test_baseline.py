@@ -90,3 +90,12 @@ def test_a_baseline_that_is_not_optimised_gets_a_warning(project, level, said):
     [warning] = project.build("release").json["warnings"]
     assert "release is not optimised" in warning
     assert said in warning
+
+
+def test_only_the_projects_own_lto_may_leave_bitcode_in_an_archive(project, tmp_path):
+    project.config('[profile.slim]\ncflags = ["-flto"]\n', compiler="gcc", targets=["core"])
+    assert "libcore.a would ship 1 member(s) as bitcode" in project.build("slim", status=1)["slim"]["reason"]
+    project.config(compiler="gcc", targets=["core"], configure=["-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON"])
+    output_of(
+        "gcc", "-flto", project.root / "main.c", project.build("release").shipped("release"), cwd=tmp_path
+    )

@@ -471,11 +471,9 @@ def test_a_dll_keeps_its_exports_and_imports(project):
 
 
 @pytest.mark.sweep
-def test_an_archive_of_bitcode_is_a_loss(project):
+def test_an_archive_of_bitcode_is_never_built_to_ship(project):
     samples.as_clang_cl(project, artifacts=["app", "core.lib"])
-    assert findings(*compared(project, "lto")) == [
-        "core.lib holds bitcode in place of machine code, and only one compiler can link that."
-    ]
+    assert "static library with no machine code" in project.evaluate("lto")["lto"]["reason"]
 
 
 @pytest.mark.sweep

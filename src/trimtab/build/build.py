@@ -24,8 +24,10 @@ from trimtab.toolchain.arguments import chosen_linker
 from trimtab.toolchain.base import PgoStep
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.elf import is_elf, loaded_digest
+from trimtab.toolchain.probe import WITHOUT_LTO
 from trimtab.toolchain.recipe import Recipe
 from trimtab.toolchain.strip import Stripper
+from trimtab.toolchain.tables.bitcode import count_bitcode
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,8 @@ def _run_stages(project: Project, profile: Profile, result: ProfileBuild, traine
         project.warn(warning)
     built = Built(profile, build, result, recipe, bolt)
     products = find_artifacts(project, build)
+    if profile.name != BASELINE and "own-lto" not in project.resolver.facts.traits:
+        _check_machine_code(products)
     bolted = _bolt(project, built, [product.place for product in products], counts) if bolt else None
     if counts:
         assess_training(
@@ -196,6 +200,15 @@ def _compile(
             else f"No linker here folds identical code. For that: apt install {package}"
         )
     return build, recipe
+
+
+def _check_machine_code(products: Sequence[ShippedFile]) -> None:
+    for product in products:
+        if count := count_bitcode(product.place):
+            raise BuildError(
+                f"{product.name} would ship {count} member(s) as bitcode, which only this compiler can link.",
+                f"{WITHOUT_LTO} Or add -ffat-lto-objects where your own flags ask for LTO.",
+            )
 
 
 def _identity(project: Project, built: Built, products: Sequence[ShippedFile]) -> str:

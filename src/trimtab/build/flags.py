@@ -86,7 +86,8 @@ def _baseline_facts(config: Config, baseline: Build, compiler: Compiler) -> Base
     # CUDA's device link passes over an archive that holds any bitcode, and the kernels in it are lost.
     may_archive_kernels = bool(archives) and any(targets[name].cuda_sources for name in scope.inside)
     traits = {
-        "own-lto": links_with_lto(links),
+        "own-lto": links_with_lto(links)
+        or any(links_with_lto(group.arguments) for group in baseline.scoped_compiles),
         "own-cpu": any(_CHOOSES_PROCESSOR.search(word) for word in words),
         "flags-last": baseline.graph.by_file,
         "firmware": is_firmware(compiler.platform, baseline),

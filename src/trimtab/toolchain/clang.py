@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from trimtab.base.model.platform import HOST
 from trimtab.base.model.profile import Profile, Sanitizer
 from trimtab.base.process.run import run
 from trimtab.toolchain.arguments import settings
@@ -24,6 +25,7 @@ from trimtab.toolchain.llvm import (
     merged_counts,
     unmatched_functions,
 )
+from trimtab.toolchain.programs import first_found, versions_on_path
 
 
 class Clang(GnuStyle):
@@ -52,6 +54,9 @@ class Clang(GnuStyle):
 
     def strip_tools(self) -> tuple[Path | None, Path | None]:
         strip, objcopy = self.llvm_tool("llvm-strip"), self.llvm_tool("llvm-objcopy")
+        if self.compiler.style == "macho":  # GNU strip can't read it, and a Mac's own is not GNU's
+            own = "strip" if HOST.system == "macos" else f"{self.compiler.platform.triple}-strip"
+            return strip or first_found([own, "llvm-strip", *versions_on_path("llvm-strip")]), None
         return (strip, objcopy) if strip and objcopy else super().strip_tools()
 
     def sanitizer_link_flags(self, sanitizer: Sanitizer) -> tuple[str, ...]:

@@ -21,7 +21,17 @@ FAMILIES: tuple[Family, ...] = ("clang", "gcc")
 _TITLES = {"clang": "Clang", "gcc": "GCC"}
 # The project's flags that choose a platform or its headers, which trimtab's own small programs must share.
 _PLATFORM_FLAG = re.compile(r"-m32|-mx32|--target=.+|--sysroot=.+|--gcc-toolchain=.+|-Clinker=.+|[-/]imsvc.+")
-_PLATFORM_OPTIONS = ("-target", "--sysroot", "/winsysroot", "/vctoolsdir", "/winsdkdir", "/imsvc", "-imsvc")
+_PLATFORM_OPTIONS = (
+    "-target",
+    "--sysroot",
+    "-isysroot",
+    "-arch",
+    "/winsysroot",
+    "/vctoolsdir",
+    "/winsdkdir",
+    "/imsvc",
+    "-imsvc",
+)
 _CXX_NAMES = {"clang-cl": "clang-cl", "clang": "clang++", "gcc": "g++", "cc": "c++"}
 
 
@@ -105,6 +115,8 @@ def identify(path: Path, project_arguments: Sequence[str] = ()) -> Compiler:
 def _platform_flags(arguments: Sequence[str]) -> tuple[str, ...]:
     found: dict[tuple[str, ...], None] = {}
     for place, word in enumerate(arguments):
+        if word == "-arch" and any(each[0] == word for each in found):
+            continue  # the preprocessor takes only one
         if word in _PLATFORM_OPTIONS:
             found[tuple(arguments[place : place + 2])] = None
         elif _PLATFORM_FLAG.fullmatch(word):

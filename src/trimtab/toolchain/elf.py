@@ -14,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 
 from trimtab.base.errors import BuildError
 from trimtab.base.store.files import file_digest
+from trimtab.toolchain.tables import macho
 
 SWITCHES_SECTION = ".GCC.command.line"
 
@@ -45,9 +46,13 @@ def is_pe(path: Path) -> bool:
     return _magic(path).startswith(b"MZ")
 
 
+def is_macho(path: Path) -> bool:
+    return macho.is_macho(_magic(path))
+
+
 def is_linked(path: Path) -> bool:
-    """A program or a shared library, of either format."""
-    return is_elf(path) or is_pe(path)
+    """A program or a shared library, of any format."""
+    return is_elf(path) or is_pe(path) or is_macho(path)
 
 
 def is_archive(path: Path) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -70,9 +70,13 @@ class Gcc(GnuStyle):
     @cached_property
     def _tools(self) -> dict[str, CompilerTool]:
         package = f"gcc-{self.compiler.major}"
+        gold = self._binutil("ld.gold")
         return {
             "linker": CompilerTool(
-                "ld.gold", "identical-code folding", self._binutil("ld.gold"), "binutils-gold"
+                "ld.gold" if gold else "ld.mold",
+                "identical-code folding",
+                gold or self._binutil("ld.mold"),
+                "mold",
             ),
             "ar": CompilerTool("gcc-ar", "static libraries under LTO", self._paired("gcc-ar"), package),
             "ranlib": CompilerTool(
@@ -90,8 +94,8 @@ class Gcc(GnuStyle):
         return path.resolve() if path.is_absolute() and path.is_file() else None
 
     def install_hint(self, profile: Profile) -> str:
-        if profile.pgo and self.compiler.major < 11:
-            return "PGO needs GCC 11 or later."
+        if profile.pgo and self.compiler.major < 10:
+            return "PGO needs GCC 10 or later."
         return f"apt install gcc-{self.compiler.major} binutils"
 
     def merge_counts(self, raw: Path, counts: Path, log: Path) -> TrainingCoverage:
@@ -99,31 +103,24 @@ class Gcc(GnuStyle):
         files = sorted(counts.rglob("*.gcda"))
         listing = raw / "listing.txt"
         for start in range(0, len(files), _FILES_AT_ONCE):
-            result = run([self.require("counts"), *files[start : start + _FILES_AT_ONCE]], log=listing)
+            result = run([self.require("counts"), "-l", *files[start : start + _FILES_AT_ONCE]], log=listing)
             if not result.ok:
                 raise BuildError(
                     f"gcov-dump could not read what training wrote: {result.complaint}", log=listing
                 )
-        is_reached: dict[str, bool] = {}  # by checksums, since several objects may hold one function
+        totals = Counter[str]()  # by checksums, since several objects may hold one function
         with listing.open(errors="replace") as lines:
-            function = ""
-            for line in lines:
-                function = line.partition("FUNCTION ident=")[2] or function
-                if "COUNTERS arcs" in line:
-                    is_reached[function] = is_reached.get(function, False) or "(all zero)" not in line
+            for _, function, count in _arc_counts(lines):
+                totals[function] += count
         listing.unlink()
-        return TrainingCoverage(len(is_reached), sum(is_reached.values()))
+        return TrainingCoverage(len(totals), len(+totals))
 
     def function_counts(self, counts: Path, listing: Path) -> Counter[tuple[str, str]]:
         """GCC knows a function by a number, so each goes by its object's name."""
-        found, function, is_arcs = Counter[tuple[str, str]](), "", False
-        for line in output_lines([self.require("counts"), "-l"], sorted(counts.rglob("*.gcda")), listing):
-            file, _, text = line.partition(".gcda:")
-            if values := re.fullmatch(r"\s+\d+: ([\d ]+)\s*", text):
-                name = f"functions of {re.split('[/#]', file)[-1]}"
-                found[name, function] += sum(map(int, values[1].split())) * is_arcs
-            else:
-                function, is_arcs = text.partition("FUNCTION ident=")[2] or function, "COUNTERS arcs" in text
+        found = Counter[tuple[str, str]]()
+        lines = output_lines([self.require("counts"), "-l"], sorted(counts.rglob("*.gcda")), listing)
+        for file, function, count in _arc_counts(lines):
+            found[f"functions of {re.split('[/#]', file)[-1]}", function] += count
         return found
 
     def count_functions(self, objects: Mapping[Path, str], linked: Sequence[Path], listing: Path) -> int:
@@ -148,4 +145,15 @@ class Gcc(GnuStyle):
         return found
 
     def shows_lto(self, recorded: str) -> bool:
-        return recorded.startswith("GNU GIMPLE")
+        return recorded.startswith("GNU GIMPLE") or recorded == "-fltrans"  # GCC 10 has a line for each flag
+
+
+def _arc_counts(listing: Iterable[str]) -> Iterator[tuple[str, str, int]]:
+    """For each row of counts from `gcov-dump -l`: its file, its function and its sum."""
+    function, is_arcs = "", False
+    for line in listing:
+        file, _, text = line.partition(".gcda:")
+        if not (values := re.fullmatch(r"\s+\d+: ([\d ]+)\s*", text)):
+            function, is_arcs = text.partition("FUNCTION ident=")[2] or function, "COUNTERS arcs" in text
+        elif is_arcs:
+            yield file, function, sum(map(int, values[1].split()))

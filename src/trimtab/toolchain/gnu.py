@@ -12,9 +12,14 @@ from trimtab.toolchain.base import (
 from trimtab.toolchain.flush import compile_object
 
 C_PROBE = {
-    "main.c": "int twice(int);\nvolatile int one = 1;\nint main(void) { return twice(one) != 2; }\n",
-    "part.c": "int twice(int number) { return 2 * number; }\n",
+    "main.c": "int twice(int), doubled(int);\nvolatile int one = 1;\n"
+    "int main(void) { return twice(one) + doubled(one) != 4; }\n",
+    # Twins for the linker to fold, which GCC must neither merge nor inline.
+    "part.c": "#ifdef __clang__\n#define APART\n#else\n#define APART __attribute__((noipa))\n#endif\n"
+    "APART int twice(int number) { return 2 * number; }\n"
+    "APART int doubled(int number) { return 2 * number; }\n",
 }
+TWINS = ("twice", "doubled")
 
 
 class GnuStyle(Toolchain):

@@ -80,7 +80,7 @@ _ALL = (
             Spelling(("off",), "cl", "/GL-"),
             Spelling(("full",), "gcc", "-flto=auto", "-flto=auto"),
             Spelling(_LTO, "clang", "-flto={value}", "-flto={value}"),
-            Spelling(_LTO, "clang fat", "-ffat-lto-objects", "-ffat-lto-objects"),
+            Spelling(_LTO, "clang fat !macho", "-ffat-lto-objects", "-ffat-lto-objects"),
             Spelling(("full",), "gcc fat", "-ffat-lto-objects"),
             Spelling(("full",), "gcc elf judged", link="-frecord-gcc-switches"),  # it makes the code then
             # lld reads bitcode unasked. Other linkers load LLVM's plugin only when they are told to.
@@ -286,6 +286,7 @@ _ALL = (
         ),
         conflicts=(Conflict(_FOLDING, "bfd", "GNU ld can't fold identical code."),),
         costs={"all": "identity"},
+        installs={"safe": "It needs lld or gold, or for GCC a newer mold than 1.10."},
     ),
     Knob(
         "merge_strings",

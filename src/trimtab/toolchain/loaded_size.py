@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from trimtab.toolchain.tables import elf, pe
+from trimtab.toolchain.tables import elf, macho, pe
 from trimtab.toolchain.tables.contents import DAMAGED, Contents, has_members, mapped, members
 
 _PADDING = ".relro_padding"  # lld and mold fill the last read-only page with it
@@ -36,6 +36,11 @@ def _size(data: Contents, *, is_member: bool = False) -> LoadedSize:
     with suppress(*DAMAGED):
         if data[:4] == elf.MAGIC:
             return _sum(_elf_parts(elf.ElfTables(data)))
+        if macho.is_macho(data):
+            return _sum(
+                LoadedSize(each.size * (not each.is_zero_filled), each.size * each.is_writable)
+                for each in macho.loaded_sections(data)
+            )
         if data[:2] == pe.MAGIC or (is_member and pe.is_coff(data)):
             return _sum(_pe_parts(pe.PeTables(data)))
     return LoadedSize(len(data), 0)
@@ -66,7 +71,7 @@ def _linked_members(wheel: Path) -> Iterator[bytes]:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
-                if (start := file.read(4)).startswith((elf.MAGIC, pe.MAGIC)):
+                if (start := file.read(8)).startswith((elf.MAGIC, pe.MAGIC)) or macho.is_macho(start):
                     yield start + file.read()
 
 

@@ -14,15 +14,18 @@ from trimtab.base.store.files import digest, empty_folder
 from trimtab.toolchain.base import PgoStep, Toolchain
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import compiler_stamp
-from trimtab.toolchain.elf import is_elf
-from trimtab.toolchain.knob import InFile
+from trimtab.toolchain.elf import function_extents, is_elf
+from trimtab.toolchain.gnu import TWINS
+from trimtab.toolchain.knob import InFile, holds
 from trimtab.toolchain.knobs import KNOBS
 from trimtab.toolchain.probe_cache import ProbeCache
 from trimtab.toolchain.programs import TOOL_TIMEOUT, stamp, which
 from trimtab.toolchain.recipe import BaselineFacts, with_linkers
+from trimtab.toolchain.tables.bitcode import is_bitcode
 
 # Removed from an instrumented program's environment, since they would send its counts somewhere else.
 COUNT_REDIRECTS: Environment = dict.fromkeys(["LLVM_PROFILE_FILE", "GCOV_PREFIX", "GCOV_PREFIX_STRIP"])
+WITHOUT_LTO = 'Use size-nolto, or set lto = "off" in the knobs of the profile.'
 
 
 def bare(profile: Profile) -> Profile:
@@ -77,6 +80,8 @@ def _working_knobs(
         toolchain.require("counts")
     while len(facts.probe_flags) > 1 and problem_with(Profile("probe")):
         facts = replace(facts, probe_flags=facts.probe_flags[1:])
+    if "icf" in profile.best_effort and "linker" in profile.knobs:
+        variants.append(variants[0].without("icf"))
     for variant in variants:
         if not (problem := problem_with(variant)):
             return variant.knobs
@@ -125,6 +130,18 @@ def _try_profile(
         device.make_folder(step.counts)
     linker = None if "linker" in recipe.knobs or facts.probe_flags else facts.linker
     program = _build(toolchain, next(iter(facts.probe_flags), Flags()) + recipe.flags, linker, folder)
+    objects = [*folder.glob("part.o"), *folder.glob("part.obj")]
+    if holds("fat !own-lto", facts.traits) and any(is_bitcode(each.read_bytes()) for each in objects):
+        raise ToolMissingError(
+            f"Under LTO, {toolchain.compiler.title} would leave a static library with no machine code, "
+            "which only it could link.",
+            WITHOUT_LTO + " Clang 19 keeps both forms in ELF files." * (toolchain.compiler.style == "elf"),
+        )
+    if toolchain.compiler.family == "gcc" and (
+        recipe.knobs.get("icf"),
+        recipe.knobs.get("linker", linker),
+    ) == ("safe", "mold"):
+        _check_folding(program)
     for claim, shown in file_evidence(recipe.knobs, [program]):  # a linker only warns of a -z that it lacks
         if False in shown.values():
             raise BuildError(f"its program doesn't show {claim}")
@@ -141,6 +158,13 @@ def _try_profile(
         _start(_build(toolchain, toolchain.recipe(profile, facts, step).flags, linker, folder), device, raw)
         if not toolchain.merge_recounts(step, empty_folder(folder / "recounts"), folder / "log").reached:
             raise BuildError("its program wrote no counts after inlining")
+
+
+def _check_folding(program: Path) -> None:
+    """An older mold takes --icf=safe, and then folds only Clang's objects."""
+    places = {place for name, place in function_extents(program).items() if name.partition(".")[0] in TWINS}
+    if len(places) > 1:
+        raise BuildError("this mold can't tell which of GCC's functions are safe to fold")
 
 
 def file_evidence(

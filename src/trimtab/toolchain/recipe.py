@@ -96,10 +96,11 @@ def _usual_linkers(profile: Profile, dialect: Dialect, facts: BaselineFacts) -> 
         return [None, "lld"] if dialect.compiler == "clang" and profile.uses_lto else [None]
     folds = profile.knobs.get("icf", "off") != "off"
     if dialect.compiler == "clang":
-        return ["lld", "gold", None] if folds else ["lld", None] if profile.uses_lto else [None]
+        return ["lld", "gold", "mold", None] if folds else ["lld", None] if profile.uses_lto else [None]
     if dialect.compiler == "gcc":
         usual = "bfd" if profile.uses_lto and facts.linker == "lld" else None
-        return ["gold", usual] if folds else [usual]
+        folding = ["mold", "gold"] if facts.linker == "mold" else ["gold", "mold"]
+        return [*folding, usual] if folds else [usual]
     return [None]
 
 

@@ -13,12 +13,16 @@ from trimtab.toolchain.elf import (
     build_id_note,
     is_archive,
     is_elf,
+    is_macho,
     is_pe,
     loaded_digest,
     read_facts,
 )
 from trimtab.toolchain.loaded_size import loaded_size
 from trimtab.toolchain.programs import which
+from trimtab.toolchain.tables import macho
+from trimtab.toolchain.tables.bitcode import count_bitcode
+from trimtab.toolchain.tables.contents import mapped
 
 _DEBUG_LINK = ".gnu_debuglink"
 _OURS = f"--remove-section={SWITCHES_SECTION}"
@@ -29,15 +33,20 @@ _LTO_SECTIONS = (".gnu.lto_*", ".gnu.debuglto_*", ".rela.gnu.debuglto_*", ".llvm
 @dataclass(frozen=True)
 class Stripper:
     strip: Path
-    objcopy: Path
+    objcopy: Path | None  # None for Mach-O, which needs none
     takes_pe: bool = False  # MinGW keeps symbols in the file. Microsoft's linkers never do.
 
     @staticmethod
     def of(toolchain: Toolchain) -> "Stripper":
-        strip, objcopy = toolchain.strip_tools()
+        compiler, (strip, objcopy) = toolchain.compiler, toolchain.strip_tools()
+        if compiler.platform.system == "macos":
+            if not strip:
+                raise ToolMissingError(
+                    "No strip for Mach-O was found.", "Install Xcode's command line tools, or llvm-strip."
+                )
+            return Stripper(strip, None)
         if not (strip and objcopy):
             raise ToolMissingError("strip and objcopy were not found.", "Install them: apt install binutils")
-        compiler = toolchain.compiler
         return Stripper(
             strip, objcopy, compiler.style == "mingw" or compiler.platform.triple.endswith("windows-gnu")
         )
@@ -46,7 +55,11 @@ class Stripper:
         """Returns the file beside it that keeps its symbols, if it was stripped of them."""
         shipped.parent.mkdir(parents=True, exist_ok=True)
         debug = None
-        if is_archive(linked) and linked.suffix != ".lib":
+        if count_bitcode(linked):  # the project's own LTO, without which nothing would be left
+            shutil.copyfile(linked, shipped)
+        elif not self.objcopy:
+            debug = self._ship_macho(linked, shipped, log, strip=strip)
+        elif is_archive(linked) and linked.suffix != ".lib":
             removed = [f"--remove-section={name}" for name in _LTO_SECTIONS]
             _run([self.objcopy, *(["--strip-debug"] if strip else []), _OURS, *removed, linked, shipped], log)
         elif is_elf(linked) and loaded_size(linked).loaded:  # GNU strip refuses what a linker has emptied
@@ -61,7 +74,20 @@ class Stripper:
             debug.chmod(0o644)
         return debug
 
+    def _ship_macho(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> Path | None:
+        if not (strip and (is_macho(linked) or is_archive(linked))):
+            shutil.copyfile(linked, shipped)
+            return None
+        if is_archive(linked):
+            _run([self.strip, "-S", linked, "-o", shipped], log)
+            return None
+        with mapped(linked) as data:
+            only_locals = [] if macho.is_program(data) else ["-S", "-x"]  # a library's users link to the rest
+        _run([self.strip, *only_locals, linked, "-o", shipped], log)
+        return shutil.copyfile(linked, _debug_file(shipped))
+
     def _ship_elf(self, linked: Path, shipped: Path, log: Path, *, strip: bool) -> Path | None:
+        assert self.objcopy
         debug = _debug_file(shipped) if strip else None
         if debug:
             _run([self.strip, _OURS, linked, "-o", shipped], log)
@@ -76,6 +102,7 @@ class Stripper:
         return debug
 
     def _keep_symbols(self, linked: Path, shipped: Path, debug: Path, log: Path) -> None:
+        assert self.objcopy
         facts = read_facts(linked)
         if MARK_SECTION in facts.sections:  # llvm-objcopy 19 can crash on BOLT's output
             shutil.copyfile(linked, debug)

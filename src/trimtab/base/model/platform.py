@@ -11,7 +11,7 @@ System = Literal["linux", "windows", "macos", "other"]
 _SYSTEMS: dict[System, tuple[str, ...]] = {
     "linux": ("linux",),
     "windows": ("windows", "mingw", "win32"),
-    "macos": ("darwin", "macos"),
+    "macos": ("darwin", "macos", "-apple-"),
 }
 _BARE_METAL = re.compile(r"(?!.*bsd)(.*-)?(none|elf|eabi|eabihf|avr|msp430)(-.*)?")
 _PROCESSORS = {"amd64": "x86_64", "arm64": "aarch64", **dict.fromkeys(["i386", "i586", "i686"], "x86")}

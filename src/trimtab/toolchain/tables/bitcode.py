@@ -2,8 +2,10 @@
 
 import re
 import struct
+from contextlib import suppress
+from pathlib import Path
 
-from trimtab.toolchain.tables.contents import Contents
+from trimtab.toolchain.tables.contents import DAMAGED, Contents, has_members, mapped, members
 
 MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # LLVM's, bare and wrapped
 GCC_SLIM = b"__gnu_lto_slim\0"  # GCC's mark on an object with no machine code
@@ -13,6 +15,13 @@ _STRING_TABLE = 23
 
 def is_bitcode(data: Contents) -> bool:
     return data[:4] in MAGICS or data.find(b"\0" + GCC_SLIM, 0) >= 0
+
+
+def count_bitcode(archive: Path) -> int:
+    """Its members that have no machine code. 0 for a file that is no archive."""
+    with suppress(*DAMAGED, FileNotFoundError), mapped(archive) as data:
+        return sum(map(is_bitcode, members(data, archive.parent))) if has_members(data) else 0
+    return 0
 
 
 def has_function(data: Contents, name: str) -> bool:
