@@ -1,5 +1,6 @@
 """Trains BOLT on the linked files, and rewrites them."""
 
+import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from trimtab.base.store.files import digest, empty_folder, fresh_copy
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.build.workloads import flush_library, loss_warning, run_training, training_key, training_runs
-from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, Bolt
+from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, Bolt, branch_recorder
 from trimtab.toolchain.elf import read_facts
 from trimtab.toolchain.flush import BOLT_COUNTS, take_lost
 from trimtab.toolchain.programs import stamp
@@ -62,7 +63,8 @@ def bolt_stage(job: BoltJob, files: list[Path], saved: SavedSamples | None) -> t
 
     def key() -> str:
         training = (saved.folder, saved.lost) if saved else training_key(project, build)
-        return digest(build.fingerprint, files, job.options, job.exclude, stamp(job.bolt.tool), training)
+        tools = stamp(job.bolt.tool), project.config.project.branch_records
+        return digest(build.fingerprint, files, job.options, job.exclude, tools, training)
 
     bolted = project.inputs.load(build.stages, "bolt", key(), Bolted)
     cached = bolted is not None and all(path.exists() for path in bolted.outputs(build).values())
@@ -85,14 +87,14 @@ def apply_bolt(job: BoltJob, saved: SavedSamples | None = None) -> Bolted:
     started = time.perf_counter()
     skipped: dict[Path, tuple[str, ...]] = {}
     sampling: Sampling = "saved"
-    lost = saved.lost if saved else ()
+    lost, wants_records = saved.lost if saved else (), job.project.config.project.branch_records
     for place in job.inputs:
         job.file("samples", place).parent.mkdir(parents=True, exist_ok=True)
     if saved:
         for place in job.inputs:
             if (saved.folder / job.name(place)).is_file():
                 fresh_copy(saved.folder / job.name(place), job.file("samples", place))
-    elif _record_branches(job):
+    elif wants_records and _record_branches(job):
         sampling = "branch-records"
     else:
         sampling = "instrumentation"
@@ -104,6 +106,8 @@ def apply_bolt(job: BoltJob, saved: SavedSamples | None = None) -> Bolted:
             skipped = _instrument_and_train(job, watched=True)  # it may be static, and leave by _exit
 
     files, warnings, untrained = [], [], []
+    if wants_records and sampling == "instrumentation":
+        warnings.append("perf gave no branch records here, so BOLT was trained by instrumentation.")
     for place, linked in job.inputs.items():
         samples, output, name = job.file("samples", place), job.file("out", place), job.name(place)
         rewrite = samples.exists() and job.bolt.optimise(
@@ -160,13 +164,13 @@ def _instrument_and_train(job: BoltJob, *, watched: bool) -> dict[Path, tuple[st
 
 def _record_branches(job: BoltJob) -> bool:
     """Returns False, for instrumentation to take over, if the processor or perf gives no samples."""
-    recorder = job.bolt.branch_recorder(job.folder) if job.project.device.is_native else None
-    if not recorder:
+    if not (job.project.device.is_native and job.bolt.can_record_branches(job.folder)):
         return False
     with job.build.holding(job.inputs):
         for number, workload in enumerate(training_runs(job.project, job.build)):
             records = job.folder / f"{number}.perf"
-            run_training(job.project, job.build, workload, job.log, prefix=[*recorder, "-o", records, "--"])
+            recorder = branch_recorder(records, workload.env.get("PATH", os.environ.get("PATH", os.defpath)))
+            run_training(job.project, job.build, workload, job.log, prefix=recorder)
             for place, linked in job.inputs.items():
                 job.bolt.convert_records(
                     linked, records, job.file("branches", place) / f"{number}.fdata", job.log

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.process.run import run
 from trimtab.toolchain.compiler import Compiler
-from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, versions_on_path, which
+from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, version_of, versions_on_path, which
 
 INSTRUMENT = ("-instrument", "-no-huge-pages")
 COUNTS = "counts"  # the file that a watched program writes, over any earlier one
@@ -19,6 +19,9 @@ INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
 
 _DEBUG_INFO = "-update-debug-sections"
 _BRANCH_RECORDS = ("record", "--quiet", "--no-buildid-cache", "-e", "cycles:u", "-j", "any,u")
+# perf puts its own folders first on PATH, /usr/bin among them.
+_WITH_PATH = ("/bin/sh", "-c", 'PATH=$1; shift; exec "$@"', "sh")
+_SAFE_STRIP = 19  # llvm-strip 14 and 16 corrupt BOLT's output
 # A process of BOLT's own writes the counts, within a second of the run's end, however the program left.
 _WATCHER = (
     "-instrumentation-sleep-time=3600",
@@ -37,6 +40,21 @@ def sampled_functions(samples: Path) -> set[str]:
     """By BOLT's own names. A record starts with 1 where a symbol follows, or 2 for a local one."""
     with samples.open(errors="replace") as records:
         return {found[1].replace("\\ ", " ") for line in records if (found := _SAMPLED.match(line))}
+
+
+def branch_recorder(records: Path, search_path: str) -> tuple[str, ...]:
+    """A prefix for a command, which gets `search_path` as its PATH."""
+    return (str(which("perf")), *_BRANCH_RECORDS, "-o", str(records), "--", *_WITH_PATH, search_path)
+
+
+def _installed(name: str, preferred: Path | None) -> list[Path]:
+    return [*filter(None, [preferred and which(preferred), *versions_on_path(name), which(name)])]
+
+
+def _major(tool: Path) -> int:
+    """By its name, or else by asking it."""
+    number = re.search(r"-(\d+)$", tool.name) or re.match(r"(\d+)", version_of(tool))
+    return int(number[1]) if number else 0
 
 
 @dataclass(frozen=True)
@@ -58,24 +76,28 @@ class Bolt:
 
     @staticmethod
     def find(compiler: Compiler, *, newest: bool = False) -> "Bolt":
-        """Any BOLT takes any compiler's output. The compiler's own, or the newest, is tried first."""
+        """Any BOLT takes any compiler's output. The newest is taken, but for a Clang that has its own."""
         if sys.platform != "linux":
             raise ToolMissingError("BOLT works on Linux only.", "Leave out the bolt profile.")
         if compiler.platform.system != "linux":
             raise ToolMissingError(
                 f"BOLT can't take programs for {compiler.platform.triple}.", "Leave out the bolt profile."
             )
-        beside = compiler.path.resolve().with_name("llvm-bolt")
-        numbered = versions_on_path("llvm-bolt")
-        newer = [each for each in numbered if newest and int(each.name.rpartition("-")[2]) > compiler.major]
-        found = first_found([*newer, beside, f"llvm-bolt-{compiler.major}", *numbered, "llvm-bolt"])
+        own = None
+        if compiler.family == "clang":  # another compiler's version says nothing of LLVM's
+            own = first_found([compiler.path.resolve().with_name("llvm-bolt"), f"llvm-bolt-{compiler.major}"])
+        found = own if own and not newest else max(_installed("llvm-bolt", own), key=_major, default=None)
         if not found:
             raise ToolMissingError("llvm-bolt was not found.", INSTALL_HINT)
         tool = found.resolve()  # only from its real path does it find its runtime library
 
         def companion(name: str) -> Path:
-            if path := first_found([tool.with_name(name), name, *versions_on_path(name)]):
-                return path
+            """The one beside BOLT, unless a later one is safer."""
+            if installed := _installed(name, tool.with_name(name)):
+                if name == "merge-fdata":
+                    return installed[0]
+                is_safe = (each for each in installed if _major(each) >= _SAFE_STRIP)
+                return next(is_safe, None) or max(installed, key=_major)
             raise ToolMissingError(f"BOLT needs {name}, which was not found.", INSTALL_HINT)
 
         return Bolt(tool, companion("merge-fdata"), companion("llvm-strip"), companion("llvm-objcopy"))
@@ -88,14 +110,10 @@ class Bolt:
         options = [f"-instrumentation-file={samples / COUNTS}", *naming]
         return self._rewrite(linked, output, [*INSTRUMENT, *options], (), log)[1]
 
-    def branch_recorder(self, scratch: Path) -> tuple[str, ...] | None:
-        """A command prefix, to be followed by `-o FILE --`, if this processor records branches."""
-        perf = which("perf")
-        if not perf or not which(self.tool.with_name("perf2bolt")):
-            return None
-        prefix = (str(perf), *_BRANCH_RECORDS)
-        works = run([*prefix, "-o", scratch / "probe.data", "--", "true"], timeout=TOOL_TIMEOUT).ok
-        return prefix if works else None
+    def can_record_branches(self, scratch: Path) -> bool:
+        if not (which("perf") and which(self.tool.with_name("perf2bolt"))):
+            return False
+        return run([*branch_recorder(scratch / "probe.data", os.defpath), "true"], timeout=TOOL_TIMEOUT).ok
 
     def convert_records(self, linked: Path, records: Path, output: Path, log: Path) -> bool:
         output.parent.mkdir(parents=True, exist_ok=True)
