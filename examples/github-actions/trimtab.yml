@@ -7,8 +7,8 @@ on:
     branches: [main]
 
 env:
-  # Where pip gets trimtab: the address of its repository, pinned, as git+https://...@COMMIT.
-  TRIMTAB: ${{ vars.TRIMTAB }}
+  # Fill in where pip gets trimtab. It must stand here, since a fork's pull request gets no variables or secrets.
+  TRIMTAB: git+https://HOST/OWNER/trimtab@COMMIT
 
 jobs:
   check:
@@ -33,9 +33,18 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.number }}
+          MARK: <!-- trimtab history check -->
+        # Every workflow comments as the same user, so ours is known by its first line.
         run: |
-          gh pr comment "$NUMBER" --body-file .trimtab/history/check.md --edit-last ||
-            gh pr comment "$NUMBER" --body-file .trimtab/history/check.md
+          issues="repos/$GITHUB_REPOSITORY/issues" body="$RUNNER_TEMP/comment.md"
+          { echo "$MARK"; cat .trimtab/history/check.md; } >"$body"
+          ids=$(gh api --paginate "$issues/$NUMBER/comments" --jq \
+            '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARK))) | .id')
+          if [ -n "$ids" ]; then
+            gh api --silent --method PATCH "$issues/comments/${ids##*[!0-9]}" --field "body=@$body"
+          else
+            gh api --silent --method POST "$issues/$NUMBER/comments" --field "body=@$body"
+          fi
 
   record:
     if: github.event_name == 'push'

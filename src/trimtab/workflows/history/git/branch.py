@@ -4,8 +4,10 @@ import hashlib
 import random
 import tempfile
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from secrets import token_hex
 
@@ -22,6 +24,9 @@ VERSION = 1
 LARGEST_RECORD = 64 << 20
 
 _MARKER = "trimtab-history.json"
+# GitHub refuses a file over 100 MiB, and a push over 2 GiB. A larger blob is kept as pieces/NAME/0, 1 and so
+# on, which a release that knows only blobs/ passes over.
+_LARGEST_FILE, _LARGEST_PUSH = 100_000_000, 1 << 30
 _TRIES = 8
 _RECORDS_AT_ONCE, _BLOBS_AT_ONCE = 5000, 20
 
@@ -34,7 +39,7 @@ class _BranchMarker(msgspec.Struct):
 class _BranchContents:
     tip: str | None
     records: dict[str, Record]  # by path
-    blobs: dict[str, str]  # git's id, by name
+    blobs: dict[str, list[str]]  # git's ids of its pieces, by name
 
 
 @dataclass(frozen=True)
@@ -56,15 +61,28 @@ class Branch:
         if not theirs.tip:
             return Upkeep(warnings=[f"There is no branch {self.name} yet, so nothing was pulled."])
         names = blobs_to_send(theirs.blobs, store.blob_sizes(), binaries=True)
-        contents = self._read([theirs.blobs[name] for name in names], _BLOBS_AT_ONCE)
-        return merge(store, theirs.records.values(), zip(names, contents, strict=True))
+        pieces = self._read([id for name in names for id in theirs.blobs[name]], _BLOBS_AT_ONCE)
+        blobs = ((name, b"".join(islice(pieces, len(theirs.blobs[name])))) for name in names)
+        return merge(store, theirs.records.values(), blobs)
 
     def push(self, store: Store, *, binaries: bool) -> Upkeep:
+        """In as many pushes as the size needs. The records go last, so that none lacks its files."""
+        theirs, sizes, total = self._fetch(), store.blob_sizes(), Upkeep()
+        batches = _batches(blobs_to_send(sizes, theirs.blobs, binaries), sizes)
+        for batch in batches:
+            sent = self._push(store, theirs, batch, with_records=batch is batches[-1])
+            total.records += sent.records
+            total.blobs += sent.blobs
+            total.bytes += sent.bytes
+            theirs = theirs if batch is batches[-1] else self._fetch()
+        return total
+
+    def _push(self, store: Store, theirs: _BranchContents, blobs: list[str], *, with_records: bool) -> Upkeep:
         """If another job pushes first, it starts again from there. Nothing is forced."""
-        theirs = self._fetch()
         for attempt in range(_TRIES):
-            records = [each for each in store.records() if outranks(each, theirs.records.get(_path(each)))]
-            names = blobs_to_send(store.blob_sizes(), theirs.blobs, binaries)
+            ours = store.records() if with_records else ()
+            records = [each for each in ours if outranks(each, theirs.records.get(_path(each)))]
+            names = [name for name in blobs if name not in theirs.blobs]
             sent = Upkeep(records=len(records), blobs=len(names))
             if not (records or names):
                 return sent
@@ -117,22 +135,22 @@ class Branch:
             raise InputError(
                 f"The branch {self.name} is damaged: {error}.", "Revert the commit that did it."
             ) from None
-        return _BranchContents(
-            tip, records, {path.rpartition("/")[2]: id for path, id in files.items() if path[:6] == "blobs/"}
-        )
+        return _BranchContents(tip, records, _blobs_among(files))
 
     def _list(self, tip: str) -> dict[str, str]:
         """Git's id of each file, by path."""
-        files = {}
+        files, sizes = {}, Counter[str]()
         for entry in git(self.root, "ls-tree", "-r", "-z", "--long", tip).split(b"\0")[:-1]:
             about, _, path = entry.decode(errors="replace").partition("\t")
             _, kind, id, size = about.split()
             if kind != "blob":
                 continue
             most = LARGEST_RECORD if path == _MARKER or path.startswith("records/") else LARGEST
-            if int(size) > most:
+            whole = "/".join(path.split("/")[:2]) if path.startswith("pieces/") else path
+            sizes[whole] += int(size)
+            if sizes[whole] > most:
                 raise InputError(
-                    f"{path} on the branch {self.name} is over the limit of {most:,} bytes.",
+                    f"{whole} on the branch {self.name} is over the limit of {most:,} bytes.",
                     "Name another branch, or revert the commit that added it.",
                 )
             files[path] = id
@@ -178,5 +196,28 @@ def _files(store: Store, records: Sequence[Record], blobs: Sequence[str]) -> Ite
     yield _MARKER, msgspec.json.encode(_BranchMarker(VERSION))
     yield from ((_path(record), msgspec.json.encode(record)) for record in records)
     for name in blobs:
-        if (data := store.blob(name)) is not None:
+        if (data := store.blob(name)) is None:
+            continue
+        if len(data) <= _LARGEST_FILE:
             yield f"blobs/{name[-2:]}/{name}", data
+        else:
+            for number, start in enumerate(range(0, len(data), _LARGEST_FILE)):
+                yield f"pieces/{name}/{number}", data[start : start + _LARGEST_FILE]
+
+
+def _blobs_among(files: dict[str, str]) -> dict[str, list[str]]:
+    pieces = defaultdict(list)
+    for path in sorted(files, key=lambda each: (len(each), each)):  # 9 comes before 10
+        if path.startswith("pieces/"):
+            pieces[path.split("/")[1]].append(files[path])
+    return pieces | {path.rpartition("/")[2]: [id] for path, id in files.items() if path.startswith("blobs/")}
+
+
+def _batches(names: Iterable[str], sizes: dict[str, int]) -> list[list[str]]:
+    batches, room = [list[str]()], _LARGEST_PUSH
+    for name in names:
+        if sizes[name] > room and batches[-1]:
+            batches, room = [*batches, []], _LARGEST_PUSH
+        batches[-1].append(name)
+        room -= sizes[name]
+    return batches
