@@ -4,6 +4,7 @@ python examples/prepare.py sentencepiece
 """
 
 import argparse
+import random
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,57 @@ def brotli_inputs(source):
         )
 
 
+# By command, its weight. {a} and {b} are ids, {n} is a number and {text} a value.
+REDIS_SHOP = {
+    "GET page:{a}": 25,
+    "SET page:{a} {text} EX 3600": 10,
+    "INCR views:{a}": 10,
+    "HSET cart:{a} item:{b} {n}": 10,
+    "HGET cart:{a} item:{b}": 10,
+    "RPUSH orders:{a} {text}": 6,
+    "LRANGE orders:{a} 0 4": 5,
+    "LPOP orders:{a}": 3,
+    "SADD buyers:{a} {b}": 5,
+    "SISMEMBER buyers:{a} {b}": 5,
+    "ZINCRBY sales {n} item:{a}": 6,
+    "ZREVRANGE sales 0 4": 3,
+    "DEL cart:{a}": 2,
+}
+REDIS_FEED = {
+    "MGET post:{a} post:{b} post:{n}": 20,
+    "SET post:{a} {text}": 8,
+    "LPUSH feed:{a} {b}": 15,
+    "LTRIM feed:{a} 0 19": 5,
+    "LRANGE feed:{a} 0 9": 12,
+    "HINCRBY user:{a} likes {n}": 10,
+    "HMGET user:{a} likes name": 8,
+    "SADD follows:{a} user:{b}": 6,
+    "SCARD follows:{a}": 4,
+    "ZADD trending {n} post:{a}": 6,
+    "ZRANK trending post:{a}": 4,
+    "EXPIRE post:{a} 3600": 2,
+}
+
+
+def redis_inputs(source):
+    """A made-up shop trains. A made-up news feed, with mostly other commands, is held out."""
+    for name, mix, ids, longest in [
+        ("train.txt", REDIS_SHOP, 5000, 40),
+        ("held-out.txt", REDIS_FEED, 20000, 100),
+    ]:
+        chance = random.Random(name)
+        lines = (
+            command.format(
+                a=int(ids * chance.random() ** 3),  # a few keys are hot
+                b=chance.randrange(ids),
+                n=chance.randrange(1000),
+                text=chance.randbytes(chance.randint(4, longest)).hex(),
+            )
+            for command in chance.choices([*mix], mix.values(), k=200_000)
+        )
+        yield name, "\n".join(lines).encode()
+
+
 def no_inputs(source):
     return ()
 
@@ -107,6 +159,11 @@ EXAMPLES = {
         "pool/main/r/rust-brotli-decompressor/librust-brotli-decompressor-dev_2.3.4-1_amd64.deb",
         "77537edc4ed07ec73aa3cb16a25e2a16a9c30aef4ec8be415edc2f4944aace25",
         brotli_inputs,
+    ),
+    "redis": (
+        "pool/main/r/redis/redis_7.0.15.orig.tar.gz",
+        "4b1dc4ee6d622a09fff9c6777191209750fb5e5a725ef78ea012d6eef4c22982",
+        redis_inputs,
     ),
     "ujson": ("ujson==6.1.0", "aef7ea4cd9e2e9f8a35c4538a9780d58c80d76c5da66a8dad269b4cc6d930c29", no_inputs),
     "sentencepiece": (
