@@ -61,11 +61,6 @@ class Config:
     footprint: dict[str, Any]
     inferred: bool = False  # there is no file: it is what `init` would write
 
-    @property
-    def named_targets(self) -> tuple[str, ...]:
-        """None at all stands for the project's default targets."""
-        return () if EVERY_TARGET in self.project.targets else self.project.targets
-
     def select(self, names: Iterable[str]) -> list[Profile]:
         chosen = list(dict.fromkeys(names))
         for name in chosen:

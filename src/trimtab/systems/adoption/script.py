@@ -48,7 +48,7 @@ class ScriptWriter(BuildFileWriter):
     def values(self) -> dict[str, object]:
         """What the writer's own template needs."""
         config = self.project.config
-        return {"options": config.project.configure, "goals": config.named_targets}
+        return {"options": config.project.configure, "goals": self.project.targets}
 
     def placeholders(self) -> dict[str, str]:
         return {"{build}": '"$build"', "{source}": '"$source"', PLACEHOLDER: '"$RUNNER"'}
