@@ -19,6 +19,7 @@ from trimtab.toolchain.tables import macho
 SWITCHES_SECTION = ".GCC.command.line"
 
 _NT_GNU_BUILD_ID = 3
+_LARGEST_PAGE = 1 << 16
 _CHUNK = 1 << 20
 _DF_BIND_NOW = 0x8
 _DF_1_NOW = 0x1
@@ -183,6 +184,11 @@ def loaded_digest(path: Path, without: Collection[str] = ()) -> str:
             for load in loads:
                 if not load.p_vaddr <= address <= load.p_vaddr + load.p_filesz - size:
                     continue
+                # The loader maps whole pages, so offset and address must agree within one.
+                if shift := (load.p_offset - load.p_vaddr) % min(load.p_align or 1, _LARGEST_PAGE):
+                    digest.update(shift.to_bytes(8))
+                if load.p_paddr not in (0, load.p_vaddr):  # where firmware keeps it in flash
+                    digest.update((load.p_paddr + address - load.p_vaddr).to_bytes(8))
                 elf.stream.seek(load.p_offset + address - load.p_vaddr)
                 for done in range(0, size, _CHUNK):
                     digest.update(elf.stream.read(min(_CHUNK, size - done)))

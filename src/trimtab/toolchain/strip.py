@@ -97,7 +97,7 @@ class Stripper:
         # GNU strip corrupts a BOLTed file and exits 0, so no strip is taken at its word.
         if loaded_digest(shipped) != loaded_digest(linked):
             raise BuildError(
-                f"Stripping corrupted {linked.name}.", "Install llvm-strip, or set strip = false.", log
+                f"Stripping corrupted {linked.name}.", "Install llvm-19 or later, or set strip = false.", log
             )
         return debug
 

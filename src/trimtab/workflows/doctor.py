@@ -26,7 +26,7 @@ def check_machine(progress: Progress, compiler: str | None = None) -> Checkup:
     tools = [
         *(tool for system in SYSTEMS.values() for tool in system.tools()),
         tool_status(
-            "perf", "BOLT from branch records, on processors that keep them", which("perf"), "linux-perf"
+            "perf", "BOLT with branch_records = true, if the processor has them", which("perf"), "linux-perf"
         ),
         _debugger(),
     ]
