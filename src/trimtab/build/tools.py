@@ -14,9 +14,13 @@ _BUILD_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ASMFLAGS", "CUDAFLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"),
     *("AR", "LIBS", "INCLUDE", "LIB", "RUSTC", "RUSTFLAGS", "RUSTUP_TOOLCHAIN"),
+    *("RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER"),
     *("CC_LD", "CXX_LD", "PKG_CONFIG_LIBDIR", "LDSHARED", "MAKEFILES"),
 )
-_BUILD_PREFIXES = ("CMAKE_", "CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_ENCODED_", "SKBUILD_")
+_BUILD_PREFIXES = (
+    *("CMAKE_", "CARGO_PROFILE_", "CARGO_BUILD_", "CARGO_ENCODED_", "CARGO_TARGET_"),
+    *("SKBUILD_", "MATURIN_", "PYO3_", "SETUPTOOLS_RUST_"),
+)
 
 
 def tools_key(config: Config, builder: Builder) -> str:
@@ -45,7 +49,9 @@ def choose_compilers(config: Config, builder: Builder) -> tuple[Path | None, Pat
 def named_compilers(config: Config, builder: Builder, name: str) -> tuple[Path, Path | None]:
     found = find_compilers(locate_compiler(name, config.folder) or name)
     if (found[0].stem == "rustc") != builder.compiles_rust:
+        hint = "Its profiles are for rustc, and CC names its C compiler. " if builder.compiles_rust else ""
         raise InputError(
-            f"A {builder.system} project can't be built with {found[0].name}.", "Correct 'compiler'."
+            f"This {builder.system} project can't be built with {found[0].name}.",
+            f"{hint}Correct 'compiler'.",
         )
     return found

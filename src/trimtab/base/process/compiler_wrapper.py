@@ -92,9 +92,39 @@ def is_host_crate(arguments: list[str]) -> bool:
     return is_tool or not any(each.startswith("opt-level=") for each in arguments)
 
 
-def is_program_crate(arguments: list[str]) -> bool:
-    kinds = [word for place, word in enumerate(arguments[1:]) if arguments[place] == "--crate-type"]
-    return kinds == ["bin"] or "--test" in arguments
+def crate_types(arguments: list[str]) -> set[str]:
+    named = (word for place, word in enumerate(arguments[1:]) if arguments[place] == "--crate-type")
+    return {kind for word in named for kind in word.split(",")}
+
+
+def profile_variables(profile: str, settings: dict[str, str]) -> dict[str, str]:
+    """What gives one of Cargo's profiles these settings."""
+    return {
+        f"CARGO_PROFILE_{profile}_{key}".upper().replace("-", "_"): value for key, value in settings.items()
+    }
+
+
+def _added_for_rustc(plan: "dict[str, Any]", arguments: list[str]) -> list[str]:
+    """Debug information would add .debug_gdb_scripts to what a program loads, and code that reads it."""
+    kinds, is_test = crate_types(arguments), "--test" in arguments
+    has_own = any(
+        each == "-g" or each.removeprefix("-C").lstrip().startswith("debuginfo=") for each in arguments
+    )
+    takes_lines = plan["rustc_lines"] and not has_own and kinds <= {"lib", "rlib", "cdylib"}
+    added: list[str] = ["-Cdebuginfo=1"] * takes_lines + plan["rustc"]
+    return added + (plan["rustc_program"] if is_test or kinds == {"bin"} else [])
+
+
+def _cargo_variables(plan: "dict[str, Any]", arguments: list[str]) -> dict[str, str]:
+    """Only its command line tells which of Cargo's profiles a wheel's backend builds."""
+    words = [part for each in arguments for part in each.split("=", 1)]
+    words = words[: words.index("--")] if "--" in words else words
+    if "--profile" in words[:-1]:
+        profile = words[words.index("--profile") + 1]
+    else:
+        profile = "release" if {"--release", "-r"} & set(words) else "dev"
+    settings = plan["cargo_settings"] if plan["active"] and {"build", "rustc"} & set(words) else {}
+    return profile_variables(profile, settings) | dict(plan["cargo_variables"])
 
 
 def _added(plan: "dict[str, Any]", command: CompilerCommand) -> list[str]:
@@ -182,13 +212,19 @@ def _main(plan_file: str, name: str, arguments: list[str]) -> int:
         return 0  # trimtab strips what ships, once it has read the symbols
     if role in ("rustc", "launcher"):
         real, *arguments = arguments
-    if role == "rustc" and not is_host_crate(arguments):
-        arguments += (
-            plan["compile"] + plan["link"] + (plan["program_link"] if is_program_crate(arguments) else [])
-        )
+    launchers: list[str] = []
+    if role == "cargo":
+        os.environ.update(_cargo_variables(plan, arguments))
+    elif role == "rustc":
+        launchers += filter(None, [plan["rustc_launcher"]])
+        if os.path.basename("".join(arguments[:1])) in ("rustc", "rustc.exe"):  # RUSTC_WORKSPACE_WRAPPER
+            launchers.append(real)
+            real, *arguments = arguments
+        if plan["active"] and not is_host_crate(arguments):
+            arguments += _added_for_rustc(plan, arguments)
     elif role == "compiler" and plan["active"]:
         arguments += _added(plan, CompilerCommand(arguments, cwd))
-    if plan["records"] and role != "other":
+    if plan["records"] and role not in ("cargo", "other"):
         record = os.path.join(plan["records"], f"{time.time_ns()}-{os.getpid()}")
         with open(f"{record}.partial", "wb") as file:
             # Cargo tells a crate about itself through the environment.
@@ -197,11 +233,12 @@ def _main(plan_file: str, name: str, arguments: list[str]) -> int:
         os.replace(f"{record}.partial", f"{record}.command")
     if plan["active"] and "reuse" in plan and _reuse(plan["reuse"], arguments, cwd):
         return 0
+    command = [*launchers, real, *arguments]
     if sys.platform != "win32":
-        os.execvp(real, [real, *arguments])
+        os.execvp(command[0], command)
     import subprocess
 
-    return subprocess.call([real, *arguments])
+    return subprocess.call(command)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
-"""Cargo. What its profiles can say goes through them, and the rest through a wrapper around rustc."""
+"""Builds a Cargo project in a target folder of trimtab's."""
 
 import re
-import shlex
 import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from trimtab.base.errors import BuildError, InputError, did_you_mean
+from trimtab.base.config.documents import toml_text
+from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.graph import BuildGraph, Target
+from trimtab.base.process.compiler_wrapper import profile_variables
 from trimtab.base.process.run import NO_OUTER_MAKE, Environment, Finished, run
-from trimtab.base.store.files import empty_folder, write_atomically
+from trimtab.base.store.files import write_atomically
 from trimtab.systems.builder import (
     BUILD_ENVIRONMENT,
     BuildContext,
@@ -22,10 +22,12 @@ from trimtab.systems.builder import (
     SourceWriteError,
 )
 from trimtab.systems.cargo.artifacts import TEST_LISTING, read_artifacts
-from trimtab.systems.cargo.flags import joined, option_value, output_folder, split_flags
-from trimtab.systems.cargo.graph import LISTING, crate_records, read_graph
+from trimtab.systems.cargo.flags import chosen_profile, option_value, output_folder, without_options
+from trimtab.systems.cargo.graph import LISTING, read_graph
 from trimtab.systems.cargo.metadata import find_cargo, read_metadata
-from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool
+from trimtab.systems.cargo.relink import rustc_link_command
+from trimtab.systems.cargo.wrapping import RUSTC_TOOLS, cargo_environment, refuse_scope, rust_plan
+from trimtab.systems.wrapped.wrappers import CompilerWrappers
 from trimtab.toolchain.elf import is_linked
 from trimtab.toolchain.programs import version_of
 
@@ -52,31 +54,23 @@ class Cargo(Builder):
         return {"cargo": version_of(self._cargo)}
 
     def configure(self, request: BuildRequest, log: Path) -> float:
-        if request.scope.excluded or self.context.config.project.scope:
-            raise InputError(
-                "A profile reaches every crate that Cargo builds, so 'scope' and 'exclude' can't apply.",
-                "Remove them. 'targets' chooses what is built.",
-            )
+        refuse_scope(request, self.context.config)
+        settings, plan = rust_plan(request.flags, self.context.config)
         metadata = read_metadata(request.source)
         is_locked = Path(metadata.workspace_root, "Cargo.lock").is_file()
         if request.guard_source and not is_locked:
             raise SourceWriteError("Cargo would write Cargo.lock into the source tree.")
-        settings, compile = split_flags(request.flags.compile)
-        link_settings, link = split_flags(request.flags.link)
         profile = option_value(request.options, "--profile")
-        prefix = f"CARGO_PROFILE_{profile or 'release'}_"
-        variables = {
-            (prefix + key).upper().replace("-", "_"): value
-            for key, value in (settings | link_settings).items()
-        }
+        variables = profile_variables(chosen_profile(request.options), settings)
         variables |= {"RUSTC": str(request.c_compiler)} if request.c_compiler else {}
-        options = [*request.options, *([] if profile or "--release" in request.options else ["--release"])]
+        options = without_options(request.options, "--target-dir")
+        options += [] if profile or "--release" in options else ["--release"]
+        if option_value(options, "--config"):  # it wins over the environment, and may name a folder
+            for key in ("target-dir", "build-dir"):
+                options += ["--config", f"build.{toml_text({key: str(request.build)})}"]
         options += ["--locked"] if request.guard_source and "--locked" not in options else []
         shims = CompilerWrappers(request.build)
-        shims.install(
-            {"rustc-wrapper": Tool("rustc", "")},
-            {"compile": compile, "link": link, "program_link": list(request.flags.program_link)},
-        )
+        shims.install(RUSTC_TOOLS, plan)
         setup = _Setup(str(request.source), tuple(options), variables, dict(metadata.selectors()))
         write_atomically(shims.home / "setup.json", msgspec.json.encode(setup))
         if request.earlier:
@@ -121,8 +115,7 @@ class Cargo(Builder):
         return selectors[name]
 
     def _environment(self, build: Path) -> Environment:
-        wrapper = CompilerWrappers(build).folder / f"rustc-wrapper{'.cmd' if sys.platform == 'win32' else ''}"
-        own = {"CARGO_TARGET_DIR": str(build), "RUSTC_WRAPPER": str(wrapper), "CARGO_TERM_COLOR": "never"}
+        own = {"CARGO_TARGET_DIR": str(build), **cargo_environment(build, build)}
         return {**BUILD_ENVIRONMENT, **NO_OUTER_MAKE, **_setup(build).variables, **own}
 
     def _run(self, build: Path, command: list[str], listing: Path, log: Path) -> Finished:
@@ -145,29 +138,7 @@ class Cargo(Builder):
         return read_graph(Path(setup.source), build, setup.selectors)
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
-        """rustc deletes its objects once they are linked, so the crate is compiled once more to keep them."""
-        folder = CompilerWrappers(build).home / "links" / target.name
-        record = next(
-            each
-            for each in crate_records(build).values()
-            if tuple(joined(each.arguments)) == target.link_arguments
-        )
-        if not (folder / "command").exists():
-            words = list(record.arguments)
-            words[words.index("--out-dir") + 1] = str(empty_folder(folder))
-            env = {**self._environment(build), **record.variables}
-            command = [record.tool, *words, "-Csave-temps", f"--print=link-args={folder / 'partial'}"]
-            result = run(command, cwd=Path(record.cwd), env=env, log=folder / "log")
-            if not result.ok:
-                raise BuildError(
-                    f"rustc could not give the link command of '{target.name}'.", log=folder / "log"
-                )
-            (folder / "partial").rename(folder / "command")
-        words = shlex.split((folder / "command").read_text())
-        first = next(
-            place for place, word in enumerate(words) if not re.match(r"\w+=|env$|-u$|[A-Z_]+$", word)
-        )
-        return LinkCommand(tuple(words[first:]), Path(record.cwd))
+        return rustc_link_command(build, target)
 
 
 def _copy_unlinked(earlier: Path, build: Path) -> None:

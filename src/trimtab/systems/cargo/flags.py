@@ -35,6 +35,17 @@ def option_value(options: Sequence[str], name: str) -> str | None:
     return next((value for word, value in pairwise(words) if word == name), None)
 
 
+def without_options(options: Sequence[str], *names: str) -> list[str]:
+    """Each of those options takes a value."""
+    words, kept = iter(options), []
+    for word in words:
+        if word in names:
+            next(words, None)
+        elif word.partition("=")[0] not in names:
+            kept.append(word)
+    return kept
+
+
 def chosen_profile(options: Sequence[str]) -> str:
     return option_value(options, "--profile") or "release"
 
@@ -42,6 +53,11 @@ def chosen_profile(options: Sequence[str]) -> str:
 def output_folder(options: Sequence[str]) -> str:
     """Within the target folder."""
     return "/".join(filter(None, [option_value(options, "--target"), chosen_profile(options)]))
+
+
+def output_stem(arguments: Sequence[str]) -> str:
+    """What rustc names a crate's files after, given its `joined` arguments."""
+    return f"{option_value(arguments, '--crate-name')}{option_value(arguments, '-Cextra-filename') or ''}"
 
 
 def joined(words: Sequence[str]) -> Iterator[str]:

@@ -24,7 +24,7 @@ _SUFFIXES = {"shared": (".so", ".dll", ".dylib"), "static": (".a", ".lib")}
 
 
 def read_graph(source: Path, build: Path, selectors: Iterable[str]) -> BuildGraph:
-    records = crate_records(build)
+    records = _crate_records(build)
     empty = BuildGraph.unbuilt(source, build)
     built = [each for each in read_artifacts(CompilerWrappers(build).home / LISTING) if _key(each) in records]
     names = {_key(each): _name(each, built) for each in built}
@@ -49,7 +49,7 @@ def read_graph(source: Path, build: Path, selectors: Iterable[str]) -> BuildGrap
     return BuildGraph(packages | targets, compilers, frozenset(), empty.source, build)
 
 
-def crate_records(build: Path) -> dict[str, RecordedCommand]:
+def _crate_records(build: Path) -> dict[str, RecordedCommand]:
     """By the crate's root file."""
     return {
         absolute(root, record.cwd): record

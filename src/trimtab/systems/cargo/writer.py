@@ -7,7 +7,10 @@ from trimtab.base.config.documents import toml_text
 from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.patch import Patch, Unsafe, inserted
 from trimtab.systems.adoption.script import SCRIPT, ScriptWriter
-from trimtab.systems.cargo.flags import chosen_profile, option_value, split_flags
+from trimtab.systems.cargo.flags import chosen_profile, option_value, split_flags, without_options
+from trimtab.systems.cargo.wrapping import wrapper_hazards
+
+PROFDATA_NOTE = "PGO needs the `llvm-profdata` of rustc's own LLVM: `rustup component add llvm-tools`."
 
 
 class CargoWriter(ScriptWriter):
@@ -31,6 +34,7 @@ class CargoWriter(ScriptWriter):
         return any(map(self._is_scripted, self.project.adopted))
 
     def write(self, patch: Patch) -> None:
+        patch.hazards += wrapper_hazards(self.project.config.source) if self.needs_script() else []
         super().write(patch)
         patch.edit("Cargo.toml", self._add_profiles)
 
@@ -49,14 +53,11 @@ class CargoWriter(ScriptWriter):
         return text
 
     def _options(self, profile: Profile | None) -> list[str]:
-        """The project's own, but for its choice of a profile."""
-        config, options = self.project.config, []
-        words = iter([*config.project.configure, *(profile.configure if profile else ())])
-        for word in words:
-            if word == "--profile":
-                next(words, None)
-            elif word != "--release" and not word.startswith("--profile="):
-                options.append(word)
+        """The project's own, but for its choice of a profile and a folder."""
+        given = [*self.project.config.project.configure, *(profile.configure if profile else ())]
+        options = [
+            each for each in without_options(given, "--profile", "--target-dir") if each != "--release"
+        ]
         programs = [self.project.graph.targets[name] for name in self.project.goals]
         if all(each.kind == "executable" and each.output for each in programs):
             for each in programs:
@@ -83,13 +84,16 @@ class CargoWriter(ScriptWriter):
             return super().build_commands(profile)
         return [["cargo", "build", "--profile", cargo_name(profile), *self._options(profile)]]
 
+    def environment(self, jobs: int) -> dict[str, str]:
+        """Folders that the user shares between checkouts could hold another's files."""
+        return dict.fromkeys(["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"], "target")
+
     def product(self, profile: Profile, source: Path, file: str) -> Path:
         return source / "target" / file.replace(f"{self._base}/", f"{cargo_name(profile)}/", 1)
 
     def notes(self) -> list[str]:
         notes = ["Each is a Cargo profile, so its files land in `target/release-PROFILE/`."]
-        tool = "PGO needs the `llvm-profdata` of rustc's own LLVM: `rustup component add llvm-tools`."
-        return [*notes, *([tool] if any(each.pgo for each in self.project.adopted) else [])]
+        return [*notes, *([PROFDATA_NOTE] if any(each.pgo for each in self.project.adopted) else [])]
 
 
 def cargo_name(profile: Profile) -> str:

@@ -3,43 +3,33 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from trimtab.base.config.documents import read_toml
-from trimtab.base.errors import BuildError, InputError
-from trimtab.base.process.run import Finished, run
-from trimtab.base.store.files import empty_folder
-from trimtab.systems.builder import BuildContext, BuildRequest
+import msgspec
+
+from trimtab.base.errors import BuildError, InputError, some_of
+from trimtab.base.model.graph import BuildGraph, Target
+from trimtab.base.model.profile import Flags
+from trimtab.base.process.run import Environment, Finished, run
+from trimtab.base.store.files import empty_folder, write_atomically
+from trimtab.systems.builder import BuildContext, BuildRequest, LinkCommand
+from trimtab.systems.cargo.metadata import find_cargo
+from trimtab.systems.cargo.relink import rustc_link_command
+from trimtab.systems.cargo.wrapping import RUSTC_TOOLS, cargo_environment, refuse_scope, rust_plan
 from trimtab.systems.wheel.archive import installed_files, repack
+from trimtab.systems.wheel.backends import (
+    build_system_table,
+    declares_rust,
+    fixed_build_folder,
+    profiles_rust,
+)
+from trimtab.systems.wheel.crates import WheelCrates
 from trimtab.systems.wheel.environments import Environments, scripts_folder, site_packages
 from trimtab.systems.wrapped.builder import Setup, WrappedCompilerBuilder
-from trimtab.systems.wrapped.wrappers import CompilerWrappers
+from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool
 from trimtab.toolchain.elf import is_linked
+from trimtab.toolchain.programs import version_of, which
 
-_DRIVERS = ("scikit_build_core.build", "mesonpy")
-
-
-def pyproject_table(source: Path, *keys: str) -> dict[str, Any]:
-    """Empty if the file or the table is absent."""
-    path = source / "pyproject.toml"
-    table = read_toml(path) if path.is_file() else {}
-    for key in keys:
-        table = inner if isinstance(inner := table.get(key), dict) else {}
-    return table
-
-
-def build_system_table(source: Path) -> dict[str, Any]:
-    return pyproject_table(source, "build-system")
-
-
-def drives_another_system(source: Path) -> bool:
-    """Whether its CMakeLists.txt or meson.build is run by its build backend."""
-    return build_system_table(source).get("build-backend") in _DRIVERS
-
-
-def fixed_build_folder(source: Path) -> list[str]:
-    """Those backends would build in a temporary folder, and GCC finds its counts by an object's path."""
-    return ["--config-settings=build-dir=build/optimized"] if drives_another_system(source) else []
+_RUST_FILES = "rust-files.json"
 
 
 class Wheel(WrappedCompilerBuilder):
@@ -51,15 +41,48 @@ class Wheel(WrappedCompilerBuilder):
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)
         self._environments = Environments(context, build_system_table(context.config.source))
+        self.compiles_rust = profiles_rust(context.config)
+        self.can_relink = not self.compiles_rust
+        self._cargo = find_cargo() if self.compiles_rust else which("cargo")
 
     def versions(self) -> dict[str, str]:
-        return {"python": self._environments.version}
+        cargo = {"cargo": version_of(find_cargo())} if self.compiles_rust else {}
+        return {"python": self._environments.version, **cargo}
 
     def settings(self) -> object:
-        return self._environments.key
+        return self._environments.key, self.compiles_rust
 
     def source_folder(self, build: Path) -> Path:
         return build / "source"
+
+    def more_wrappers(self, request: BuildRequest) -> tuple[dict[str, Tool], dict[str, object]]:
+        """Under Cargo's wrapper there is none for C, so that no flag meant for a C extension gets there."""
+        if not self._cargo:
+            return {}, {}
+        config = self.context.config
+        if self.compiles_rust:
+            refuse_scope(request, config)
+        settings, plan = rust_plan(request.flags if self.compiles_rust else Flags(), config)
+        names = ("RUSTC", "") if self.compiles_rust else ("CC", "CXX")
+        named = zip(names, (request.c_compiler, request.cxx_compiler), strict=True)
+        variables = {name: os.environ[name] for name in ("CC", "CXX") if name in os.environ}
+        variables |= {name: str(path) for name, path in named if path}
+        tools = {"cargo": Tool("cargo", str(self._cargo)), **RUSTC_TOOLS}
+        return tools, plan | {"cargo_settings": settings, "cargo_variables": variables}
+
+    def environment(self, build: Path) -> Environment:
+        if not self._cargo:
+            return super().environment(build)
+        objects = build / "cargo"
+        # A build script of the package's own may look for Cargo's files in their usual place.
+        target = str(objects) if declares_rust(self.context.config.source) else None
+        return {
+            **super().environment(build),
+            **cargo_environment(build, objects),
+            "CARGO": str(CompilerWrappers(build).program("cargo")),
+            "CARGO_TARGET_DIR": target,
+            "CARGO_BUILD_JOBS": str(self.context.jobs),
+        }
 
     def prepare(self, request: BuildRequest, setup: Setup, log: Path) -> float:
         self._environments.prepare_tools(
@@ -79,7 +102,41 @@ class Wheel(WrappedCompilerBuilder):
         if result.ok:
             with CompilerWrappers(build).passive():  # a dependency may be built from source
                 self._environments.install(build, wheel_in(build), log)
+            found = _crates(build).find_in(_installed(build).values())
+            write_atomically(CompilerWrappers(build).home / _RUST_FILES, msgspec.json.encode(found))
         return result
+
+    def graph(self, build: Path) -> BuildGraph:
+        crates, rust_files, has_c = _crates(build), _rust_files(build), bool(self._c_files(build))
+        if self.compiles_rust and rust_files:
+            return crates.graph(rust_files, self.source_folder(build), build)
+        if crates.is_unoptimised and (self.compiles_rust or not has_c):
+            raise BuildError(
+                "Cargo compiled its Rust with no optimisation.",
+                "Have the backend build a release, in pyproject.toml or with 'configure' under [project].",
+            )
+        if self.compiles_rust:
+            raise BuildError(
+                "Its wheel holds no library or program that Cargo linked.",
+                'For its C and C++, set compiler = "cc" under [project].' if has_c else None,
+            )
+        if rust_files and not has_c:
+            raise BuildError("All its native code is Rust.", 'Set compiler = "rustc" under [project].')
+        return super().graph(build)
+
+    def warnings(self, build: Path) -> list[str]:
+        if self.compiles_rust and (files := self._c_files(build)):
+            names = some_of([each.name for each in files])
+            return [f'Profiles reach its Rust, but not {names}. For C and C++ instead, set compiler = "cc".']
+        if not self.compiles_rust and _crates(build):
+            step = ' For that instead, set compiler = "rustc".' * bool(_rust_files(build))
+            return [f"Profiles reach its C and C++, but not its Rust.{step}"]
+        return []
+
+    def link_command(self, build: Path, target: Target) -> LinkCommand:
+        return (
+            rustc_link_command(build, target) if self.compiles_rust else super().link_command(build, target)
+        )
 
     def compile(
         self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool = False
@@ -95,7 +152,7 @@ class Wheel(WrappedCompilerBuilder):
 
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
         pip = [*self._environments.pip, "wheel", "--verbose", "--no-deps", "--no-build-isolation"]
-        options = [*fixed_build_folder(self.context.config.source), *self.setup(build).options]
+        options = [*fixed_build_folder(self.context.config), *self.setup(build).options]
         return [*pip, "--wheel-dir", str(build / "dist"), *options, str(self.source_folder(build))]
 
     def locate(self, build: Path, linked: Path) -> Path | None:
@@ -116,7 +173,11 @@ class Wheel(WrappedCompilerBuilder):
 
     def packaged_files(self, build: Path) -> list[Path]:
         """Only what the build linked: a library that it merely bundles stays as it is."""
-        made = {each.output for each in self.graph(build).targets.values()}
+        made = {*self._c_files(build), *map(Path, _rust_files(build))}
+        return [path for path in _installed(build).values() if path in made]
+
+    def _c_files(self, build: Path) -> list[Path]:
+        made = {each.output for each in self.command_log(build).graph().targets.values()}
         return [path for path in _installed(build).values() if path in made and is_linked(path)]
 
     def package(self, build: Path, finished: dict[Path, Path], folder: Path) -> tuple[str, Path]:
@@ -135,6 +196,14 @@ def wheel_in(build: Path) -> Path:
     if not (wheels := sorted(build.glob("dist/*.whl"))):
         raise BuildError(f"pip made no wheel in {build / 'dist'}.", "Run again with --fresh.")
     return wheels[0]
+
+
+def _crates(build: Path) -> WheelCrates:
+    return WheelCrates(CompilerWrappers(build).records())
+
+
+def _rust_files(build: Path) -> dict[str, str]:
+    return msgspec.json.decode((CompilerWrappers(build).home / _RUST_FILES).read_bytes(), type=dict[str, str])
 
 
 def _installed(build: Path) -> dict[str, Path]:

@@ -1,6 +1,5 @@
 """Inspects a Python package, through its pyproject.toml."""
 
-import re
 from pathlib import PurePosixPath
 
 from trimtab.base.model.survey import LikelyBenchmark
@@ -8,7 +7,7 @@ from trimtab.base.store.sources import walk_files
 from trimtab.systems.inspection import Inspection
 from trimtab.systems.products import is_benchmark
 from trimtab.systems.testing.pytest import has_tests
-from trimtab.systems.wheel.builder import pyproject_table
+from trimtab.systems.wheel.backends import declares_rust, pyproject_table, requirement_name
 
 _TEST_GROUPS = ("test", "tests", "testing")
 
@@ -18,6 +17,7 @@ def inspect_wheel(inspection: Inspection) -> None:
     survey.project = str(pyproject_table(source, "project").get("name", survey.project))
     files = [PurePosixPath(path.relative_to(source).as_posix()) for path in walk_files(source)]
     survey.runner = "pytest" if has_tests(source) else None
+    survey.compiles_rust = declares_rust(source)
     survey.programs = ["python"]
     survey.benchmarks = [
         LikelyBenchmark(each.stem, ("python", str(survey.source / each)))
@@ -35,10 +35,6 @@ def inspect_wheel(inspection: Inspection) -> None:
             each
             for group in groups
             for each in group
-            if isinstance(each, str) and _name(each) != _name(survey.project)
+            if isinstance(each, str) and requirement_name(each) != requirement_name(survey.project)
         }
     )
-
-
-def _name(requirement: str) -> str:
-    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()

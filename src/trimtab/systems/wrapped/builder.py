@@ -19,7 +19,7 @@ from trimtab.base.store.files import write_atomically
 from trimtab.systems.builder import BUILD_ENVIRONMENT, Builder, BuildRequest, LinkCommand
 from trimtab.systems.wrapped.command_log import CommandLog
 from trimtab.systems.wrapped.copy import copy_sources
-from trimtab.systems.wrapped.wrappers import CompilerWrappers, c_tools
+from trimtab.systems.wrapped.wrappers import CompilerWrappers, Tool, c_tools
 from trimtab.toolchain.elf import is_linked
 
 _VARIABLES = ("CC", "CXX")
@@ -56,6 +56,10 @@ class WrappedCompilerBuilder(Builder):
         """The build system's names for the files, which are named by their paths."""
         return {}
 
+    def more_wrappers(self, request: BuildRequest) -> tuple[dict[str, Tool], dict[str, object]]:
+        """Those for other tools than C's, and their part of the plan."""
+        return {}, {}
+
     def configure(self, request: BuildRequest, log: Path) -> float:
         if request.c_compiler and "clang-cl" in request.c_compiler.name:
             raise InputError("trimtab drives clang-cl through CMake alone.", "Use MinGW's GCC or Clang.")
@@ -63,15 +67,16 @@ class WrappedCompilerBuilder(Builder):
         named: list[Path] = []
         options = tuple(_by_name(each, named) for each in request.options)
         given = [_by_name(f"{name}={os.environ[name]}", named) for name in _VARIABLES if os.environ.get(name)]
-        chosen = zip(_VARIABLES, (request.c_compiler, request.cxx_compiler), strict=True)
+        own = BuildRequest(request.source, request.build) if self.compiles_rust else request
+        chosen = zip(_VARIABLES, (own.c_compiler, own.cxx_compiler), strict=True)
         variables = dict(each.split("=", 1) for each in given) | {
             name: path.name for name, path in chosen if path
         }
         setup = Setup(str(source), options, request.goals, variables, bool(request.cross))
         shims = CompilerWrappers(request.build)
-        shims.install(
-            c_tools(request, named, strips=self.context.config.project.strip), _plan(request, source)
-        )
+        tools, plan = self.more_wrappers(request)
+        tools |= c_tools(own, named, strips=self.context.config.project.strip)
+        shims.install(tools, _plan(own, source) | plan)
         write_atomically(shims.home / "setup.json", msgspec.json.encode(setup))
         request.build.mkdir(parents=True, exist_ok=True)
         self._update_copy(request.build)
@@ -96,7 +101,7 @@ class WrappedCompilerBuilder(Builder):
         return result
 
     def graph(self, build: Path) -> BuildGraph:
-        graph = self._command_log(build).graph()
+        graph = self.command_log(build).graph()
         if not graph.compilers:
             raise BuildError(
                 "Its build made no program or library with a compiler that trimtab could see.",
@@ -114,11 +119,11 @@ class WrappedCompilerBuilder(Builder):
         return replace(graph, targets=others | files)
 
     def link_command(self, build: Path, target: Target) -> LinkCommand:
-        step = self._command_log(build).step_of(target)
+        step = self.command_log(build).step_of(target)
         return LinkCommand((step.record.tool, *step.record.arguments), Path(step.record.cwd))
 
     def object_files(self, build: Path, graph: BuildGraph) -> list[ObjectFile]:
-        return self._command_log(build).object_files() if self.has_goals else []
+        return self.command_log(build).object_files() if self.has_goals else []
 
     def compile_commands(self, build: Path) -> dict[str, list[str]]:
         records = (each for each in CompilerWrappers(build).records() if each.role == "compiler")
@@ -156,7 +161,7 @@ class WrappedCompilerBuilder(Builder):
         found = [path for name in names for path in _named(build, name) if is_linked(path)]
         return found[0] if len(found) == 1 else None
 
-    def _command_log(self, build: Path) -> CommandLog:
+    def command_log(self, build: Path) -> CommandLog:
         source = Path(self.setup(build).source)
         return CommandLog(
             CompilerWrappers(build).records(), source, build, lambda path: self.locate(build, path)

@@ -26,7 +26,7 @@ _TOOL = re.compile(
 
 
 class Tool(NamedTuple):
-    role: str  # compiler, archiver, strip, rustc, launcher or other
+    role: str  # compiler, archiver, strip, cargo, rustc, launcher or other
     path: str
 
 
@@ -53,6 +53,9 @@ class CompilerWrappers:
                 f"PATH can't name {self.folder}.", f"Use a --workdir with no '{os.pathsep}' in it."
             )
         return os.pathsep.join([str(self.folder), os.environ.get("PATH", os.defpath)])
+
+    def program(self, name: str) -> Path:
+        return self.folder / (f"{name}.cmd" if sys.platform == "win32" else name)
 
     def install(self, tools: dict[str, Tool], plan: dict[str, Any]) -> None:
         empty_folder(self.home)

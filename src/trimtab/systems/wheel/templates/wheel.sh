@@ -1,9 +1,18 @@
 {% extends "script.sh" %}
 {% block build %}
 
+{% if rustflags is defined %}
+{% include "rust_wrappers.sh" %}
+
+{% include "cargo_wrapper.sh" %}
+{% else %}
 {% include "wrappers.sh" %}
+{% if has_rust %}
+wrap 'exec cargo "$@"' cargo # the flags are not for what Cargo builds
+{% endif %}
 {% if project.config.project.strip %}
 [ "$bolt" ] || link="$link -s"
+{% endif %}
 {% endif %}
 
 {% with without_build = true %}{% include "fresh_copy.sh" %}{% endwith %}
@@ -49,10 +58,12 @@ END
     "$PYTHON" - "$work"/wheel/*.whl "$file" "${file#"$build"/}" <<'END'
 import base64, hashlib, pathlib, sys, zipfile
 wheel, file, name = sys.argv[1:]
-new = pathlib.Path(file).read_bytes()
-row = f"{name},sha256={base64.urlsafe_b64encode(hashlib.sha256(new).digest()).decode().rstrip('=')},{len(new)}"
 with zipfile.ZipFile(wheel) as old:
     members = [(member, old.read(member)) for member in old.infolist()]
+places = (name, "scripts/" + name.partition("bin/")[2], "platlib/" + name, "purelib/" + name)
+name = next(member.filename for member, _ in members if member.filename.split(".data/", 1)[-1] in places)
+new = pathlib.Path(file).read_bytes()
+row = f"{name},sha256={base64.urlsafe_b64encode(hashlib.sha256(new).digest()).decode().rstrip('=')},{len(new)}"
 with zipfile.ZipFile(wheel, "w") as archive:
     for member, data in members:
         if member.filename.endswith(".dist-info/RECORD"):
