@@ -13,7 +13,7 @@ from trimtab.base.store.files import digest, empty_folder, fresh_copy
 from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.build.workloads import flush_library, loss_warning, run_training, training_key, training_runs
-from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, Bolt, branch_recorder
+from trimtab.toolchain.bolt import COUNTS, MARK_SECTION, STATIC_REFUSAL, Bolt, branch_recorder
 from trimtab.toolchain.elf import read_facts
 from trimtab.toolchain.flush import BOLT_COUNTS, take_lost
 from trimtab.toolchain.programs import stamp
@@ -98,12 +98,17 @@ def apply_bolt(job: BoltJob, saved: SavedSamples | None = None) -> Bolted:
         sampling = "branch-records"
     else:
         sampling = "instrumentation"
-        skipped = _instrument_and_train(job, watched=False)
+        try:
+            skipped = _instrument_and_train(job, watched=False)
+        except BuildError as error:
+            if not (STATIC_REFUSAL in error.message and job.project.device.is_native):
+                raise
         lost = tuple(sorted(take_lost(job.folder / "raw")))
-        if job.project.device.is_native and not any(
-            job.file("samples", each).exists() for each in job.inputs
-        ):
-            skipped = _instrument_and_train(job, watched=True)  # it may be static, and leave by _exit
+        has_samples = any(job.file("samples", each).exists() for each in job.inputs)
+        if job.project.device.is_native and not has_samples:
+            skipped = _instrument_and_train(
+                job, watched=True
+            )  # it is static, or left by _exit with no helper
 
     files, warnings, untrained = [], [], []
     if wants_records and sampling == "instrumentation":

@@ -15,6 +15,7 @@ from trimtab.toolchain.programs import TOOL_TIMEOUT, first_found, version_of, ve
 INSTRUMENT = ("-instrument", "-no-huge-pages")
 COUNTS = "counts"  # the file that a watched program writes, over any earlier one
 MARK_SECTION = ".note.bolt_info"
+STATIC_REFUSAL = "requires -instrumentation-sleep-time"  # it instruments a static program only with a watcher
 INSTALL_HINT = "apt install bolt-19 libbolt-19-dev llvm-19"
 
 _DEBUG_INFO = "-update-debug-sections"
