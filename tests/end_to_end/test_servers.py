@@ -5,10 +5,12 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from itertools import product
 
 import psutil
 import pytest
 import samples
+from builders.test_elsewhere import ssh_options  # noqa: F401
 from support import TRIMTAB, Project, is_running, output_of, wait_for_lines
 
 from trimtab.base.config.load import load_config
@@ -262,7 +264,10 @@ def test_a_server_is_trained_timed_and_sampled(served):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("way", ["plain", "daemon", "script", "static"])
+@pytest.mark.parametrize(
+    ("compiler", "way"),
+    [*product(["clang-19", "gcc"], ["plain", "daemon", "script"]), ("clang-19", "static")],
+)
 def test_each_kind_of_server_keeps_its_counts(served, compiler, way):
     served.write({"start.sh": '#!/bin/sh\n"$1/app" plain\necho stopped\n'})
     keys = {"server": "./start.sh {build}"} if way == "script" else {}
@@ -332,6 +337,39 @@ def test_a_server_on_another_machine_is_trained_there(served, tmp_path):
     assert "The server ended during the load" in served.evaluate("lto", status=2).stderr
     assert not (served.root / "pids").exists()
     assert not any(board.iterdir())
+
+
+@pytest.mark.sweep
+def test_a_daemon_over_ssh(served, tmp_path, ssh_options):  # noqa: F811
+    runner = {
+        "prefix": f"ssh {ssh_options} board",
+        "push": f"scp {ssh_options} -r {{local}} board:{{remote}}",
+        "pull": f"scp {ssh_options} -r board:{{remote}} {{local}}",
+        "folder": str(tmp_path / "board"),
+    }
+    keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in runner.items())
+    load = f"sh -c './ask 20000 && cp pids {tmp_path}'"
+    served.config(table("train", "daemon", run=load) + f"[runner]\n{keys}")
+    assert served.build("pgo").built("pgo")["training"]["reached"] >= 3
+    assert ((tmp_path / "pids").exists(), left_running(tmp_path)) == (True, [])
+
+
+@pytest.mark.sweep
+def test_history_times_a_server_and_asks_it_for_a_metric(served):
+    served.config(
+        table("benchmark", run="./ask 1 30", metric="cpu")
+        + table("metric", run="./ask 1")
+        + "[history]\nruns = 2\n"
+    )
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        output_of("git", "-c", "user.name=T", "-c", "user.email=t@example.org", *words, cwd=served.root)
+    points = {
+        each["metric"]: each["value"]
+        for each in served.run("history", "record", "--json", "-").json["points"]
+    }
+    assert points["metric/release/metric-1"] == 6
+    assert points["time/release/benchmark-1"] > 0.025
+    assert left_running(served.root) == []
 
 
 @pytest.mark.sweep

@@ -145,44 +145,53 @@ class RunningServer:
 
     def check_alive(self, when: str) -> None:
         if (status := self._death()) is not None:
-            ending = Finished(status, 0.0, self.output).ending
             raise self._error(
-                f"ended {when}: it {ending}",
+                f"ended {when}: it {self._ending(status)}",
                 "It must run until it gets SIGTERM. Start it by hand to see why.",
             )
 
     def stop(self, spares_helpers: bool) -> None:
-        """A parent gets SIGTERM before its children, so that it can stop them in its own way."""
         self._holding.close()
-        started, signalled = time.monotonic(), set[psutil.Process]()
-        has_reached_all, limit = False, self._server.timeout + _RUNNER_SECONDS * self._server.is_remote
-        while not self._gone.is_set():
-            if (waited := time.monotonic() - started) > limit:
-                raise self._error(
-                    f"did not stop in {self._server.timeout:g} s after SIGTERM, and was killed",
-                    "Have it exit on SIGTERM, or raise 'server_timeout'.",
-                    timed_out=True,
-                )
-            reaches_all = waited > _GRACE_SECONDS and not has_reached_all
-            has_reached_all |= reaches_all
-            for process in set(self.usage.descendants()) - signalled if not self._server.is_remote else ():
+        if self._server.is_remote:
+            self._gone.wait(self._server.timeout + _RUNNER_SECONDS)
+        else:
+            self._terminate(spares_helpers)
+        if not self._gone.is_set():
+            raise self._error(
+                f"did not stop in {self._server.timeout:g} s after SIGTERM, and was killed",
+                "Have it exit on SIGTERM, or raise 'server_timeout'.",
+                timed_out=True,
+            )
+        if self._server.is_remote and self._statuses.get(self._first):
+            ending = self._ending(self._statuses[self._first])
+            raise self._error(f"failed on the runner: it {ending}", "Start it there by hand to see why.")
+        if status := self._crash():
+            raise self._error(
+                f"crashed as it stopped: it {self._ending(status)}",
+                "Stop it by hand, with SIGTERM, to see why.",
+            )
+
+    def _terminate(self, spares_helpers: bool) -> None:
+        """A parent gets SIGTERM before its children, so that it can stop them in its own way.
+
+        The children get it when they are orphaned, or all at once after a grace: a shell puts off its trap
+        until its child ends. What a parent starts after that, to clean up, is left to finish.
+        """
+        started, signalled, grace_is_over = time.monotonic(), set[psutil.Process](), False
+        while not self._gone.is_set() and (waited := time.monotonic() - started) < self._server.timeout:
+            reaches_all = waited > _GRACE_SECONDS and not grace_is_over
+            grace_is_over |= reaches_all
+            spares_helpers &= waited < self._server.timeout / 2
+            for process in (each for each in self.usage.descendants() if each not in signalled):
                 with suppress(psutil.Error, OSError):
-                    is_spared = (
-                        spares_helpers and waited < self._server.timeout / 2 and self._is_helper(process)
-                    )
-                    if not is_spared and (reaches_all or process.ppid() == self._reaper.pid):
+                    is_due = reaches_all or process.ppid() == self._reaper.pid
+                    if is_due and not (spares_helpers and self._is_helper(process)):
                         signalled.add(process)
                         process.terminate()
             self._gone.wait(_LOOK_SECONDS)
-        if self._server.is_remote and self._statuses.get(self._first):
-            raise self._error(
-                f"failed on the runner: {self.output[-300:]}", "Start it there by hand to see why."
-            )
-        if (status := self._crash()) is not None:
-            ending = Finished(status, 0.0, self.output).ending
-            raise self._error(
-                f"crashed as it stopped: it {ending}", "Stop it by hand, with SIGTERM, to see why."
-            )
+
+    def _ending(self, status: int) -> str:
+        return Finished(status, 0.0, self.output).ending
 
     def _is_helper(self, process: psutil.Process) -> bool:
         """It has left its process group, and not its session. BOLT's writer of counts does so."""
