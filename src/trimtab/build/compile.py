@@ -9,7 +9,7 @@ from pathlib import Path
 from trimtab.base.errors import BuildError
 from trimtab.base.model.builds import Stage
 from trimtab.base.model.graph import BuildGraph, Scope
-from trimtab.base.model.profile import Flags
+from trimtab.base.model.profile import BASELINE, Flags
 from trimtab.base.store.files import digest, remove_folder, write_atomically
 from trimtab.build.folder import Build, BuildFolder
 from trimtab.build.inputs import EVERYTHING
@@ -18,6 +18,7 @@ from trimtab.build.reuse import donors, earlier_build, take_objects
 from trimtab.systems.builder import Builder, BuildRequest
 from trimtab.toolchain.arguments import chosen_linker
 from trimtab.toolchain.compiler import compiler_stamp
+from trimtab.toolchain.diagnostics import fatal_warning_hint
 from trimtab.toolchain.programs import stamp, which
 
 REUSED_LOG = "reused"  # what the compiler said of the objects that were taken from another build
@@ -57,6 +58,7 @@ class CompileStage:
         if scope == state.scope:
             return replace(self._build(state, graph), was_watched=not inputs.source), True
         if foresees and not state.relinked_from:  # it sees for itself which commands a new scope changes
+            state.scope = scope
             return self._update(state, inputs, set()), False
         return self._start_over(), False
 
@@ -86,7 +88,9 @@ class CompileStage:
                 state.seconds += time.perf_counter() - started
                 self.journal.save(state)
         if not result.ok:
-            raise BuildError(f"It does not build: {result.complaint}", log=log)
+            is_baseline = build.folder.name == BASELINE
+            hint = None if is_baseline else fatal_warning_hint(log.read_text(errors="replace"))
+            raise BuildError(f"It does not build: {result.complaint}", hint, log)
         remove_folder(earlier_build(build))
         graph, guess = build.graph, state.scope
         if not self.builder.has_graph_before_build:
@@ -166,7 +170,8 @@ class CompileStage:
             self.builder.forget_configuration(self._place.path)
             self._place.new_log("build")
             state.seconds = 0.0
-        state.is_whole, state.fingerprint, state.targets = False, None, None
+        state.is_whole &= not (changes or state.fingerprint)  # one that is only configured loses nothing
+        state.fingerprint, state.targets = None, None
         return self._configure(state, inputs, replace(self.request, scope=state.scope))
 
     def _configure(self, state: BuildState, inputs: BuildInputs, request: BuildRequest) -> Build:

@@ -42,6 +42,16 @@ def triage(
     from trimtab.report.triage.terminal import TriageTerminal
 
     outputs.check_outputs(json, markdown, junit)
+
+    def show(result: api.Triage) -> None:
+        outputs.write_json(json, result)
+        outputs.write_output(markdown, triage_markdown(result).encode())
+        TriageTerminal(stderr=STDOUT in (json, markdown, junit)).triage(result)
+
+    class TriageProgress(TerminalProgress):
+        def triage_stopped(self, triage: api.Triage) -> None:
+            show(triage)
+
     result = api.triage(
         profile=profile,
         bisect=bisect,
@@ -53,10 +63,8 @@ def triage(
         whole_suite=whole_suite,
         junit=outputs.destination(junit),
         will_write=outputs.files(json, markdown),
-        progress=TerminalProgress(),
+        progress=TriageProgress(),
         **vars(building),
     )
-    outputs.write_json(json, result)
-    outputs.write_output(markdown, triage_markdown(result).encode())
-    TriageTerminal(stderr=STDOUT in (json, markdown, junit)).triage(result)
+    show(result)
     return _BROKEN if result.with_verdict("caused") else 0

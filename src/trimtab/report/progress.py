@@ -24,6 +24,7 @@ class TerminalProgress(Progress):
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._detail = ""
+        self._warned: list[str] = []
         self._end = 0.0  # when the run is expected to end
 
     def plan(self, plan: Plan) -> None:
@@ -83,6 +84,9 @@ class TerminalProgress(Progress):
         self._detail = detail
 
     def warn(self, message: str) -> None:
+        if any(message in each for each in self._warned):  # it was said as soon as it was known
+            return
+        self._warned.append(message)
         self._console.print(Text.assemble(("warning: ", "yellow"), printable(message)))
 
 

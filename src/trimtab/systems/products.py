@@ -27,6 +27,7 @@ class Product:
     file: str  # in the build folder
     installed: bool = False
     internal: bool = False  # its build says that it is not installed
+    generates: bool = False  # the build runs it to make the sources of another product
     uses_google_benchmark: bool = False
 
     @property
@@ -49,10 +50,16 @@ def without_version(file: str) -> str:
 
 def note_products(survey: Survey, products: Sequence[Product]) -> list[Product]:
     """Gives those that ship. An archive counts only where no program or shared library does."""
-    own = [each for each in products if not (is_aside(each.file) or each.internal)]
+
+    def is_namesake(each: Product) -> bool:
+        return PurePosixPath(each.file).stem.lower() in survey.project.lower()
+
+    # A compiler may be run to build its own library. Other generators are installed only for cross builds.
+    ends = [each for each in products if not each.generates or (each.installed and is_namesake(each))]
+    own = [each for each in ends if not (is_aside(each.file) or each.internal)]
     likeliest_first = [
         [each for each in own if each.installed],
-        [each for each in products if each.installed and not _TEST.search(each.file)],
+        [each for each in ends if each.installed and not _TEST.search(each.file)],
         [each for each in own if not _GENERATOR.search(each.file)],
         own,
         [each for each in products if not _TEST.search(each.file)],  # a library of headers has only these
@@ -68,8 +75,7 @@ def note_products(survey: Survey, products: Sequence[Product]) -> list[Product]:
         )
 
     def unlikeliness(each: Product) -> tuple[bool, bool, bool, str]:
-        is_namesake = PurePosixPath(each.file).stem.lower() in survey.project.lower()
-        return each not in shipped, bool(_TEST.search(each.file)), not is_namesake, each.file
+        return each not in shipped, bool(_TEST.search(each.file)), not is_namesake(each), each.file
 
     programs = sorted((each for each in products if each.kind == "executable"), key=unlikeliness)
     survey.programs = [f"{{build}}/{each.file}" for each in programs]

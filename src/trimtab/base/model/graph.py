@@ -44,6 +44,7 @@ class Target:
     link_arguments: tuple[str, ...]
     wrapper: Path | None = None  # the script that libtool leaves to start it
     installed: bool = False  # known only for CMake
+    generators: frozenset[str] = frozenset()  # the programs that make its sources; known only for CMake
     cuda_sources: tuple[str, ...] = ()  # no profile's flags reach them
     folder: str = ""  # in the source, whose build file defines it; known only for CMake
 

@@ -109,7 +109,8 @@ class Flags:
                 text = word[2:] or next(words, "")
                 # The file may have its own value, and redefining is fatal under -Werror.
                 found += [f"-U{re.split('[=(]', text)[0]}", *[f"-D{text}"] * (word[1] == "D")]
-        return tuple(found)
+        allowed = (word for word in self.compile if word.startswith("-Wno-") and "profile" not in word)
+        return (*found, *allowed) if found else ()  # a macro may bring out a warning there too
 
     def __add__(self, other: "Flags") -> "Flags":
         return Flags(

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from trimtab.base.model.triage import Triage
 from trimtab.base.model.tuning import Tuning, TuningPlan
 
 Task = Literal["instrument", "train", "build", "rewrite", "test"]
@@ -36,6 +37,9 @@ class Progress:
 
     def stopped(self, tuning: Tuning) -> None:
         """What an interrupted search had found."""
+
+    def triage_stopped(self, triage: Triage) -> None:
+        """What an interrupted triage had found."""
 
     @contextmanager
     def step(self, title: str) -> Iterator[ProgressStep]:

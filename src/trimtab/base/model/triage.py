@@ -114,6 +114,8 @@ class Triage(Struct, kw_only=True):
     written: bool = False
     suite_runs: int  # test runs in the suite's one pass
     added_runs: int  # and all that triage added
+    stopped: bool = False  # it was interrupted
+    undecided: list[str] = []  # the failed tests that it had no verdict on by then
     warnings: list[str] = []
 
     def with_verdict(self, verdict: Verdict) -> list[Finding]:

@@ -13,10 +13,10 @@ from trimtab.build.folder import Build
 from trimtab.build.project import Project
 from trimtab.build.reuse import offer_outside_objects
 from trimtab.systems.testing.runner import Runner
+from trimtab.toolchain.diagnostics import fatal_warning_hint
 
 # What Ninja and Make say that they could not make.
 _UNMADE = re.compile(r"^FAILED: (?:\[code=\d+\] )?(.+)|\*\*\* \[(?:.*:\d+: )?(.+?)\] Error", re.MULTILINE)
-_WARNING_AS_ERROR = re.compile(r"error: .*\[-Werror[=,](?:-W)?([\w+-]+)")
 
 
 @dataclass
@@ -24,6 +24,7 @@ class SuiteBuild:
     targets: list[str] = field(default_factory=list)  # those that were asked for by name
     is_partial: bool = False  # trimtab chose to leave the project's default targets unbuilt
     error: str | None = None
+    hint: str = ""
     unmade: list[str] = field(default_factory=list)
 
 
@@ -54,6 +55,7 @@ class SuiteBuilder:
         if self._failure:
             said = self._log.read_text(errors="replace")
             result.error = f"{self._failure.complaint} (see {self._log})"
+            result.hint = "" if build.path == project.baseline.path else fatal_warning_hint(said)
             paths = (
                 build.path / path for ninja, make in _UNMADE.findall(said) for path in (*ninja.split(), make)
             )
@@ -83,14 +85,6 @@ class SuiteBuilder:
 
     def _note(self, result: Finished | None) -> None:
         self._failure = self._failure or (result if result and not result.ok else None)
-
-
-def warning_hint(output: str) -> str:
-    """Another optimisation level or macro often brings out a new warning."""
-    if not (names := sorted(set(_WARNING_AS_ERROR.findall(output)))):
-        return ""
-    flags = ", ".join(f'"-Wno-error={name}"' for name in names)
-    return f"The project's -Werror made a warning fatal. To allow it, give the profile cflags = [{flags}]."
 
 
 def _plugins(graph: BuildGraph) -> list[str]:

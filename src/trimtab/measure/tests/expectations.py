@@ -4,8 +4,10 @@ import bisect
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from trimtab.base.config import limits
@@ -54,11 +56,8 @@ def write_expectations(path: Path, edits: Iterable[Edit], config_name: str) -> N
     exists = path.exists()
     blank = json.dumps({"config_name": config_name, **{key: [] for key in LISTS}}, indent=2) + "\n"
     saved = _read(path) if exists else blank.encode()
-    text = before = decode_file(saved, path)
-    for edit in edits:
-        text = (
-            _add(path, text, edit, spread=not exists) if edit.action == "add" else _remove(path, text, edit)
-        )
+    before = decode_file(saved, path)
+    text = _edited(path, before, list(edits), spread=not exists)
     if exists and text == before:
         return
     _lists(path, text)
@@ -104,26 +103,30 @@ def _names(node: Node) -> list[str]:
     return [each.text for each in node.children]
 
 
-def _add(path: Path, text: str, edit: Edit, *, spread: bool) -> str:
+def _edited(path: Path, text: str, edits: Sequence[Edit], *, spread: bool) -> str:
+    def names(action: str, key: str) -> list[str]:
+        return [*dict.fromkeys(each.name for each in edits if (each.action, each.list) == (action, key))]
+
     root, lists = _lists(path, text)
-    if edit.list not in lists:
-        text = json_text.insert(text, root, len(root.children), f'"{edit.list}": []', "  ")
-        root, lists = _lists(path, text)
-    node, item = lists[edit.list], json.dumps(edit.name, ensure_ascii=False)
-    names = _names(node)
-    if edit.name in names:
-        return text
+    splices = [json_text.removal(text, node, {*names("remove", key)}) for key, node in lists.items()]
+    if absent := [f'"{key}": []' for key in LISTS if key not in lists and names("add", key)]:
+        splices.append(json_text.insertion(text, root, len(root.children), absent, "  "))
+    root, lists = _lists(path, text := json_text.spliced(text, splices))
     # The first name gets a line of its own if that is the file's habit, or if it is long.
-    indent = json_text.indent_of(text, node.start)
-    spread = spread or len(item) > _LONG_NAME
     spread = spread or any(
         "\n" in text[each.start : each.end] for each in root.children if each.opener == "["
     )
-    index = bisect.bisect(names, edit.name) if names == sorted(names) else len(names)
-    return json_text.insert(text, node, index, item, 2 * indent if spread and indent else None)
+    additions = (_additions(text, node, names("add", key), spread=spread) for key, node in lists.items())
+    return json_text.spliced(text, chain.from_iterable(additions))
 
 
-def _remove(path: Path, text: str, edit: Edit) -> str:
-    while (node := _lists(path, text)[1].get(edit.list)) and edit.name in _names(node):
-        text = json_text.remove(text, node, _names(node).index(edit.name))
-    return text
+def _additions(text: str, node: Node, wanted: list[str], *, spread: bool) -> Iterator[json_text.Splice]:
+    names = _names(node)
+    known, is_sorted, places = set(names), names == sorted(names), defaultdict(list)
+    for name in (each for each in (sorted(wanted) if is_sorted else wanted) if each not in known):
+        index = bisect.bisect(names, name) if is_sorted else len(names)
+        places[index].append(json.dumps(name, ensure_ascii=False))
+    indent = json_text.indent_of(text, node.start)
+    for index, items in places.items():
+        in_lines = spread or max(map(len, items)) > _LONG_NAME
+        yield json_text.insertion(text, node, index, items, 2 * indent if in_lines and indent else None)

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from trimtab.base.config import limits
 
@@ -105,56 +106,83 @@ def _member(text: str, at: int, depth: int, seen: Iterator[int]) -> Node:
 
 def indent_of(text: str, at: int) -> str | None:
     """The white space before `at`, or None if something else is on its line before it."""
-    before = text[text.rfind("\n", 0, at) + 1 : at]
-    return None if before.strip() else before
+    start = at
+    while start and text[start - 1] != "\n" and text[start - 1].isspace():
+        start -= 1
+    return None if start and text[start - 1] != "\n" else text[start:at]
 
 
 def newline_of(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
+    return "\r\n" if text[: text.find("\n")].endswith("\r") else "\n"
 
 
-def insert(text: str, parent: Node, index: int, item: str, first_indent: str | None) -> str:
-    """Adds a child as its siblings are laid out. An only child gets a line of its own if `first_indent`."""
-    newline, children = newline_of(text), parent.children
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """All in one pass, so the places of one parse serve any number of edits."""
+    parts, at = [], 0
+    for each in sorted(splices):
+        parts += [text[at : each.start], each.text]
+        at = max(at, each.end)
+    return "".join(parts) + text[at:]
+
+
+def insertion(text: str, parent: Node, index: int, items: Sequence[str], first_indent: str | None) -> Splice:
+    """Lays new children out as their siblings are. Where there are none, in lines if `first_indent`."""
+    newline, children, inline = newline_of(text), parent.children, ", ".join(items)
+
+    def lines(indent: str) -> str:
+        return indent + f",{newline}{indent}".join(items)
+
     if not children:
         close = parent.end - 1
         if (outer := indent_of(text, close)) is not None:
-            at = close - len(outer)
-            return f"{text[:at]}{first_indent or outer + '  '}{item}{newline}{text[at:]}"
-        if first_indent:
-            outer = indent_of(text, parent.start) or ""
-            item = f"{newline}{first_indent}{item}{newline}{outer}"
-        return text[:close] + item + text[close:]
+            return Splice(
+                close - len(outer), close - len(outer), lines(first_indent or outer + "  ") + newline
+            )
+        outer = indent_of(text, parent.start) or ""
+        return Splice(
+            close, close, f"{newline}{lines(first_indent)}{newline}{outer}" if first_indent else inline
+        )
     if index == 0:
         indent, at = indent_of(text, children[0].start), children[0].start
         rest = _REST_OF_LINE.match(text, parent.value_start + 1)
         if indent is not None and rest:  # above a comment, which belongs to the child below it
-            return f"{text[: rest.end()]}{newline}{indent}{item},{text[rest.end() :]}"
-        return f"{text[:at]}{item}, {text[at:]}"
+            return Splice(rest.end(), rest.end(), f"{newline}{lines(indent)},")
+        return Splice(at, at, f"{inline}, ")
     before = children[index - 1]
     at = before.end if before.comma is None else before.comma + 1
     needed, following = (",", "") if before.comma is None else ("", ",")
     indent, rest = indent_of(text, before.start), _REST_OF_LINE.match(text, at)
     if indent is not None and rest:
-        return f"{text[:at]}{needed}{rest[0]}{newline}{indent}{item}{following}{text[rest.end() :]}"
-    return f"{text[:at]}{needed} {item}{following}{text[at:]}"
+        return Splice(at, rest.end(), f"{needed}{rest[0]}{newline}{lines(indent)}{following}")
+    return Splice(at, at, f"{needed} {inline}{following}")
 
 
-def remove(text: str, parent: Node, index: int) -> str:
-    """Takes out a child, with its line and that line's comment if it has the line to itself."""
-    child = parent.children[index]
-    start, end = child.start, child.end if child.comma is None else child.comma + 1
-    indent, rest = indent_of(text, start), _REST_OF_LINE.match(text, end)
-    if indent is not None and rest:
-        start, end = start - len(indent), text.index("\n", rest.end()) + 1
-    elif index and indent is None:
-        start = len(text[:start].rstrip(" "))
-    else:
-        end = len(text) - len(text[end:].lstrip(" "))
-    before, after = text[:start], text[end:]
-    if index and child.comma is None:  # plain JSON allows no comma after the last child
-        comma = parent.children[index - 1].comma or 0
-        before = before[:comma] + before[comma + 1 :]
-    if not before[parent.value_start + 1 :].strip() and after.lstrip().startswith("]"):
-        return before.rstrip() + after.lstrip()
-    return before + after
+def removal(text: str, parent: Node, names: Collection[str]) -> Splice:
+    """Takes texts out of a list, each with its line and that line's comment if it has the line to itself."""
+    cuts, kept = list[Splice](), None
+    for child in parent.children:
+        if child.text not in names:
+            kept = child
+            continue
+        start, end = child.start, child.end if child.comma is None else child.comma + 1
+        indent, rest = indent_of(text, start), _REST_OF_LINE.match(text, end)
+        if indent is not None and rest:
+            start, end = start - len(indent), text.index("\n", rest.end()) + 1
+        elif kept and indent is None:
+            while text[start - 1] == " ":
+                start -= 1
+        else:
+            while text[end] == " ":
+                end += 1
+        cuts.append(Splice(start, end))
+        if kept and kept.comma and child.comma is None:  # plain JSON allows no comma after the last child
+            cuts.append(Splice(kept.comma, kept.comma + 1))
+    first, last = parent.value_start + 1, parent.end - 1
+    inner = spliced(text[:last], cuts)[first:]
+    return Splice(first, last, inner if inner.strip() or not cuts else "")

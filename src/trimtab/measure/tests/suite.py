@@ -69,11 +69,17 @@ class Suite:
     def build_tests(self, only: Collection[str] | None = None) -> None:
         """No runner builds anything. `only` has the tests that are asked for, if not all."""
         project, build = self.project, self.built.build
-        skip = read_expectations(project.config.expectations_for(self.built.profile))[SKIP_BUILD]
+        expected = read_expectations(project.config.expectations_for(self.built.profile))
         project.progress.update("building the tests")
-        self.selection, self.made = only, SuiteBuilder(project, build).build(self.runner, only, skip)
+        self.selection, self.made = (
+            only,
+            SuiteBuilder(project, build).build(self.runner, only, expected[SKIP_BUILD]),
+        )
         project.progress.update("")
         build.hold(self.built.shipped)  # in case that linked an artifact again
+        if self.build_error and not (expected[SKIP_BUILD] or expected[FAILS_BUILD]):
+            # The suite and its reruns may take an hour, and the user can act on this now.
+            project.progress.warn(f"{self.name}: {self._build_warning}")
 
     def doubtful(self, expectations: Expectations) -> list[str]:
         """The tests that may have failed or skipped for want of something that they don't name."""
@@ -132,7 +138,7 @@ class Suite:
     def missing_targets(self, name: str, outcome: Outcome) -> list[str]:
         graph = self.built.build.graph
         named = graph.named_in(f"{self.runner.needs(name)} {_said_missing(outcome)}")
-        if (target := name.partition(PLACEHOLDER)[0]) in graph.targets and is_stand_in(name):
+        if (target := name.partition(PLACEHOLDER)[0]) in graph.targets and PLACEHOLDER in name:
             named.append(target)
         return [each for each in named if not os.path.exists(graph.targets[each].output or "")]
 
@@ -141,7 +147,11 @@ class Suite:
         unbuilt = {name for name, outcome in self.outcomes.items() if outcome.unbuilt}
         if not self.build_error or (marked and unbuilt <= marked):
             return None
-        return f"Not all that the tests need was built: {self.build_error}"
+        return self._build_warning
+
+    @property
+    def _build_warning(self) -> str:
+        return f"Not all that the tests need was built: {self.build_error} {self.made.hint}".strip()
 
     def stale_expectations(self, expectations: Expectations) -> str | None:
         path, table = expectations.path, self.project.config.tests
@@ -175,10 +185,6 @@ class Suite:
         if missing := self.missing_targets(name, outcome) or files:
             return replace(outcome, death=Death("build", f"lacks {some_of(missing)}, which was not built"))
         return outcome
-
-
-def is_stand_in(name: str) -> bool:
-    return PLACEHOLDER in name
 
 
 def _said_missing(outcome: Outcome) -> str:

@@ -34,7 +34,7 @@ class TriageTerminal(Terminal):
             self._indented("\n".join(edits[1][:_MOST_EDITS]), 2)
             self._more(len(edits[1]) - _MOST_EDITS, "change")
         self._line(f"\n{words.headline(result)} ", words.totals(result))
-        if caused and not found:
+        if any(each.step == "run" for each in caused) and not (found or result.stopped):
             self._line("", "--bisect looks for a profile that passes.")
 
     def _details(self, finding: Finding) -> None:

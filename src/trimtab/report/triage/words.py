@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from trimtab.base.errors import some_of
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.base.model.triage import Bisection, Finding, JobLimit, Remedy, Tally, Triage, Verdict
 from trimtab.report.words import NOTHING, change, counted
@@ -32,9 +33,12 @@ def with_findings(evaluation: Evaluation) -> list[ProfileVerdict]:
 
 
 def headline(result: Triage) -> str:
-    if result.profile == result.baseline:
+    if result.profile == result.baseline and not result.undecided:
         return f"{result.profile} is the baseline."
     caused = len(result.with_verdict("caused"))
+    if result.undecided:
+        known = f" {result.profile} breaks at least {counted(caused, 'test')}." if caused else ""
+        return f"Stopped with no verdict yet on {some_of(result.undecided, 20)}.{known}"
     if not caused and result.with_verdict("expected"):
         return f"{result.profile} has no failure of its own but those expected."
     return f"{result.profile} breaks {counted(caused, 'test') if caused else 'no test'}."
@@ -42,7 +46,8 @@ def headline(result: Triage) -> str:
 
 def totals(result: Triage) -> str:
     verdicts: Counter[str] = Counter(each.verdict for each in worst_first(result.tests))
-    parts = {"passed": result.passed, **verdicts, **({"skipped": result.skipped} if result.skipped else {})}
+    others = {"undecided": len(result.undecided), "skipped": result.skipped}
+    parts = {"passed": result.passed, **verdicts, **{name: count for name, count in others.items() if count}}
     listed = ", ".join(f"{count:,} {name}" for name, count in parts.items())
     return (
         f"{counted(result.total, 'test')}: {listed}. Triage added {counted(result.added_runs, 'test run')}."

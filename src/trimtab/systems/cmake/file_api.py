@@ -15,7 +15,7 @@ from typing import TypeVar
 import msgspec
 
 from trimtab.base.errors import BuildError
-from trimtab.base.model.graph import BuildGraph, CompileGroup, Target, TargetKind
+from trimtab.base.model.graph import BuildGraph, CompileGroup, Target, TargetKind, reachable
 from trimtab.systems.cmake.cache import configuration
 
 T = TypeVar("T")
@@ -161,7 +161,7 @@ def read_graph(build: Path) -> BuildGraph:
         if not target.is_linked:
             brings = {each.name for each in needs if target.kind == "other" or each.type.endswith("_LIBRARY")}
             target = replace(target, links=target.links | brings)
-        targets[target.name] = target
+        targets[target.name] = replace(target, generators=_generators(found, described) - target.links)
     used = {group.language for target in described.values() for group in target.compile_groups}
     generated = {
         _join(source, file.path)
@@ -182,6 +182,21 @@ def read_graph(build: Path) -> BuildGraph:
         build,
         platform_flags=tuple(sorted(platform)),
     )
+
+
+def _generators(target: _Target, described: dict[str, _Target]) -> frozenset[str]:
+    """The programs that it waits for, by its own custom commands or through a custom target."""
+
+    def waits_for(key: str) -> list[str]:
+        return [each.id for each in described[key].dependencies if each.id in described]
+
+    if not target.compile_groups:
+        return frozenset()
+    direct = [each.id for each in target.dependencies if each.id in described]
+    has_commands = any(each.path.endswith(".rule") for each in target.sources)
+    roots = [key for key in direct if has_commands or described[key].type == "UTILITY"]
+    found = reachable(roots, lambda key: waits_for(key) if described[key].type == "UTILITY" else ())
+    return frozenset(described[key].name for key in found if described[key].type == "EXECUTABLE")
 
 
 def _convert(target: _Target, source: Path, build: Path, owners: dict[str, str]) -> Target:

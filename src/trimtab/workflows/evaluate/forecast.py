@@ -22,7 +22,8 @@ class Forecast:
         self._project, self._plan, self._runs = project, plan, runs
         self._costs: dict[str, float] = {}
         self._foreseen = self._taken = 0.0
-        self._candidates = sum(map(bool, plan.tasks.values()))
+        self._candidates = {name for name, tasks in plan.tasks.items() if tasks}
+        self._atypical: set[str] = set()
 
     def start(self, baseline: ProfileBuild, test_seconds: float) -> None:
         build, *others = baseline.stages
@@ -43,10 +44,21 @@ class Forecast:
     def profile(self, name: str) -> Iterator[None]:
         started = time.monotonic()
         yield
-        if foreseen := self._costs.pop(name, 0.0):
+        if (foreseen := self._costs.pop(name, 0.0)) and name not in self._atypical:
             self._foreseen += foreseen
             self._taken += time.monotonic() - started
         self._tell()
+
+    def failed(self, name: str, *, is_built: bool) -> None:
+        """A failed build ends early, and failed tests are rerun, so neither tells what the others cost."""
+        self._atypical.add(name)
+        if is_built or not self._plan.tasks.get(name):
+            return
+        config = self._project.config  # BOLT fails with the build that it starts from
+        bolts = [each.name for each in config.profiles.values() if config.without_bolt(each).name == name]
+        for each in (name, *bolts):
+            self._costs.pop(each, None)
+            self._candidates.discard(each)
 
     def timed(self, benchmark: str) -> None:
         self._runs = {name: each for name, each in self._runs.items() if name != benchmark}
@@ -54,6 +66,6 @@ class Forecast:
 
     def _tell(self) -> None:
         limits, scale = self._project.config.limits, self._taken / self._foreseen if self._foreseen else 1.0
-        rounds = (each * self._candidates for each in self._runs.values())
+        rounds = (each * len(self._candidates) for each in self._runs.values())
         timing = sum(each * planned_rounds(limits, each) for each in rounds)
         self._project.progress.expect(sum(self._costs.values()) * scale + timing)

@@ -130,6 +130,8 @@ def _build_and_test(project: Project, profiles: Sequence[Profile]) -> tuple[dict
         with forecast.profile(profile.name):
             built = build_profile(project, profile, trainer)
             entry = entries[profile.name] = _test(project, gate, built, baseline)
+            if not built.ok or (entry.tests and entry.tests.broken):
+                forecast.failed(profile.name, is_built=built.ok)
         plain = config.without_bolt(profile).name
         if profile.bolt and entry.built.ok and entries[plain].built.ok:
             entry.reference = plain

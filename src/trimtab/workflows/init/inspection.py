@@ -36,6 +36,7 @@ class ProjectInspection:
     path: Path  # where the config would stand
     workdir: Path
     progress: Progress
+    is_first: bool  # the work folder holds no baseline yet
 
     @property
     def source(self) -> Path:
@@ -47,8 +48,12 @@ class ProjectInspection:
 
     @contextmanager
     def _configured(self, more: Sequence[str] = ()) -> Iterator[Baseline]:
-        """In a scratch folder, since trying other options would cost the baseline its objects."""
+        """A baseline that is there already is left alone, since other options would cost its objects."""
         progress = Prefixed(self.progress, " ".join(["inspect", *more]))
+        if self.is_first:
+            with self._open(more, self.workdir, progress, CONFIGURE_ONLY) as project:
+                yield project
+            return
         with open_workdir(self.workdir) as outer:
             try:
                 with self._open(more, outer.scratch("survey"), progress, CONFIGURE_ONLY) as project:

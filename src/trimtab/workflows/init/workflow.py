@@ -10,11 +10,15 @@ from trimtab.base.config.load import Config, config_of
 from trimtab.base.config.parse import parse_table
 from trimtab.base.config.schema import ConfigFile
 from trimtab.base.errors import BuildError, InputError
-from trimtab.base.model.progress import Progress
+from trimtab.base.model.profile import BASELINE
+from trimtab.base.model.progress import Progress, Within
 from trimtab.base.model.survey import Survey
 from trimtab.base.store.files import write_atomically
 from trimtab.base.store.names import relative_name
 from trimtab.base.store.places import default_workdir
+from trimtab.base.store.workdir import open_workdir
+from trimtab.build.folder import BuildFolder
+from trimtab.build.project import CONFIGURE_ONLY, open_project
 from trimtab.systems.registry import systems_in
 from trimtab.workflows.init.draft import draft
 from trimtab.workflows.init.inspection import ProjectInspection
@@ -50,7 +54,10 @@ def init(
 
 def inferred_config(path: Path, asked: InitOptions, progress: Progress) -> Config:
     """What `init` would write to `path`."""
-    text = survey(path.parent, path, asked, progress).text
+    return _drafted(survey(path.parent, path, asked, progress).text, path)
+
+
+def _drafted(text: str, path: Path) -> Config:
     return config_of(parse_table(path, "", tomllib.loads(text), ConfigFile), path)
 
 
@@ -65,11 +72,11 @@ def survey(folder: Path, path: Path, asked: InitOptions, progress: Progress) -> 
         configure=[*layout.options, *asked.options],
         config=str(path),
     )
+    workdir = asked.workdir or default_workdir(home)
+    inspection = ProjectInspection(found, path, workdir, progress, _has_no_baseline(workdir))
     try:
         assert layout.system.inspector  # every system that has marks has one
-        layout.system.inspector(
-            ProjectInspection(found, path, asked.workdir or default_workdir(home), progress)
-        )
+        layout.system.inspector(inspection)
     except BuildError as error:
         hint = "Install what it lacks, or give the options that you build it with: trimtab init -- OPTION..."
         if others := [each for each in systems_in(folder / layout.source) if each != layout.system]:
@@ -82,4 +89,13 @@ def survey(folder: Path, path: Path, asked: InitOptions, progress: Progress) -> 
     for warning in found.warnings:
         progress.warn(warning)
     found.text = draft(found)
+    if inspection.is_first and layout.system.builder.has_graph_before_build and found.artifacts:
+        # With the targets that it chose, so that the next command finds the baseline configured.
+        with open_project(_drafted(found.text, path), workdir, Within(progress), mode=CONFIGURE_ONLY):
+            pass
     return found
+
+
+def _has_no_baseline(workdir: Path) -> bool:
+    with open_workdir(workdir) as opened:
+        return not BuildFolder(opened.profile(BASELINE)).path.exists()

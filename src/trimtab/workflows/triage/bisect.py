@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from trimtab.base.model.profile import Profile
-from trimtab.base.model.suite import Outcome
 from trimtab.base.model.triage import Finding
 from trimtab.build.build import build_profile
-from trimtab.measure.tests.suite import Suite, is_stand_in
+from trimtab.measure.tests.suite import Suite
 from trimtab.workflows.triage.minimise import smallest_cure
 from trimtab.workflows.triage.swap_objects import FunctionSwapper, ObjectSwapper, Swapper, put_back_after
 from trimtab.workflows.triage.verdicts import runs_to_see
@@ -27,9 +26,6 @@ def passing(suite: Suite, findings: Sequence[Finding], limits: dict[str, float])
 
     def passes(name: str) -> bool:
         outcome = suite.alone([name], limits.get(name)).get(name)
-        # The stand-in for a program that did not build gives way to that program's own tests.
-        if not outcome and is_stand_in(name):
-            return not suite.missing_targets(name, Outcome("failed"))
         return outcome is not None and outcome.result == "passed"
 
     return [
@@ -55,15 +51,7 @@ def find_culprits(
     others = [each for each in findings if each not in by_bolt]
     if others and (plain := _without_flags(suite, baseline)):
         swapper = ObjectSwapper(suite, plain.built.build, _programs(suite, others))
-        for finding in others:  # a file that doesn't compile needs no search
-            needed = built.build.graph.closure(
-                suite.missing_targets(finding.name, suite.outcomes[finding.name])
-            )
-            finding.culprits = sorted({each.source for each in swapper.uncompiled if each.target in needed})
-            culprits.files.update(finding.culprits)
-        culprits.files |= _Search(suite, swapper, limits, culprits).run(
-            [each for each in others if not each.culprits]
-        )
+        culprits.files = _Search(suite, swapper, limits, culprits).run(others)
     return culprits
 
 
@@ -83,11 +71,7 @@ def _without_flags(suite: Suite, baseline: Suite) -> Suite | None:
 def _programs(suite: Suite, findings: Sequence[Finding]) -> set[str]:
     """The targets to link again; none if some test doesn't name its own."""
     graph = suite.built.build.graph
-    named = [
-        graph.named_in(suite.runner.needs(each.name))
-        or suite.missing_targets(each.name, suite.outcomes[each.name])
-        for each in findings
-    ]
+    named = [graph.named_in(suite.runner.needs(each.name)) for each in findings]
     return (
         {*suite.built.shipped_targets, *(name for names in named for name in names)} if all(named) else set()
     )

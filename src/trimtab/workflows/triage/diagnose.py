@@ -10,6 +10,7 @@ from trimtab.base.process.capture import ends_of
 from trimtab.measure.tests.suite import Suite
 from trimtab.toolchain.crash_watch import CrashWatch
 from trimtab.toolchain.debugger import find_debugger
+from trimtab.toolchain.diagnostics import fatal_warning_hint
 from trimtab.workflows.triage.backtrace import backtrace
 from trimtab.workflows.triage.checks import run_checks
 from trimtab.workflows.triage.investigate import Investigation
@@ -55,6 +56,7 @@ def _explain_build(suite: Suite, finding: Finding) -> None:
     finding.output = suite.build_error
     if targets := suite.missing_targets(finding.name, first):  # its own error, among those of other tests
         finding.output = ends_of(build.builder.compile(build.path, targets, build.log("test-build")).output)
+    finding.why = f"{finding.why} {fatal_warning_hint(finding.output)}".strip()
 
 
 def _trace(suite: Suite, baseline: Suite, findings: Sequence[Finding], spare_runs: int) -> None:

@@ -75,6 +75,16 @@ class Investigation:
             for name in sorted(mended)
         ]
 
+    def settled(self) -> list[Finding]:
+        """For a run that was cut off: the verdicts that no further rerun would have changed."""
+        sure = (
+            case
+            for case in self._cases
+            if case.settled
+            or (case.counts.alone.failures and not (self._required(case) or useful_run(case.counts)))
+        )
+        return [self._finding(case) for case in sure]
+
     def time_limits(self) -> dict[str, float]:
         """For the tests that hang: waiting out a long timeout again and again would tell nothing more."""
         limits, usual = {}, self._suite.project.config.tests.timeout

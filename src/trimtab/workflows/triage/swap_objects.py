@@ -48,7 +48,6 @@ class ObjectSwapper:
             and theirs.get((each.target, each.source), Path()).is_file()
         }
         self._plain = {each: path for each, path in plain_objects.items() if each.path.exists()}
-        self.uncompiled = [each for each in plain_objects if each not in self._plain]
         self._out: set[str] = set()
         self.items = sorted({each.source for each in self._plain})
 

@@ -46,20 +46,42 @@ def triage(project: Project, profile: Profile, asked: TriageOptions) -> tuple[Tr
     expectations, meter = read_expectations(project.config.expectations_for(profile)), Meter()
     suite = Suite(project, _built(project, profile), meter)
     _run_suite(suite, expectations, asked)
-    suite_runs = meter.runs
-    baseline = _when_needed(suite, asked)
-    if _lacks_more(suite, baseline, expectations):
-        baseline().build_default_targets()
-        _run_suite(suite, expectations, asked)
-    investigation = Investigation(suite, baseline, expectations, whole_suite=asked.whole_suite)
-    findings = investigation.findings()
-    _check_something_ran(suite, findings)
-    diagnose(suite, baseline, investigation, findings, rebuild=not asked.quick)
+    suite_runs, baseline = meter.runs, _when_needed(suite, asked)
+    investigation, result = None, None
+    try:
+        if _lacks_more(suite, baseline, expectations):
+            baseline().build_default_targets()
+            _run_suite(suite, expectations, asked)
+        investigation = Investigation(suite, baseline, expectations, whole_suite=asked.whole_suite)
+        result = _result(suite, investigation.findings(), expectations, suite_runs)
+        result.job_limit = investigation.job_limit
+        _check_something_ran(suite, result.tests)
+        diagnose(suite, baseline, investigation, result.tests, rebuild=not asked.quick)
+        if asked.write and expectations.path:
+            write_expectations(expectations.path, result.edits, profile.name)
+            result.written = True
+            _warn_of_hidden(project, profile, result)
+        if asked.bisect and (caused := _worth_bisecting(project, result)):
+            result.bisection = bisect(suite, baseline(), caused, expectations, investigation.time_limits())
+    except KeyboardInterrupt:
+        result = result or _result(
+            suite, investigation.settled() if investigation else [], expectations, suite_runs
+        )
+        decided = {each.name for each in result.tests}
+        result.undecided = [
+            name for name, each in suite.outcomes.items() if each.failed and name not in decided
+        ]
+        result.stopped = True
+        project.progress.triage_stopped(_with_totals(result, suite))
+        raise
+    return _with_totals(result, suite), suite.outcomes
 
+
+def _result(suite: Suite, findings: list[Finding], expectations: Expectations, suite_runs: int) -> Triage:
     results = [each.result for each in suite.outcomes.values()]
-    result = Triage(
-        project=project.config.name,
-        profile=profile.name,
+    return Triage(
+        project=suite.project.config.name,
+        profile=suite.name,
         baseline=BASELINE,
         total=len(results),
         passed=sum(
@@ -68,23 +90,26 @@ def triage(project: Project, profile: Profile, asked: TriageOptions) -> tuple[Tr
         ),
         skipped=results.count("skipped"),
         tests=findings,
-        job_limit=investigation.job_limit,
         expectations=str(expectations.path) if expectations.path else None,
         edits=plan_edits(findings, expectations),
         suite_runs=suite_runs,
         added_runs=0,
     )
-    if asked.write and expectations.path:
-        write_expectations(expectations.path, result.edits, profile.name)
-        result.written = True
-        _warn_of_hidden(project, profile, result)
-    if asked.bisect and (caused := result.with_verdict("caused")[:MOST_DIAGNOSED]):
-        result.bisection = bisect(suite, baseline(), caused, expectations, investigation.time_limits())
-    elif asked.bisect:
+
+
+def _with_totals(result: Triage, suite: Suite) -> Triage:
+    result.added_runs = suite.meter.runs - result.suite_runs
+    result.warnings = [*suite.project.warnings, *suite.built.result.shortfalls]
+    return result
+
+
+def _worth_bisecting(project: Project, result: Triage) -> list[Finding]:
+    caused = result.with_verdict("caused")
+    if unbuilt := [each.name for each in caused if each.step == "build"]:
+        project.warn(f"A test that did not build is not bisected: see the error of {some_of(unbuilt)}.")
+    elif not caused:
         project.warn("There is nothing to bisect: no test's verdict is 'caused'.")
-    result.added_runs = meter.runs - suite_runs
-    result.warnings = [*project.warnings, *suite.built.result.shortfalls]
-    return result, suite.outcomes
+    return [each for each in caused if each.step == "run"][:MOST_DIAGNOSED]
 
 
 def _built(project: Project, profile: Profile) -> Built:
