@@ -1,29 +1,10 @@
 import json
 import os
-import subprocess
 
 import pytest
 import samples
+from adopt_support import MODULE, OPTION, PAGE, adopt, configure
 from support import BENCHMARK, TARGETS, TRAIN, Project, output_of
-
-MODULE = "cmake/OptimizationProfile.cmake"
-PAGE = "docs/optimization-profiles.md"
-OPTION = "-DSAMPLE_OPTIMIZATION_PROFILE="
-
-
-def adopt(project, profile, *more, status=0):
-    return project.run("adopt", "--profile", profile, "--json", "-", *more, status=status).json
-
-
-def configure(project, folder, *options, compiler="gcc"):
-    """As a user would. Gives each file's compile command, or CMake's complaint."""
-    command = ["cmake", "-S", project.root, "-B", folder, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    command += ["-DCMAKE_BUILD_TYPE=Release", *options]
-    done = subprocess.run(command, env=os.environ | {"CC": compiler}, capture_output=True, text=True)
-    if done.returncode:
-        return " ".join(done.stderr.split())
-    entries = json.loads((folder / "compile_commands.json").read_text())
-    return {os.path.basename(each["file"]): each["command"] for each in entries}
 
 
 def test_one_module_serves_both_compilers_and_only_the_scope(project, tmp_path):

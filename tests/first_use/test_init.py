@@ -219,3 +219,26 @@ def test_odd_names_stay_text_in_the_draft():
     survey.benchmarks = [LikelyBenchmark(odd, ("{build}/app", odd))]
     table = {"name": odd, "system": "cmake", "targets": [odd] * 9, "artifacts": [odd]}
     assert tomllib.loads(draft(survey)) == {"project": table}
+
+
+def test_a_code_generator_does_not_ship_and_the_next_command_reuses_the_configure(project):
+    project.write({"emit.c": '#include <stdio.h>\nint main(void) { return puts("int table;") < 0; }\n'})
+    project.cmake(
+        """
+        foreach(tool emit embed proto)
+          add_executable(${tool} emit.c)
+          add_custom_command(OUTPUT ${tool}.out.c COMMAND ${tool} > ${tool}.out.c)
+        endforeach()
+        add_custom_target(embedded DEPENDS embed.out.c)
+        add_library(core STATIC core.c emit.out.c)
+        add_dependencies(core embedded)
+        add_executable(app main.c)
+        target_link_libraries(app core)
+        add_executable(proto_test emit.c proto.out.c)
+        add_dependencies(proto_test app)
+        install(TARGETS app emit embed proto)
+        """
+    )
+    (project.root / "trimtab.toml").unlink()
+    assert project.run("init", "--json", "-").json["targets"] == ["app", "proto"]
+    assert "release: configure  (cached)" in project.build("release").stderr

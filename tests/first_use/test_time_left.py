@@ -57,3 +57,16 @@ def test_each_step_shows_the_time_left(clock, capsys):
         "120.0 s  c  [about 2 min left]",
         "120.0 s  d",
     ]
+
+
+@pytest.mark.no_compiler
+def test_a_profile_that_fails_at_once_says_nothing_of_the_others_and_is_not_timed(project, clock):
+    project.config(TRAIN + BENCHMARK)
+    config, told = load_config(project.root), []
+    opened = SimpleNamespace(config=config, progress=SimpleNamespace(expect=told.append))
+    left = forecast.Forecast(opened, plan_of(config, config.select(["bolt", "lto"])), {"held-out": 0.5})
+    left.start(ProfileBuild(name="release", status="built", stages=[Stage("build", 90, False, "")]), 10)
+    with left.profile("pgo"):
+        clock.seconds += 1
+        left.failed("pgo", is_built=False)
+    assert told[-1] == 100 + 20 * 2 * 0.5  # bolt starts from pgo, so only lto is left

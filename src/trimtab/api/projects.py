@@ -214,6 +214,10 @@ def adopt(
     dry_run: bool = False,
     verify: bool = True,
     force: bool = False,
+    into: AnyPath | None = None,
+    docs: AnyPath | None = None,
+    extend: str | None = None,
+    beside: bool = False,
     workdir: AnyPath | None = None,
     compiler: str | None = None,
     progress: Progress = SILENT,
@@ -224,7 +228,8 @@ def adopt(
     from trimtab.report.files import save_report
     from trimtab.workflows.adopt import workflow
 
-    loaded, asked = read_config(config, compiler), workflow.AdoptOptions(dry_run, verify, force)
+    loaded = read_config(config, compiler)
+    asked = workflow.AdoptOptions(dry_run, verify, force, as_path(into), as_path(docs), extend, beside)
     [chosen] = loaded.select([profile])
     workflow.check_profile(chosen)
     with open_project(loaded, as_path(workdir), progress) as project:

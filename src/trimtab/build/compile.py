@@ -137,7 +137,8 @@ class CompileStage:
     def _start_over(self) -> Build:
         place, request, inputs = self._place, self.request, BuildInputs()
         state = BuildState(self._compile_key, self._key, {}, request.scope, 0.0)
-        found = () if self.incremental else donors(self.journal, state.compile_key)
+        can_reuse = self.builder.can_relink and not self.incremental
+        found = donors(self.journal, state.compile_key) if can_reuse else ()
         donor, said = next((each for each in found if _is_current(each.state)), None), b""
         self.journal.forget()
         if donor:

@@ -46,10 +46,9 @@ class AdoptionTerminal(Terminal):
     def _refusal(self, adoption: Adoption) -> None:
         mismatch = adoption.outcome == "mismatch"
         lead = (
-            "The adopted build is not the one evaluated."
-            if mismatch
-            else "The project can't be patched safely."
+            "The project can't be patched safely." if adoption.files else "The project needs no rival option."
         )
+        lead = "The adopted build is not the one evaluated." if mismatch else lead
         self._line(f"{lead} ", "Nothing in it was changed.")
         for reason in adoption.reasons:
             self._line("", f"  {reason}")
@@ -61,12 +60,17 @@ class AdoptionTerminal(Terminal):
 
 
 def adoption_page(guide: Guide, evaluation: Evaluation) -> str:
+    decisions = {each.name: each.decision for each in evaluation.profiles}
+    offered = [
+        [name, adds, "see below" if decisions.get(name) else "not tested"]
+        for name, adds in guide.offered.items()
+    ]
     lines = [
         "# Optimisation profiles",
         "",
         f"{markdown_text(guide.project)} has these profiles. With none chosen, its build is as usual.",
         "",
-        *markdown_table(["Profile", "What it adds"], map(list, guide.offered.items())),
+        *markdown_table(["Profile", "What it adds", "Evidence"], offered),
     ]
     for name, commands in guide.commands.items():
         lines += [f"To build `{name}`:", "", *_code("\n".join(commands))]
@@ -80,17 +84,20 @@ def adoption_page(guide: Guide, evaluation: Evaluation) -> str:
 
 
 def _evidence(guide: Guide, evaluation: Evaluation) -> list[str]:
-    built = [each for each in evaluation.profiles if each.status == "built"]
+    shown = (evaluation.baseline, *guide.offered)
+    built = [each for each in evaluation.profiles if each.status == "built" and each.name in shown]
+    timed = "Times are from paired runs in random order. " * any(each.comparisons for each in built)
     rows = [[row[0], *row[2:]] for row in map(words.summary_row, built)]
     setting = f"{evaluation.date[:10]} with {evaluation.tools['compiler']}, on {words.setting(evaluation)}"
     return [
         "## What was measured",
         "",
         *markdown_table(["Profile", "Bytes shipped", "Time (interval)", "Tests passed", "Build"], rows),
-        *(f"- **{each.name}**: {markdown_text(each.why)}" for each in built if each.name in guide.adopted),
+        *(f"- **{each.name}**: {markdown_text(each.why)}" for each in built if each.decision),
         "",
         markdown_text(f"Measured by trimtab on {setting}. Changes are against {evaluation.baseline}."),
-        "Times are from paired runs in random order. Another machine or workload will give other figures.",
+        f"{timed}No other compiler or platform was tested.",
+        "Another machine or workload will give other figures.",
         "",
     ]
 

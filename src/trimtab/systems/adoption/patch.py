@@ -29,8 +29,9 @@ class _Change:
 
 
 class Patch:
-    def __init__(self, root: Path, profiles: list[str]) -> None:
-        self.root, self._profiles = root, profiles
+    def __init__(self, root: Path, profiles: list[str], **notes: str | None) -> None:
+        """`notes` go into each stamp."""
+        self.root, self._profiles, self._notes = root, profiles, notes
         self.hazards: list[str] = []  # why it must not be applied
         self._changes: dict[str, _Change] = {}
 
@@ -44,10 +45,8 @@ class Patch:
 
     def own(self, path: str, text: str, *, is_page: bool = False) -> None:
         """A whole file. The build doesn't need the page, so an edited one is no obstacle."""
-        old, new = (
-            read_text(self.root / path),
-            stamped(text, self._profiles, "<!-- {} -->" if is_page else "# {}"),
-        )
+        old, comment = read_text(self.root / path), "<!-- {} -->" if is_page else "# {}"
+        new = stamped(text, self._profiles, comment, path=path, **self._notes)
         stamp = read_stamp(old or "")
         is_edited = old is not None and stamp is not None and checksum(old) != stamp.checksum
         if old is None:

@@ -1,5 +1,6 @@
 """What every writer must know of the project, and the recipes that its files spell out."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from trimtab.base.model.builds import BoltedFile
 from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.profile import Flags, KnobValue, Profile
 from trimtab.base.store.names import relative_name
+from trimtab.systems.adoption.own_options import OwnOption
 from trimtab.toolchain.compiler import Compiler
 from trimtab.toolchain.probe import bare
 from trimtab.toolchain.recipe import BaselineFacts, Dialect, Recipe, resolve, with_linkers
@@ -19,6 +21,14 @@ from trimtab.toolchain.recipe import BaselineFacts, Dialect, Recipe, resolve, wi
 GNU_DIALECTS = [
     Dialect(compiler, links) for compiler in ("gcc", "clang") for links in ("elf", "mingw", "macho")
 ]
+PAGE = "optimization-profiles.md"
+
+
+class Placement(NamedTuple):
+    """Folders of the source. The top one is empty."""
+
+    build_files: str
+    docs: str
 
 
 class Choice(NamedTuple):
@@ -39,13 +49,17 @@ class AdoptedProject:
     facts: BaselineFacts
     bolted: list[BoltedFile]
     name: str
+    placement: Placement
+    extends: OwnOption | None  # the project's own option, of which the profiles become further values
     compiler_of: Callable[[Profile], Compiler]  # a profile may name its own
     working_knobs: Callable[[Profile], dict[str, KnobValue]]  # with the linker that serves them here
 
     def recipe(self, profile: Profile) -> Recipe:
         """For the compiler at hand, without PGO's flags."""
         knobs, dialect = self.working_knobs(profile), self.compiler_of(profile).dialect
-        return resolve(replace(profile, knobs=knobs).without("pgo"), dialect, self.facts, ["adopted"])
+        return resolve(
+            replace(profile, knobs=knobs).without("pgo"), dialect, self.facts_for(dialect), ["adopted"]
+        )
 
     def own(self, profile: Profile) -> Flags:
         """The user's flags, which come last."""
@@ -55,8 +69,9 @@ class AdoptedProject:
         """The flags of its knobs but PGO. The project's users may have any of these compilers."""
 
         def flags(dialect: Dialect) -> list[Flags]:
-            variants = with_linkers(bare(profile), dialect, self.facts)
-            return [resolve(each.without("pgo"), dialect, self.facts, ["adopted"]).flags for each in variants]
+            facts = self.facts_for(dialect)
+            variants = with_linkers(bare(profile), dialect, facts)
+            return [resolve(each.without("pgo"), dialect, facts, ["adopted"]).flags for each in variants]
 
         return _grouped(dialects, flags)
 
@@ -130,8 +145,20 @@ class AdoptedProject:
 
     @property
     def page(self) -> str:
-        has = {name: (self.config.source / name).is_dir() for name in ("doc", "docs")}
-        return f"{'doc' if has['doc'] and not has['docs'] else 'docs'}/optimization-profiles.md"
+        return posixpath.join(self.placement.docs, PAGE)
+
+    def placed(self, name: str) -> str:
+        """A build file's path in the source."""
+        return posixpath.join(self.placement.build_files, name)
+
+    @property
+    def installs_archives(self) -> bool:
+        return any(each.kind == "static" and each.installed for each in self.graph.targets.values())
+
+    def facts_for(self, dialect: Dialect) -> BaselineFacts:
+        """An archive that is installed needs machine code beside its LTO form, which only ELF can hold."""
+        is_fat = self.installs_archives and dialect.links == "elf"
+        return replace(self.facts, traits=self.facts.traits | {"fat"}) if is_fat else self.facts
 
     def skipped_by_bolt(self, profile: Profile) -> str:
         """As BOLT's -skip-funcs takes them."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _FORMAT = 1
 _STAMP = re.compile(
-    r"^.*Written by trimtab adopt \(format (\d+); ([^;]*); ([0-9a-f]{12})\).*\n", re.MULTILINE
+    r"^.*Written by trimtab adopt \(format (\d+); ([^;]*); ([0-9a-f]{12})\)(.*)\n", re.MULTILINE
 )
 
 
@@ -14,19 +14,28 @@ class Stamp(NamedTuple):
     is_newer: bool
     profiles: list[str]
     checksum: str  # of the rest of the file, as it was written
+    # What a later run must know, and the first release did not write:
+    path: str | None = None  # in the project
+    left_out: tuple[str, ...] = ()  # the profiles that were rejected
+    extends: str | None = None  # the project's own option
 
 
-def stamped(text: str, profiles: list[str], comment: str) -> str:
-    """`comment` has {} where its words go."""
+def stamped(text: str, profiles: list[str], comment: str, **notes: str | None) -> str:
+    """`comment` has {} where its words go. `notes` are a `Stamp`'s later fields."""
     words = f"Written by trimtab adopt (format {_FORMAT}; {', '.join(profiles)}; {checksum(text)})."
-    line = comment.format(f"{words} It keeps your edits.") + "\n"
+    more = "".join(f" {key}={value}" for key, value in notes.items() if value)
+    line = comment.format(f"{words} It keeps your edits.{more}") + "\n"
     first, _, rest = text.partition("\n")
     return f"{first}\n{line}{rest}" if first.startswith("#!") else line + text
 
 
 def read_stamp(text: str) -> Stamp | None:
-    found = _STAMP.search(text)
-    return Stamp(int(found[1]) > _FORMAT, found[2].split(", "), found[3]) if found else None
+    if not (found := _STAMP.search(text)):
+        return None
+    notes = dict(re.findall(r" (\w+)=(\S+)", found[4]))
+    left_out = tuple(filter(None, notes.get("left_out", "").split(",")))
+    is_newer, profiles = int(found[1]) > _FORMAT, found[2].split(", ")
+    return Stamp(is_newer, profiles, found[3], notes.get("path"), left_out, notes.get("extends"))
 
 
 def checksum(text: str) -> str:

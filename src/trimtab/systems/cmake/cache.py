@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trimtab.base.model.graph import BuildGraph
+from trimtab.systems.adoption.own_options import OwnOption, purpose_of
 from trimtab.systems.switches import Switch
 
 CONFIGURATIONS = "trimtab-configurations.txt"  # inject.cmake writes it, so it also shows that that ran
@@ -13,6 +14,8 @@ _OFF = re.compile(r"^([\w-]+):BOOL=(?:OFF|FALSE|NO|N|0|)$", re.MULTILINE | re.IG
 _OWN_BOOLEAN = re.compile(
     r"^(?!CMAKE_|CPACK_|FETCHCONTENT_|HAVE_|BUILD_SHARED_LIBS:|BUILD_TESTING:)([\w-]+):BOOL=", re.MULTILINE
 )
+_OWN_TEXT = re.compile(r"^((?://.*\n)*)(?!CMAKE_)([\w-]+):STRING=(.*)", re.MULTILINE)
+_IS_OFF = re.compile(r"OFF|FALSE|NO|NONE|0|", re.IGNORECASE)
 _OPTIMISED = ("Release", "RelWithDebInfo", "MinSizeRel")
 
 
@@ -42,6 +45,23 @@ def cmake_switches(graph: BuildGraph, _: Sequence[str]) -> Iterator[Switch]:
     off = options_that_are_off(graph.build)
     for name in _OWN_BOOLEAN.findall(_text(graph.build)):
         yield Switch(name, name not in off, (f"-D{name}={'ON' if name in off else 'OFF'}",))
+
+
+def optimisation_options(graph: BuildGraph) -> Iterator[OwnOption]:
+    """Those that take a text. Their values are in a list for CMake's GUI, or quoted in their help."""
+    for about, name, value in _OWN_TEXT.findall(_text(graph.build)):
+        purpose = purpose_of(name)
+        if purpose == "profile" or (purpose and _IS_OFF.fullmatch(value)):
+            listed = _value(graph.build, f"{name}-STRINGS")
+            quoted = re.findall(r"['\"]([\w-]+)['\"]", about.replace("\n//", ""))
+            values = [
+                each for each in (listed.split(";") if listed else quoted) if not _IS_OFF.fullmatch(each)
+            ]
+            settings = {
+                f"own-{each}": (f"-D{name}={each}",) for each in values if re.fullmatch(r"[\w-]+", each)
+            }
+            fallback = {} if purpose == "profile" else {"own": (f"-D{name}=ON",)}
+            yield OwnOption(name, purpose, settings or fallback, value)
 
 
 def _value(build: Path, name: str) -> str | None:

@@ -7,33 +7,44 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from trimtab.base.device.base import PLACEHOLDER
+from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.profile import Profile
 from trimtab.base.model.workload import Workload
 from trimtab.base.store.named_files import named_files
 from trimtab.base.store.names import relative_name
 from trimtab.base.store.workdir import DEFAULT_NAME, Workdir
-from trimtab.systems.adoption.patch import Patch, Unsafe, inserted
+from trimtab.systems.adoption.own_options import OwnOption
+from trimtab.systems.adoption.patch import Patch, Unsafe, inserted, read_text
 from trimtab.systems.adoption.project import GNU_DIALECTS
 from trimtab.systems.adoption.render import filled
 from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.cmake.builder import cross_settings
+from trimtab.systems.cmake.cache import build_type, configuration, optimisation_options
+from trimtab.systems.cmake.scope_patterns import scope_patterns
 from trimtab.toolchain.programs import which
 from trimtab.toolchain.recipe import Dialect
+from trimtab.toolchain.strip import _LTO_SECTIONS as LTO_SECTIONS
 
 _BUILD = "build"
+_REST_OF_CALL = r'(?:"(?:[^"\\]|\\.)*"|#.*|[^")#])*\).*\n?'
 _DIALECTS = (*GNU_DIALECTS, Dialect("clang-cl", "msvc"), Dialect("cl", "msvc"))
 
 
 class CMakeWriter(BuildFileWriter):
-    main_file = "cmake/OptimizationProfile.cmake"
+    main_file = "OptimizationProfile.cmake"
+    usual_folder = "cmake"
+
+    @staticmethod
+    def own_options(graph: BuildGraph) -> list[OwnOption]:
+        return list(optimisation_options(graph))
 
     @property
     def _option(self) -> str:
-        return f"{self.project.slug.upper()}_OPTIMIZATION_PROFILE"
+        own = self.project.extends
+        return own.name if own else f"{self.project.slug.upper()}_OPTIMIZATION_PROFILE"
 
     def write(self, patch: Patch) -> None:
-        project, table = self.project, self.project.config.project
-        roots = table.scope or table.targets
+        project = self.project
         outputs = {name: each.output.resolve() for name, each in project.graph.targets.items() if each.output}
         bolted = [project.graph.build / file.name for file in project.bolted]
         module = self.render(
@@ -44,21 +55,49 @@ class CMakeWriter(BuildFileWriter):
             dialects=_DIALECTS,
             name=project.slug,
             NAME=project.slug.upper(),
-            roots=() if "all" in roots else roots,
+            option=self._option,
+            roots=scope_patterns(project),
+            lto_sections=LTO_SECTIONS,
             programs=list(self._programs().values()),
             runs=[self._run(each) for each in project.config.training],
             inputs=self._inputs(),
             bolted=[name for name, path in outputs.items() if path in bolted],
         )
-        patch.own(self.main_file, module)
+        patch.own(project.placed(self.main_file), module)
+        if project.extends:
+            patch.hazards += self._taken_values(project.extends)
         patch.edit("CMakeLists.txt", self._include)
 
     def _include(self, text: str) -> str:
-        if re.search(rf"^[^#\n]*{re.escape(self.main_file)}", text, re.MULTILINE):
+        line = f"include({self.project.placed(self.main_file)})\n"
+        if re.search(rf"^[^#\n]*{re.escape(self.project.placed(self.main_file))}", text, re.MULTILINE):
             return text
+        if self.project.extends:  # before the project reads the option, and refuses a value that is new to it
+            starts = (rf"set\s*\(\s*{re.escape(self._option)}\s", r"project\s*\(")
+            calls = (re.search(rf"(?mi)^{each}{_REST_OF_CALL}", text) for each in starts)
+            if not (call := next(filter(None, calls), None)):
+                raise Unsafe("its project() call was not found")
+            return inserted(text, line, call.end())
         if self._option in text:
             raise Unsafe(f"it has an option {self._option} of its own")
-        return inserted(text, f"include({self.main_file})\n")
+        return inserted(text, line)
+
+    def _taken_values(self, own: OwnOption) -> list[str]:
+        """The module would hide such a value from the project, and so change what it means."""
+        source = self.project.config.source
+        files = (*source.rglob("CMakeLists.txt"), *source.rglob("*.cmake"))
+        text = "".join(
+            read_text(each) or ""
+            for each in files
+            if each.name != self.main_file and DEFAULT_NAME not in each.parts
+        )
+        compared = re.findall(r'(?i)PROFILE\w*\}?"?\s+(?:STREQUAL|MATCHES)\s+"?\^?([\w+-]+)', text)
+        taken = {*compared, *(name.removeprefix("own-") for name in own.settings)}
+        return [
+            f"{own.name} has a value '{each.name}' already. Evaluate that, or give yours another name."
+            for each in self.project.adopted
+            if each.name in taken
+        ]
 
     def _programs(self) -> dict[str, str]:
         """Each target that training names, by its spelling there. Another generator puts it elsewhere."""
@@ -103,7 +142,8 @@ class CMakeWriter(BuildFileWriter):
     def build_commands(self, profile: Profile) -> list[list[str]]:
         project, config = self.project, self.project.config
         given = [*config.project.configure, *profile.configure]
-        chooses = any("CMAKE_BUILD_TYPE" in each or each.startswith("--preset") for each in given)
+        chosen, of_several = build_type(project.graph.build), configuration(project.graph.build)
+        is_given = of_several or not chosen or any("CMAKE_BUILD_TYPE" in each for each in given)
         platform = project.compiler.platform
         settings = cross_settings(None if platform.runs_here else platform, given)
         if settings:
@@ -111,7 +151,7 @@ class CMakeWriter(BuildFileWriter):
         if project.prefix and profile.trains:
             settings["CMAKE_CROSSCOMPILING_EMULATOR"] = ";".join(project.prefix)
         settings = (
-            ({} if chooses else {"CMAKE_BUILD_TYPE": "Release"}) | settings | {self._option: profile.name}
+            ({} if is_given else {"CMAKE_BUILD_TYPE": str(chosen)}) | settings | {self._option: profile.name}
         )
         targets = project.targets
         # With BOLT the files are rewritten after they are linked, by a target of its own.
@@ -126,7 +166,13 @@ class CMakeWriter(BuildFileWriter):
                 *given,
                 *(f"-D{key}={value}" for key, value in settings.items()),
             ],
-            ["cmake", "--build", _BUILD, *(["--target", *goals] if goals else [])],
+            [
+                "cmake",
+                "--build",
+                _BUILD,
+                *(["--config", of_several] if of_several else []),
+                *(["--target", *goals] if goals else []),
+            ],
         ]
 
     def environment(self, jobs: int) -> dict[str, str]:
@@ -137,11 +183,19 @@ class CMakeWriter(BuildFileWriter):
         return source / _BUILD / file if (source / _BUILD / file).exists() else source / file
 
     def notes(self) -> list[str]:
-        name, notes = self.project.slug, [f"`{self._option}` chooses the profile, and is off by default."]
-        notes.append(
-            "It needs CMake 3.19, and serves GCC, Clang, clang-cl and MSVC. "
-            "Where a compiler can't build a profile, configuring stops and says so."
+        name, notes = (
+            self.project.slug,
+            [f"`{self._option}` chooses the profile. By default it chooses none of these."],
         )
+        notes.append(
+            "It is written for CMake 3.19 or later. It has flags for GCC, Clang, clang-cl and MSVC, but was "
+            f"tested only with {self.project.compiler.title}. If one refuses them, configuring stops."
+        )
+        if self.project.installs_archives:
+            notes.append(
+                "On ELF platforms, static libraries are installed with their machine code and no LTO form. "
+                "With Clang, that needs version 18 or later."
+            )
         if any(each.pgo for each in self.project.offered):
             notes.append(
                 f"With PGO the build first makes an instrumented copy and trains it: `{name}-train`. "

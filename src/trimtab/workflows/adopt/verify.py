@@ -5,7 +5,6 @@ import shlex
 import sys
 from pathlib import Path
 
-from trimtab.base.config.load import locate_compiler
 from trimtab.base.model.adoption import SizeMatch, Verification
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.profile import Profile
@@ -19,7 +18,6 @@ from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.builder import BUILD_ENVIRONMENT
 from trimtab.systems.wrapped.copy import copy_sources
-from trimtab.toolchain.compiler import compiler_variables, find_compilers
 from trimtab.toolchain.elf import code_digest, is_linked
 
 SIZE_TOLERANCE = 0.01
@@ -37,7 +35,7 @@ def verify(
     found = Verification(log=str(log))
     copy_sources(project.sources, source, folder)
     patch.apply(source)
-    env = _users_environment(project, writer, profile, source)
+    env = _users_environment(project, writer, source)
     with project.progress.step(f"{profile.name}: build the adopted project"):
         for command in writer.commands(profile):
             result = run(command, cwd=source, env=env, log=log)
@@ -61,27 +59,20 @@ def verify(
     return found
 
 
-def _users_environment(
-    project: Project, writer: BuildFileWriter, profile: Profile, source: Path
-) -> Environment:
-    """The same compiler and Python, and nothing else of trimtab's."""
-    config, slug = project.config, writer.project.slug.upper()
+def _users_environment(project: Project, writer: BuildFileWriter, source: Path) -> Environment:
+    """The same Python, and nothing else of trimtab's: the commands must name the compiler themselves."""
     env = {
         **BUILD_ENVIRONMENT,
         **NO_OUTER_MAKE,
         **project.device.test_environment(source),
-        "CARGO_TARGET_DIR": None,
+        **dict.fromkeys(("CARGO_TARGET_DIR", "CC", "CXX")),
     }
     env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(project.builder.context.jobs)
     env |= writer.environment(project.builder.context.jobs)
     folders = [os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)]
-    if named := locate_compiler(profile.compiler, config.folder) or config.project.compiler:
-        compiler = find_compilers(named)[0]
-        env |= compiler_variables(compiler)
-        if os.path.dirname(named):
-            folders.insert(0, str(compiler.parent))
-    if writer.project.trains_outside:
-        env |= dict.fromkeys(["TRAINING_DIR", f"{slug}_TRAINING_DIR"], str(config.folder))
+    if writer.project.trains_outside:  # the copy lies elsewhere than the project
+        names = ("TRAINING_DIR", f"{writer.project.slug.upper()}_TRAINING_DIR")
+        env |= dict.fromkeys(names, str(project.config.folder))
     return env | {"PATH": os.pathsep.join(folders)}
 
 

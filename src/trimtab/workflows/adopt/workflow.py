@@ -2,28 +2,30 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from trimtab.base.config.load import Config
 from trimtab.base.config.profiles import beyond_presets
-from trimtab.base.errors import InputError
+from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.adoption import Adoption, Guide, Outcome
-from trimtab.base.model.builds import BoltedFile, ProfileBuild
+from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation
 from trimtab.base.model.profile import BASELINE, Profile
 from trimtab.base.model.workload import Workload
 from trimtab.base.store.files import write_atomically
 from trimtab.build.build import build_or_raise, build_profile
 from trimtab.build.project import Project
-from trimtab.systems.adoption.patch import Patch, read_text
-from trimtab.systems.adoption.project import AdoptedProject
-from trimtab.systems.adoption.stamps import read_stamp
+from trimtab.systems.adoption.own_options import OwnOption
+from trimtab.systems.adoption.patch import Patch
+from trimtab.systems.adoption.project import AdoptedProject, Placement
 from trimtab.systems.adoption.writer import BuildFileWriter
 from trimtab.systems.registry import SYSTEMS
 from trimtab.toolchain.knob import spelled
+from trimtab.workflows.adopt.earlier import earlier_adoption, placement
+from trimtab.workflows.adopt.rivals import offers, own_options, rivals
 from trimtab.workflows.adopt.verify import verify
 from trimtab.workflows.evaluate.workflow import criteria_of, evaluate
 
@@ -35,6 +37,10 @@ class AdoptOptions:
     dry_run: bool = False
     verify: bool = True
     force: bool = False
+    into: Path | None = None
+    docs: Path | None = None
+    extend: str | None = None
+    beside: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,19 +59,31 @@ def check_profile(profile: Profile) -> None:
 
 def adopt(project: Project, profile: Profile, asked: AdoptOptions, reports: Reports) -> Adoption:
     config, system = project.config, project.builder.system
-    adopted = config.select([*_adopted_before(project), profile.name])
-    _adopted_project(project, adopted, [])  # it refuses what can't be adopted, before the long builds
+    earlier, options = earlier_adoption(project), own_options(project)
+    adopted = config.select([*earlier.profiles, profile.name])
+    places = placement(project, earlier, asked.into, asked.docs)
+    extends = _extended(options, asked.extend or earlier.extends)
+    plan = _adopted_project(
+        project, adopted, places, extends
+    )  # it refuses what it must, before the long builds
+    if not (asked.beside or extends or earlier.profiles) and (found := rivals(options, profile)):
+        if not asked.dry_run:
+            return _refusal(project, profile, list(offers(found, profile)))
+        project.warn("\n".join(offers(found, profile)))
     baseline, built = (build_or_raise(project, each) for each in (config.profiles[BASELINE], profile))
     others = (build_profile(project, each).result for each in adopted if each != profile)
-    evaluation = _saved_evidence(project, [baseline.result, built.result, *others])
-    if not evaluation:
-        reports.save(evaluation := evaluate(project, adopted))
+    builds = [baseline.result, built.result, *others]
+    evaluation, rejected = _evidence(project, adopted, builds, set(earlier.left_out), reports)
     verdicts = {each.name: each for each in evaluation.profiles}
     _check_verdict(project, evaluation, profile, asked)
 
+    rejected -= {each.name for each in adopted}
+    offered = [each for each in plan.offered if each.name not in rejected]
     bolted = next((verdicts[each.name].bolt for each in adopted if each.bolt), [])
-    writer = SYSTEMS[system].writer(_adopted_project(project, adopted, bolted))
-    patch = Patch(config.source, [each.name for each in adopted])
+    writer = SYSTEMS[system].writer(replace(plan, offered=offered, bolted=bolted))
+    left_out = ",".join(each.name for each in plan.offered if each not in offered)
+    names = [each.name for each in adopted]
+    patch = Patch(config.source, names, left_out=left_out, extends=extends.name if extends else None)
     writer.write(patch)
     patch.own(writer.project.page, reports.page(_guide(config, writer), evaluation), is_page=True)
     _warn(project, writer, patch)
@@ -99,8 +117,53 @@ def adopt(project: Project, profile: Profile, asked: AdoptOptions, reports: Repo
     return adoption
 
 
+def _refusal(project: Project, profile: Profile, reasons: list[str]) -> Adoption:
+    return Adoption(
+        project=project.config.name,
+        system=project.builder.system,
+        profile=profile.name,
+        decision=None,
+        outcome="refused",
+        reasons=reasons,
+        files=[],
+        commands=[],
+        diff="",
+        warnings=project.warnings,
+    )
+
+
+def _extended(options: Sequence[OwnOption], name: str | None) -> OwnOption | None:
+    known = {each.name: each for each in options if each.purpose == "profile"}
+    if name and name not in known:
+        raise InputError(
+            f"--extend takes a CMake option that chooses among profiles, and the project has no '{name}'.",
+            did_you_mean(name, known),
+        )
+    return known.get(name or "")
+
+
+def _evidence(
+    project: Project,
+    adopted: Sequence[Profile],
+    builds: Sequence[ProfileBuild],
+    rejected: set[str],
+    reports: Reports,
+) -> tuple[Evaluation, set[str]]:
+    """Also gives the profiles whose last verdict was `reject`, which a new evaluation would forget."""
+    saved = _last_evaluation(project)
+    evaluation = saved if saved and _judged(project, saved, builds) else None
+    if not evaluation:
+        reports.save(evaluation := evaluate(project, adopted))
+    for each in (*(saved.profiles if saved else ()), *evaluation.profiles):
+        if each.decision == "reject" or each.status == "failed":
+            rejected = rejected | {each.name}
+        elif each.decision:
+            rejected = rejected - {each.name}
+    return evaluation, rejected
+
+
 def _adopted_project(
-    project: Project, adopted: Sequence[Profile], bolted: list[BoltedFile]
+    project: Project, adopted: Sequence[Profile], places: Placement, extends: OwnOption | None
 ) -> AdoptedProject:
     config = project.config
     if any(each.trains for each in adopted):
@@ -116,11 +179,11 @@ def _adopted_project(
             )
     names = {*_NEED_NO_TRAINING, *(each.name for each in adopted)}
     names |= {"pgo"} if any(each.pgo for each in adopted) else set()
-    offered = [profile for name, profile in config.profiles.items() if name in names]
+    offered = [*adopted] if extends else [each for name, each in config.profiles.items() if name in names]
     compiler, graph = project.toolchain.compiler, project.baseline.graph
     name = config.project.name or project.builder.project_name(graph.build) or config.name
     return AdoptedProject(
-        *(config, [*adopted], offered, graph, compiler, project.resolver.facts, bolted, name),
+        *(config, [*adopted], offered, graph, compiler, project.resolver.facts, [], name, places, extends),
         compiler_of=lambda profile: project.toolchain_for(profile).compiler,
         working_knobs=lambda profile: project.resolver_for(profile).working_knobs(profile),
     )
@@ -141,28 +204,20 @@ def _describe(profile: Profile) -> str:
     return ", ".join(filter(None, parts)) or "the project's own options"
 
 
-def _adopted_before(project: Project) -> list[str]:
-    """The page is the only stamped file of some writers."""
-    source = project.config.source
-    paths = [
-        source / SYSTEMS[project.builder.system].writer.main_file,
-        *source.glob("doc*/optimization-profiles.md"),
-    ]
-    stamps = filter(None, (read_stamp(read_text(path) or "") for path in paths))
-    return [name for stamp in stamps for name in stamp.profiles if name in project.config.profiles]
-
-
-def _saved_evidence(project: Project, builds: Sequence[ProfileBuild]) -> Evaluation | None:
-    """The last evaluation, if it judged these very builds, as they would be judged today."""
+def _last_evaluation(project: Project) -> Evaluation | None:
     try:
-        saved = msgspec.json.decode(
+        return msgspec.json.decode(
             project.workdir.report.with_name("report.json").read_bytes(), type=Evaluation
         )
     except (FileNotFoundError, msgspec.DecodeError):
         return None
+
+
+def _judged(project: Project, saved: Evaluation, builds: Sequence[ProfileBuild]) -> bool:
+    """Whether it judged these very builds, as they would be judged today."""
     judged = {each.identity for each in saved.profiles if each.status == "built"}
     is_same = all(each.identity and each.identity in judged for each in builds)
-    return saved if is_same and saved.criteria == criteria_of(project.config) else None
+    return is_same and saved.criteria == criteria_of(project.config)
 
 
 def _check_verdict(project: Project, evaluation: Evaluation, profile: Profile, asked: AdoptOptions) -> None:

@@ -1,5 +1,6 @@
 # Optimisation profiles: see {{ project.page }}. With none chosen, this file does nothing.
 {% set names = project.offered | map(attribute="name") | list %}
+{% set has_macros = not roots.is_whole and project.offered | selectattr("sets_macros") | list %}
 {% if project.trains %}
 
 # The build runs this part as a script, to train.
@@ -61,12 +62,24 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 {% endif %}
 
-set({{ NAME }}_OPTIMIZATION_PROFILE "" CACHE STRING "One of {{ names | join(", ") }}; or empty for none")
-set_property(CACHE {{ NAME }}_OPTIMIZATION_PROFILE PROPERTY STRINGS "" {{ names | join(" ") }})
-if(NOT {{ NAME }}_OPTIMIZATION_PROFILE)
+{% if project.extends %}
+# These are further values of the project's own option, which the rest of the build doesn't see.
+if(NOT {{ option }} MATCHES {{ ("^(" ~ names | join("|") | replace("+", "[+]") ~ ")$") | cmake }})
   return()
-elseif(CMAKE_VERSION VERSION_LESS 3.19)
-  message(FATAL_ERROR "{{ NAME }}_OPTIMIZATION_PROFILE needs CMake 3.19 or later.")
+endif()
+set(_{{ name }}_profile "${{ "{" }}{{ option }}}")
+set({{ option }} "" CACHE STRING "") # with no type, the project's own set() would bring the value back
+set({{ option }} {{ project.extends.value | cmake }})
+{% else %}
+set({{ option }} "" CACHE STRING "One of {{ names | join(", ") }}; or empty for none")
+set_property(CACHE {{ option }} PROPERTY STRINGS "" {{ names | join(" ") }})
+if(NOT {{ option }})
+  return()
+endif()
+set(_{{ name }}_profile "${{ "{" }}{{ option }}}")
+{% endif %}
+if(CMAKE_VERSION VERSION_LESS 3.19)
+  message(FATAL_ERROR "The profile ${_{{ name }}_profile} needs CMake 3.19 or later.")
 endif()
 cmake_policy(VERSION 3.19)
 
@@ -87,27 +100,83 @@ function(_{{ name }}_targets result folder)
   endforeach()
   set(${result} "${found}" PARENT_SCOPE)
 endfunction()
-{% if roots %}
+{% if not roots.is_whole %}
 
-# The given targets and all that they link, through aliases and generator expressions too.
-function(_{{ name }}_closure result)
-  set(found "")
-  set(pending ${ARGN})
+# Sets links_TARGET and users_TARGET, through aliases and generator expressions too.
+macro(_{{ name }}_read_links)
+  set(pending ${targets})
   while(NOT "${pending}" STREQUAL "")
     list(POP_BACK pending target)
-    if(TARGET "${target}" AND NOT target IN_LIST found)
-      list(APPEND found ${target})
+    if(NOT DEFINED links_${target})
+      set(links_${target} "")
       foreach(property ALIASED_TARGET LINK_LIBRARIES INTERFACE_LINK_LIBRARIES SOURCES INTERFACE_SOURCES)
         get_property(value TARGET ${target} PROPERTY ${property})
         if(property MATCHES "SOURCES")
           string(REGEX MATCHALL "TARGET_OBJECTS:[^>]+" value "${value}")
         endif()
         string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" names "${value}")
-        list(APPEND pending ${names})
+        foreach(other IN LISTS names)
+          if(TARGET ${other})
+            list(APPEND links_${target} ${other})
+            list(APPEND users_${other} ${target})
+            list(APPEND pending ${other})
+          endif()
+        endforeach()
       endforeach()
     endif()
   endwhile()
+endmacro()
+
+# The given targets, and all that they reach by their `links` or their `users`.
+function(_{{ name }}_closure result way)
+  set(found "")
+  set(pending ${ARGN})
+  while(NOT "${pending}" STREQUAL "")
+    list(POP_BACK pending target)
+    if(NOT seen_${target})
+      set(seen_${target} ON)
+      list(APPEND pending ${${way}_${target}})
+      if(target IN_LIST targets)
+        list(APPEND found ${target})
+      endif()
+    endif()
+  endwhile()
   set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+{% endif %}
+{% if project.installs_archives %}
+
+# An installed archive keeps only its machine code, since the LTO form suits one compiler version.
+# The install script sets the watched variable last, when every folder has been installed.
+function(_{{ name }}_install_machine_code)
+  set(archives "")
+  foreach(target IN LISTS scope)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "STATIC_LIBRARY")
+      list(APPEND archives "$<TARGET_FILE_NAME:${target}>")
+    endif()
+  endforeach()
+  if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)
+    set(components ALL_COMPONENTS)
+  endif()
+  set(listing "${CMAKE_CURRENT_BINARY_DIR}/optimization/archives")
+  list(JOIN archives "\n" archives)
+  file(GENERATE OUTPUT "${listing}-$<CONFIG>.txt" CONTENT "${archives}\n")
+  install(CODE "set(_{{ name }}_listing [[${listing}]])\nset(_{{ name }}_objcopy [[${CMAKE_OBJCOPY}]])" ${components})
+  install(CODE [[
+    function(_{{ name }}_strip_lto)
+      file(STRINGS "${_{{ name }}_listing}-${CMAKE_INSTALL_CONFIG_NAME}.txt" archives)
+      foreach(file IN LISTS CMAKE_INSTALL_MANIFEST_FILES)
+        get_filename_component(name "${file}" NAME)
+        list(FIND archives "${name}" place)
+        if(place GREATER -1)
+          execute_process(COMMAND "${_{{ name }}_objcopy}"{% for section in lto_sections %} -R {{ section }}{% endfor %}
+
+            "$ENV{DESTDIR}${file}" COMMAND_ERROR_IS_FATAL ANY)
+        endif()
+      endforeach()
+    endfunction()
+    variable_watch(CMAKE_INSTALL_MANIFEST_CONTENT _{{ name }}_strip_lto)]] ${components})
 endfunction()
 {% endif %}
 
@@ -120,6 +189,9 @@ function(_{{ name }}_try kinds compile link program needed)
   include(CheckSourceCompiles)
   set(CMAKE_REQUIRED_FLAGS "${compile} ${link} ${program}")
   set(CMAKE_REQUIRED_QUIET ON)
+  if(link MATCHES "-fuse-ld=") # CMake puts the flag for this variable last, where it would win
+    set(CMAKE_LINKER_TYPE DEFAULT)
+  endif()
   string(MD5 key "${CMAKE_REQUIRED_FLAGS}")
   if(NOT MSVC)
     check_source_compiles(${language} "int main(void) { return 0; }" {{ NAME }}_ACCEPTS_${key})
@@ -197,7 +269,7 @@ endfunction()
 {% endif %}
 
 function(_{{ name }}_optimize)
-  foreach(variable lto {{ "pgo profdata " if project.trains }}{{ "context " if project.recounts }}{{ "bolt skip " if project.bolts }}excluded own_compile own_link is_chosen)
+  foreach(variable lto {{ "pgo profdata " if project.trains }}{{ "context " if project.recounts }}{{ "bolt skip " if project.bolts }}{{ "macros " if has_macros }}excluded own_compile own_link is_chosen)
     set(${variable} "")
   endforeach()
   set(language C)
@@ -218,7 +290,7 @@ function(_{{ name }}_optimize)
   string(REGEX REPLACE "^MSVC-" "" kind "${kind}")
   set(problem "it is for GCC, Clang and MSVC.")
 
-  set(profile "${{ "{" }}{{ NAME }}_OPTIMIZATION_PROFILE}")
+  set(profile "${_{{ name }}_profile}")
 {% for profile in project.offered %}
   {{ "if" if loop.first else "elseif" }}(profile STREQUAL "{{ profile.name }}")
 {% for choice in project.choices(profile, dialects) %}
@@ -248,6 +320,9 @@ function(_{{ name }}_optimize)
 {% if project.own(profile).compile %}
     set(own_compile {{ project.own(profile).compile | cmake_options }})
 {% endif %}
+{% if has_macros and project.own(profile).macros %}
+    set(macros {{ project.own(profile).macros | cmake_options }})
+{% endif %}
 {% if project.own(profile).link %}
     set(own_link {{ project.own(profile).link | cmake_options }})
 {% endif %}
@@ -256,7 +331,7 @@ function(_{{ name }}_optimize)
 {% endif %}
 {% endfor %}
   else()
-    message(FATAL_ERROR "{{ NAME }}_OPTIMIZATION_PROFILE is '${profile}', not one of {{ names | join(", ") }}.")
+    message(FATAL_ERROR "{{ option }} is '${profile}', not one of {{ names | join(", ") }}.")
   endif()
   set(cannot "${compiler} ${CMAKE_${language}_COMPILER_VERSION} can't build the profile '${profile}'")
   if(NOT is_chosen)
@@ -266,14 +341,36 @@ function(_{{ name }}_optimize)
   endif()
 
   _{{ name }}_targets(targets "${CMAKE_CURRENT_SOURCE_DIR}")
-{% if roots %}
-  _{{ name }}_closure(reached {{ roots | map("cmake") | join(" ") }})
-  set(scope "")
+{% if not roots.is_whole %}
+  set(roots {{ roots.names | map("cmake") | join(" ") or '""' }})
+{% if roots.name_pattern or roots.folder_pattern %}
   foreach(target IN LISTS targets)
-    if(target IN_LIST reached)
-      list(APPEND scope ${target})
+{% if roots.folder_pattern %}
+    get_target_property(folder ${target} SOURCE_DIR)
+    file(RELATIVE_PATH folder "${CMAKE_CURRENT_SOURCE_DIR}" "${folder}")
+{% endif %}
+    if({{ [roots.name_pattern and "target MATCHES " ~ roots.name_pattern | cmake, roots.folder_pattern and '"${folder}/" MATCHES ' ~ roots.folder_pattern | cmake] | select | join(" OR ") }})
+      list(APPEND roots ${target})
     endif()
   endforeach()
+{% endif %}
+  _{{ name }}_read_links()
+  _{{ name }}_closure(scope links ${roots})
+  set(embedded "")
+  foreach(target IN LISTS scope)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "STATIC|OBJECT")
+      list(APPEND embedded ${target})
+    endif()
+  endforeach()
+  _{{ name }}_closure(linkers users ${embedded})
+{% if has_macros %}
+  # Whatever includes the scope's headers must see them with the same macros.
+  _{{ name }}_closure(includers users ${scope})
+{% if roots.includers %}
+  list(APPEND includers {{ roots.includers | map("cmake") | join(" ") }})
+{% endif %}
+{% endif %}
 {% else %}
   set(scope ${targets})
 {% endif %}
@@ -386,19 +483,30 @@ function(_{{ name }}_optimize)
       if(needed MATCHES "/LTCG")
         set_property(TARGET ${target} APPEND PROPERTY STATIC_LIBRARY_OPTIONS /LTCG)
       endif()
-{% if roots %}
-    elseif(needed)
-      _{{ name }}_closure(reached ${target})
-      foreach(other IN LISTS reached)
-        get_target_property(type ${other} TYPE)
-        if(other IN_LIST scope AND type MATCHES "STATIC|OBJECT")
-          set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS "${outside}")
-          break()
+      if(link MATCHES "-fuse-ld=")
+        set_property(TARGET ${target} PROPERTY LINKER_TYPE DEFAULT)
+      endif()
+{% if not roots.is_whole %}
+    else()
+      if(needed AND target IN_LIST linkers)
+        set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS "${outside}")
+        if(needed MATCHES "-fuse-ld=")
+          set_property(TARGET ${target} PROPERTY LINKER_TYPE DEFAULT)
         endif()
-      endforeach()
+      endif()
+{% if has_macros %}
+      if(macros AND target IN_LIST includers)
+        set_property(TARGET ${target} APPEND PROPERTY COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:${macros}>")
+      endif()
+{% endif %}
 {% endif %}
     endif()
   endforeach()
+{% if project.installs_archives %}
+  if(compile MATCHES "-ffat-lto-objects")
+    _{{ name }}_install_machine_code()
+  endif()
+{% endif %}
   message(STATUS "Optimisation profile: ${profile}")
 endfunction()
 {% if project.offered | map(attribute="exclude") | select | list %}

@@ -1,0 +1,31 @@
+"""A project's own options for LTO, PGO, size or a choice of profiles, told by their names."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+Purpose = Literal["profile", "lto", "pgo", "size"]
+
+_ENDINGS: dict[Purpose, str] = {
+    "profile": r"(OPT|OPTIMI[SZ]ATION|BUILD)_PROFILE",
+    "lto": r"(THIN_?)?LTO|IPO|LTCG|(INTERPROCEDURAL|LINK_?TIME|WHOLE_PROGRAM)_OPTIMI[SZ]ATION",
+    "pgo": r"PGO(_USE)?|PROFILE_GUIDED\w*",
+    "size": r"SIZE_OPTIMI[SZ](ED|ATION)|OPTIMI[SZ]E_(FOR_)?SIZE",
+}
+# These turn it off, or hold the result of a check.
+_OTHERWISE = re.compile(r"(^|_)(NO|DISABLE|WITHOUT|HAS|HAVE|SUPPORTS?)_")
+
+
+class OwnOption(NamedTuple):
+    name: str
+    purpose: Purpose
+    settings: Mapping[
+        str, tuple[str, ...]
+    ]  # by a name for a profile, the words that choose one of its values
+    value: str = ""  # the baseline's, where it is no mere switch
+
+
+def purpose_of(name: str) -> Purpose | None:
+    name = name.upper().replace("-", "_")
+    found = (key for key, each in _ENDINGS.items() if re.search(rf"(^|_)({each})(_ENABLED?|_BUILD)?$", name))
+    return None if _OTHERWISE.search(name) else next(found, None)
