@@ -173,11 +173,12 @@ def test_discovered_cases_that_crash_or_no_longer_link_in_a_folder_with_a_space(
     project.config(ODD + "cflags = ['-Os']")
     report = triage(project, "--bisect")
     assert [(each["name"], each["step"], each["culprits"]) for each in report["tests"]] == [
-        ("links_NOT_BUILT", "build", ["extra.c"]),
+        ("links_NOT_BUILT", "build", []),
         ("Core.InThread", "run", ["crash.c"]),
     ]
     assert "stumble () at " in report.test("Core.InThread")["backtrace"]
-    assert 'extends = "odd"\nexclude = ["crash.c", "extra.c"]' in report["bisection"]["best"]["toml"]
+    assert 'extends = "odd"\nexclude = ["crash.c"]' in report["bisection"]["best"]["toml"]
+    assert "undefined reference to `extra'" in report.test("links_NOT_BUILT")["output"]
     assert triage(project).verdicts == report.verdicts
 
 

@@ -31,8 +31,15 @@ def find_scope(config: Config, profile: Profile, graph: BuildGraph) -> Scope:
     targets_for_tests(config, graph)
     scope = graph.scope(scope_roots(config, graph) or graph.targets)
     if profile.sets_macros:
-        scope = replace(scope, includers=includers(graph, scope.inside))
+        scope = _with_includers(scope, graph)
     return _without_files(scope, profile, graph) if profile.exclude else scope
+
+
+def _with_includers(scope: Scope, graph: BuildGraph) -> Scope:
+    found = includers(graph, scope.inside)
+    taking = {file for name in (*scope.inside, *found) for file in graph.targets[name].sources}
+    every = {file for target in graph.targets.values() for file in target.sources} if graph.by_file else set()
+    return replace(scope, includers=found, unrelated_files=tuple(sorted(every - taking)))
 
 
 def _without_files(scope: Scope, profile: Profile, graph: BuildGraph) -> Scope:

@@ -118,9 +118,11 @@ class Scope:
     partial: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each target with such a file, and its other files
     files: tuple[str, ...] = ()  # the source files of `inside`, where the graph is by file
     includers: tuple[str, ...] = ()  # not in scope, but they get the profile's macros, since its headers do
+    unrelated_files: tuple[str, ...] = ()  # where the graph is by file: those known to need no macros
 
     def is_within(self, other: "Scope") -> bool:
-        return set(self.files) <= set(other.files) and set(self.inside) <= set(other.inside)
+        pairs = ((self.files, other.files), (self.inside, other.inside), (self.includers, other.includers))
+        return all(set(ours) <= set(theirs) for ours, theirs in pairs)
 
 
 @dataclass(frozen=True)
