@@ -1,6 +1,6 @@
-"""Fetches a text encoder as ONNX, and cuts its inputs from a novel.
+"""Fetches a text model as ONNX, and cuts its inputs from a novel.
 
-    pip install huggingface_hub 'tokenizers<1' onnx  # and, for the BERTs: torch transformers
+    pip install huggingface_hub 'tokenizers<1' onnx  # and, except for minilm: torch transformers
     python examples/prepare.py sentencepiece         # its source holds the novel
     python examples/rank/prepare.py minilm
 
@@ -12,6 +12,8 @@ It writes, under examples/rank/data/MODEL:
     good-mask.npz        a passage of 384 tokens
     bad-mask.npz         the same, with the numbers 11 to 394 for its attention mask
     finite-fill.onnx     for a BERT: the same weights, with masked scores lowered by 10,000 and not by 3.4e38
+
+distilgpt2 has no padding token, and gets only the model and the two folders.
 """
 
 import argparse
@@ -30,9 +32,53 @@ MODELS = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"),
     "bert-base": ("google-bert/bert-base-uncased", "86b5e0934494bd15c9632b12f734a8a67f723594"),
     "bert-large": ("google-bert/bert-large-uncased", "6da4b6a26a1877e173fca3225479512db81a5e5b"),
+    "distilgpt2": ("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa"),
 }
 INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 BAD_MASK = np.arange(11, 395)[None]
+
+
+def export(module, inputs, output, folder):
+    import torch
+
+    path = folder / "model.onnx"
+    torch.onnx.export(
+        module.eval(),
+        tuple(torch.ones(1, 8, dtype=torch.int64) for _ in inputs),
+        path,
+        input_names=inputs,
+        output_names=[output],
+        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in [*inputs, output]},
+        opset_version=17,
+        dynamo=False,
+    )
+    (folder / "weights.bin").unlink(missing_ok=True)  # onnx would append to it
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights.bin")
+    return path
+
+
+def export_gpt2(repository, revision, folder):
+    import torch
+    from transformers import GPT2LMHeadModel
+
+    class Decoder(torch.nn.Module):
+        """Takes each token's mean off its logits. Softmax ignores it, and it would swamp their cosine."""
+
+        def __init__(self):
+            super().__init__()
+            self.gpt2 = GPT2LMHeadModel.from_pretrained(
+                repository, revision=revision, attn_implementation="eager"
+            )
+
+        def forward(self, input_ids):
+            positions = torch.arange(input_ids.shape[1])
+            causal = (positions[None, :] > positions[:, None]).float()[None, None] * -1e9
+            logits = self.gpt2(
+                input_ids, attention_mask=causal, position_ids=positions[None], use_cache=False
+            ).logits
+            return logits - logits.mean(-1, keepdim=True)
+
+    export(Decoder(), INPUTS[:1], "centred_logits", folder)
 
 
 def export_bert(repository, revision, folder):
@@ -54,20 +100,7 @@ def export_bert(repository, revision, folder):
             mask = (1.0 - attention_mask[:, None, None, :].float()) * self.fill
             return self.bert.encoder(hidden, attention_mask=mask).last_hidden_state
 
-    path = folder / "model.onnx"
-    torch.onnx.export(
-        Encoder().eval(),
-        tuple(torch.ones(1, 8, dtype=torch.int64) for _ in INPUTS),
-        path,
-        input_names=INPUTS,
-        output_names=["last_hidden_state"],
-        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in [*INPUTS, "last_hidden_state"]},
-        opset_version=17,
-        dynamo=False,
-    )
-    (folder / "weights.bin").unlink(missing_ok=True)  # onnx would append to it
-    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights.bin")
-
+    path = export(Encoder(), INPUTS, "last_hidden_state", folder)
     model = onnx.load(path, load_external_data=False)
     constants = [node.attribute[0].t for node in model.graph.node if node.op_type == "Constant"]
     lowest = np.finfo(np.float32).min.tobytes()
@@ -78,10 +111,13 @@ def export_bert(repository, revision, folder):
 
 def passages(tokenizer, text, length):
     """Each starts at a sentence, and runs on through the next ones until it has `length` tokens."""
-    tokens = []
+    is_bert, tokens = tokenizer.token_to_id("[CLS]") is not None, []
     for sentence in re.split(r"(?<=[.!?])\s+", text):
-        tokens += tokenizer.encode(sentence, add_special_tokens=False).ids
-        if len(tokens) >= length - 2:
+        tokens += tokenizer.encode(f" {sentence}", add_special_tokens=False).ids
+        if not is_bert and len(tokens) >= length:
+            yield tokens[:length]
+            tokens = []
+        elif is_bert and len(tokens) >= length - 2:
             yield [tokenizer.token_to_id("[CLS]"), *tokens[: length - 2], tokenizer.token_to_id("[SEP]")]
             tokens = []
 
@@ -100,9 +136,12 @@ def write_inputs(tokenizer, text, folder, length, count):
         every = list(passages(tokenizer, half, length))
         for number, tokens in enumerate(every[:: max(1, len(every) // wanted)][:wanted]):
             save_input(folder / name / f"{number:03}.npz", tokens)
+
+
+def write_odd_inputs(tokenizer, text, folder, length):
     short = tokenizer.encode("The train left the station an hour late.").ids
     save_input(folder / "padded.npz", short + [0] * (length - len(short)))
-    long = next(passages(tokenizer, halves["held-out"][0], BAD_MASK.size))
+    long = next(passages(tokenizer, text[len(text) // 2 :], BAD_MASK.size))
     save_input(folder / "good-mask.npz", long)
     save_input(folder / "bad-mask.npz", long, BAD_MASK)
 
@@ -125,6 +164,8 @@ def main():
 
     if options.model == "minilm":
         shutil.copy(hf_hub_download(repository, "onnx/model.onnx", revision=revision), folder / "model.onnx")
+    elif options.model == "distilgpt2":
+        export_gpt2(repository, revision, folder)
     else:
         export_bert(repository, revision, folder)
     tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json", revision=revision))
@@ -132,6 +173,8 @@ def main():
     tokenizer.no_truncation()
     text = " ".join(options.text.read_text(encoding="utf-8-sig").split())
     write_inputs(tokenizer, text, folder, options.tokens, options.count)
+    if options.model != "distilgpt2":
+        write_odd_inputs(tokenizer, text, folder, options.tokens)
     print(f"Ready. Next: trimtab rank {folder / 'model.onnx'} --inputs {folder / 'inputs'}")
 
 
