@@ -8,12 +8,13 @@ It writes, under examples/rank/data/MODEL:
 
     model.onnx
     inputs/, held-out/   passages that fill the sequence, from the novel's first half and from its second
+    licence.npz          a passage of another kind of text: the licence that follows the novel
     padded.npz           one short sentence, padded to the same length
     good-mask.npz        a passage of 384 tokens
     bad-mask.npz         the same, with the numbers 11 to 394 for its attention mask
     finite-fill.onnx     for a BERT: the same weights, with masked scores lowered by 10,000 and not by 3.4e38
 
-distilgpt2 has no padding token, and gets only the model and the two folders.
+distilgpt2 has no padding token, and gets none of the last four.
 """
 
 import argparse
@@ -130,7 +131,10 @@ def save_input(path, tokens, mask=None):
 
 
 def write_inputs(tokenizer, text, folder, length, count):
-    halves = {"inputs": (text[: len(text) // 2], count), "held-out": (text[len(text) // 2 :], 16)}
+    second_half, _, licence = text[len(text) // 2 :].partition("End of Project Gutenberg")
+    if legal := [*passages(tokenizer, licence, length)]:
+        save_input(folder / "licence.npz", legal[len(legal) // 2])
+    halves = {"inputs": (text[: len(text) // 2], count), "held-out": (second_half, 16)}
     for name, (half, wanted) in halves.items():
         shutil.rmtree(folder / name, ignore_errors=True)
         every = list(passages(tokenizer, half, length))

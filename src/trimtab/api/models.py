@@ -21,7 +21,7 @@ from trimtab.base.store.destinations import check_destinations
 
 
 def rank(
-    file: AnyPath,
+    file: Paths,
     *,
     input: Names | None = (),
     inputs: Paths | None = (),
@@ -37,6 +37,9 @@ def rank(
     try_: bool = False,
     sites: Names | None = (),
     keep: float | None = None,
+    min_cosine: float | None = None,
+    quality: str | None = None,
+    min_quality: float | None = None,
     held_out: Paths | None = (),
     write_model: AnyPath | None = None,
     will_write: Paths = (),
@@ -49,12 +52,26 @@ def rank(
 
     check_choice("layout", layout, Layout)
     check_choice("runtime", runtime, Runtime)
+    if not (files := listed(file)):
+        raise InputError("There is no file to rank.", "Name a model, or files of stored matrices.")
     written = None if write_model is None else fspath(write_model)
-    trial = TrialRequest(sites=listed(sites), keep=keep, held_out=listed(held_out), write=written)
+    trial = TrialRequest(
+        sites=listed(sites),
+        keep=keep,
+        held_out=listed(held_out),
+        write=written,
+        min_cosine=min_cosine,
+        quality=quality,
+        min_quality=min_quality,
+    )
     if not try_ and trial != TrialRequest():
-        raise InputError("--site, --keep, --held-out and --write-model are for --try.", "Add --try.")
+        raise InputError(
+            "--min-cosine, --quality, --site, --keep, --held-out and --write-model are for --try.",
+            "Add --try.",
+        )
     request = RankRequest(
-        file=fspath(file),
+        file=files[0],
+        more_files=files[1:],
         arguments=listed(input),
         inputs=listed(inputs),
         error=error,

@@ -17,7 +17,7 @@ from trimtab.cli import options, outputs
 from trimtab.report.progress import TerminalProgress
 
 _MODEL, _IREE, _TRIAL, _REPORTS = (
-    Group.create_ordered(name) for name in ("Models", "IREE", "Trying a lead", "Reports")
+    Group.create_ordered(name) for name in ("Models", "IREE", "Trying a cheaper model", "Reports")
 )
 
 
@@ -31,10 +31,14 @@ def _files(text: str, group: Group) -> Parameter:
 
 def rank(
     file: Annotated[
-        str, Parameter(help="A model (.onnx, .mlir, .mlirbc) or matrices (.npy, .npz, .safetensors).")
+        str,
+        Parameter(
+            help="A model (.onnx, .mlir, .mlirbc), or matrices: a .npy, .npz or .safetensors file, a folder "
+            "of them, or a safetensors index."
+        ),
     ],
     /,
-    *,
+    *more: Annotated[str, Parameter(help="More files of matrices.")],
     error: Annotated[float, Parameter(help="The relative error that an operand may have.")] = DEFAULT_ERROR,
     layout: Annotated[
         Layout | None,
@@ -76,6 +80,17 @@ def rank(
             show_default=False,
         ),
     ] = False,
+    min_cosine: Annotated[
+        float | None,
+        _option("Recommend low rank, int8, both or none, keeping the outputs' cosine at least this.", _TRIAL),
+    ] = None,
+    quality: Annotated[
+        str | None,
+        _option("Judge by this command instead. It takes {model} and {split}, and prints a score.", _TRIAL),
+    ] = None,
+    min_quality: Annotated[
+        float | None, _option("The least score of --quality that will do.", _TRIAL)
+    ] = None,
     site: Annotated[
         list[str] | None, _option("Factor only these sites or layers. A * matches any text.", _TRIAL)
     ] = None,
@@ -86,7 +101,9 @@ def rank(
         list[str] | None,
         _files("Inputs to measure on, given as for --inputs.", _TRIAL),
     ] = None,
-    write_model: Annotated[str | None, _option("Write the factored model to this file.", _TRIAL)] = None,
+    write_model: Annotated[
+        str | None, _option("Write the recommended or factored model to this file.", _TRIAL)
+    ] = None,
     top: Annotated[int, _option("How many sites to list, or 0 for all.", _REPORTS)] = 12,
     log: Annotated[
         bool,
@@ -119,7 +136,7 @@ def rank(
 
     progress = TerminalProgress()
     report = api.rank(
-        file,
+        [file, *more],
         input=input,
         inputs=inputs,
         error=error,
@@ -134,6 +151,9 @@ def rank(
         try_=try_,
         sites=site,
         keep=keep,
+        min_cosine=min_cosine,
+        quality=quality,
+        min_quality=min_quality,
         held_out=held_out,
         write_model=write_model,
         will_write=outputs.files(json, csv, html),

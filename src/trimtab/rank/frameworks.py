@@ -8,6 +8,7 @@ import numpy as np
 from trimtab.base.errors import InputError
 from trimtab.base.model.rank import RankReport, Skipped
 from trimtab.rank.analysis.collector import Collector
+from trimtab.rank.analysis.inheritance import mark_inherited
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import Array, fingerprint, is_numeric, type_of
 from trimtab.rank.capture.calls import Call, CallPlace, Capture
@@ -41,7 +42,9 @@ def rank_arrays(given: Any, error: float) -> RankReport:
             for call in calls:
                 collector.add(call)
             collector.settle()  # the caller may now write over its arrays
-        return with_skipped(collector.report(), [*skipped.values()], "What was given")
+        report = collector.report()
+    mark_inherited(report.sites, {})
+    return with_skipped(report, [*skipped.values()], "What was given")
 
 
 def _call(place: CallPlace, arrays: list[Array], version: int) -> Call:

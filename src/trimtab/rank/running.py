@@ -7,6 +7,7 @@ from pathlib import Path
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.rank import FirstNonfinite, ModelOutputCheck, RankReport, RankRequest, Trivial
 from trimtab.rank.analysis.collector import Collector, Log
+from trimtab.rank.analysis.inheritance import mark_inherited
 from trimtab.rank.analysis.threads import analysis_workers
 from trimtab.rank.arrays.elements import count_nonfinite, fingerprint
 from trimtab.rank.arrays.inputs import Input, find_inputs
@@ -40,11 +41,16 @@ def rank_model(
         file = read_onnx(Path(request.file)) if is_onnx(request) else None
         model = open_model(request, file, folder)
     survey = _survey(inputs, model.signature)
-    experiment = None
-    if file and request.trial:
+    distinct = [each for each, is_repeat in zip(inputs, survey.repeats, strict=True) if not is_repeat]
+    experiment = budget_trial = None
+    if file and request.trial and request.trial.has_budget:
+        from trimtab.rank.budget.trial import BudgetTrial
+
+        budget_trial = BudgetTrial(request, file, model, distinct, watchdog, progress)
+    elif file and request.trial:
         from trimtab.rank.trial import Experiment
 
-        experiment = Experiment(request, file, model, inputs, survey.repeats)
+        experiment = Experiment(request, file, model, distinct)
     model.build(progress)
 
     with analysis_workers() as workers:
@@ -56,9 +62,13 @@ def rank_model(
     report.check, report.first_nonfinite = check, report.first_nonfinite or in_outputs
     unseen = [place for place in model.places if not collector.has_seen(place)]
     report.skipped = [*model.skipped, *(place.skipped("these inputs never reach it") for place in unseen)]
+    mark_inherited(report.sites, file.feeders({site.layer or "" for site in report.sites}) if file else {})
     _remark(report, survey)
     if experiment:
         report.trial = experiment.run(report, collector, folder / "trial", watchdog, progress)
+    if budget_trial:
+        del collector  # its subspaces are most of the memory
+        budget_trial.run(report, folder / "trial")
     return report
 
 

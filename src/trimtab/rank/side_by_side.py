@@ -34,11 +34,11 @@ class SideBySide:
                 errors[name] = output_error(name, original, factored, errors.get(name))
         return [*errors.values()]
 
-    def speed(self, progress: Progress) -> TrialSpeed:
+    def speed(self, progress: Progress, comparisons: int = 1) -> TrialSpeed:
         """By the method of `trimtab compare`: rounds in random order, judged only at planned looks."""
         affordable = int(_LIMITS.max_seconds / sum(self._round(0)))
         rounds: list[list[float]] = []
-        for look in plan_looks(min(_LIMITS.max_rounds, max(MIN_ROUNDS, affordable)), 1):
+        for look in plan_looks(min(_LIMITS.max_rounds, max(MIN_ROUNDS, affordable)), comparisons):
             while len(rounds) < look.rounds:
                 progress.update(f"round {len(rounds) + 1}")
                 rounds.append(self._round(len(rounds)))

@@ -15,28 +15,41 @@ from trimtab.base.model.rank import (
     Skipped,
     Trial,
 )
-from trimtab.base.store.files import fresh_copy
 from trimtab.rank.analysis.collector import Collector
 from trimtab.rank.analysis.savings import break_even_rank
 from trimtab.rank.analysis.subspace import is_held_out
-from trimtab.rank.arrays.elements import count_nonfinite
 from trimtab.rank.arrays.inputs import Input, find_inputs
 from trimtab.rank.capture.calls import TracedModel
 from trimtab.rank.onnx.factor import Factoring, UnfactorableError, factors
-from trimtab.rank.onnx.file import OnnxFile, data_path
+from trimtab.rank.onnx.file import OnnxFile
 from trimtab.rank.runtimes import open_plain
 from trimtab.rank.side_by_side import SideBySide
 from trimtab.rank.watchdog import Watchdog
 
 
+def sites_with_weights(
+    sites: Sequence[MatmulSite], patterns: Sequence[str], file: OnnxFile
+) -> list[MatmulSite]:
+    """Or, if there are patterns, the sites that match one."""
+    if not patterns:
+        return [site for site in sites if any(each.kind == "weight" for each in site.operands)]
+
+    def matches(site: MatmulSite, pattern: str) -> bool:
+        names = (site.name, site.layer, file.numbered_names.get(site.layer or ""))
+        return any(name == pattern or fnmatchcase(name, pattern) for name in names if name)
+
+    for pattern in patterns:
+        if not any(matches(site, pattern) for site in sites):
+            names = [site.layer or site.name for site in sites]
+            raise InputError(
+                f"No site matches '{pattern}'.", f"{did_you_mean(pattern, names)} A * matches any text."
+            )
+    return [site for site in sites if any(matches(site, pattern) for pattern in patterns)]
+
+
 class Experiment:
     def __init__(
-        self,
-        request: RankRequest,
-        file: OnnxFile,
-        model: TracedModel,
-        inputs: Sequence[Input],
-        repeats: Sequence[bool],
+        self, request: RankRequest, file: OnnxFile, model: TracedModel, distinct: Sequence[Input]
     ) -> None:
         """Checks what it can before the model is run."""
         assert request.trial
@@ -44,16 +57,12 @@ class Experiment:
         if self._wishes.held_out:
             self._held_out = find_inputs([], self._wishes.held_out)
         else:  # a weight's factors owe nothing to any input, and a subspace owes nothing to these
-            distinct = [each for each, is_repeat in zip(inputs, repeats, strict=True) if not is_repeat]
-            self._held_out = [each for index, each in enumerate(distinct) if is_held_out(index)] or distinct
+            self._held_out = [each for index, each in enumerate(distinct) if is_held_out(index)] or [
+                *distinct
+            ]
         for each in self._held_out:
             each.values(model.signature)
-        self._written = Path(self._wishes.write) if self._wishes.write else None
-        sources = {file.path.resolve(), *file.data_files}
-        if self._written and sources & {self._written.resolve(), data_path(self._written).resolve()}:
-            raise InputError(
-                f"Writing {self._written} would overwrite the model or its data.", "Name another file."
-            )
+        self._written = file.check_destination(self._wishes.write)
 
     def run(
         self, report: RankReport, collector: Collector, folder: Path, watchdog: Watchdog, progress: Progress
@@ -82,9 +91,7 @@ class Experiment:
             outputs = pair.errors([each.name for each in self._file.model.graph.output])
             speed = pair.speed(progress)
         if self._written:
-            if file.data_files:
-                fresh_copy(data_path(path), data_path(self._written))
-            fresh_copy(path, self._written)
+            file.copy_to(self._written)
         return Trial(
             factored=factored,
             left=left,
@@ -98,24 +105,9 @@ class Experiment:
 
     def _chosen(self, sites: Sequence[MatmulSite]) -> list[MatmulSite]:
         """By default, every site with a lead; or with a size to keep, every site with a weight."""
-        patterns = self._wishes.sites
-        if not patterns and self._wishes.keep is None:
+        if not self._wishes.sites and self._wishes.keep is None:
             return [site for site in sites if site.lead]
-        if not patterns:
-            return [site for site in sites if any(each.kind == "weight" for each in site.operands)]
-
-        def matches(site: MatmulSite, pattern: str) -> bool:
-            return any(
-                name == pattern or fnmatchcase(name, pattern) for name in (site.name, site.layer or "")
-            )
-
-        for pattern in patterns:
-            if not any(matches(site, pattern) for site in sites):
-                names = [site.layer or site.name for site in sites]
-                raise InputError(
-                    f"No site matches '{pattern}'.", f"{did_you_mean(pattern, names)} A * matches any text."
-                )
-        return [site for site in sites if any(matches(site, pattern) for pattern in patterns)]
+        return sites_with_weights(sites, self._wishes.sites, self._file)
 
     def _factor(
         self, report: RankReport, collector: Collector, path: Path
@@ -135,8 +127,6 @@ class Experiment:
     def _factor_site(self, factoring: Factoring, site: MatmulSite, collector: Collector) -> Factored:
         weight, lead = factoring.weight(site.layer or ""), site.lead
         matrix = weight.matrix
-        if not matrix.size or count_nonfinite(matrix):
-            raise UnfactorableError("its weight is empty, or holds NaN or infinity")
         directions = None
         if self._wishes.keep is not None:
             rank = max(1, int(self._wishes.keep * break_even_rank(*matrix.shape)))

@@ -17,5 +17,5 @@ def rank(request: RankRequest, progress: Progress, log: Log | None = None) -> Ra
         report = rank_in_worker(msgspec.structs.replace(request, runtime=runtime), progress, log)
     else:
         report = rank_stored(request, progress, log)
-    report.file, report.runtime = request.file, runtime
+    report.file, report.files, report.runtime = request.file, request.files, runtime
     return report

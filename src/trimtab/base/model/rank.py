@@ -11,6 +11,7 @@ Role = Literal["LHS", "RHS"]
 Runtime = Literal["iree", "onnxruntime"]
 Layout = Literal["stack", "filter"]
 LeadKind = Literal["weight", "shared"]
+Method = Literal["low-rank", "int8", "both"]
 Trivial = Literal["all zero", "padding", "repeats", "few rows", "after NaN"]
 
 # Each bucket holds what is above the next edge, up to its own. The last holds only zeros.
@@ -25,10 +26,18 @@ class TrialRequest(Struct, frozen=True, kw_only=True):
     keep: float | None = None
     held_out: list[str] = []
     write: str | None = None
+    min_cosine: float | None = None
+    quality: str | None = None  # a command that prints a model's score
+    min_quality: float | None = None
+
+    @property
+    def has_budget(self) -> bool:
+        return self.min_cosine is not None or self.quality is not None
 
 
 class RankRequest(Struct, frozen=True, kw_only=True):
     file: str
+    more_files: list[str] = []  # of stored matrices
     arguments: list[str] = []  # of one call, as iree-run-module spells them
     inputs: list[str] = []  # files and folders of further calls
     error: float = DEFAULT_ERROR
@@ -41,6 +50,10 @@ class RankRequest(Struct, frozen=True, kw_only=True):
     timeout: float = DEFAULT_CALL_SECONDS
     subspace_gib: float = DEFAULT_SUBSPACE_GIB
     trial: TrialRequest | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, *self.more_files]
 
 
 class Spectrum(Struct, kw_only=True):
@@ -103,6 +116,8 @@ class MatmulSite(Struct, kw_only=True):
     lead: Lead | None
     one_input_saving: float  # if each input's own rank could be exploited, which it can't
     operands: list[Operand]
+    saved_parameters: int = 0  # by the lead
+    inherits_from: list[str] = []  # the earlier sites that give it its low rank
 
     @property
     def saved_work(self) -> float:
@@ -173,9 +188,42 @@ class Trial(Struct, kw_only=True):
     written: str | None
 
 
+class ModelOption(Struct, frozen=True, kw_only=True):
+    """One way to a cheaper model. The ratios are to the model as it is."""
+
+    method: Method
+    meets_budget: bool
+    cosine: float | None  # the worst, over the outputs and the held-out inputs
+    worst_input: str
+    quality: float | None  # the quality command's score
+    work_ratio: float  # multiply-adds, of any precision
+    bytes_ratio: float
+    time_ratio: float
+    bytes: int
+    saved_parameters: int
+    outputs: list[OutputError]
+    speed: TrialSpeed
+    factored: list[Factored]
+
+
+class ModelDecision(Struct, kw_only=True):
+    recommended: Method | None = None
+    reason: str = ""
+    min_cosine: float | None
+    min_quality: float | None
+    original_quality: float | None
+    fitting_inputs: int
+    tuning_inputs: int
+    held_out_inputs: int
+    is_held_out: bool  # whether the figure that judges had no part in choosing the ranks
+    left: list[Skipped] = []  # sites whose weight can't be factored
+    written: str | None = None
+
+
 class RankReport(Struct, kw_only=True):
     format: int = FORMAT
     file: str | None = None
+    files: list[str] = []  # all that were named
     runtime: Runtime | None = None
     inputs: int
     error: float
@@ -183,22 +231,28 @@ class RankReport(Struct, kw_only=True):
     work: float
     saving: float  # of all the sites' work
     one_input_saving: float
+    parameters: int = 0  # of the sites' weights
+    saved_parameters: int = 0
     check: ModelOutputCheck | None = None
     trial: Trial | None = None
+    options: list[ModelOption] = []
+    decision: ModelDecision | None = None
     sites: list[MatmulSite]  # in the order that they first ran
     skipped: list[Skipped] = []
     notes: list[str] = []
     warnings: list[str] = []
 
     def ranked(self) -> list[MatmulSite]:
-        """NaN and infinity first, then by the work that could be saved."""
-
-        def standing(site: MatmulSite) -> tuple[float, ...]:
-            if site.nonfinite:
-                return (0,)
-            return (1, -site.saved_work, -site.one_input_saving * site.work, -site.work)
-
-        return sorted(self.sites, key=standing)
+        """NaN and infinity first, then by the work that could be saved, but no site before its cause."""
+        standings: dict[str, tuple[float, ...]] = {}
+        for site in self.sites:
+            own = (
+                (0,)
+                if site.nonfinite
+                else (1, -site.saved_work, -site.one_input_saving * site.work, -site.work)
+            )
+            standings[site.name] = max([own, *(standings[name] for name in site.inherits_from)])
+        return sorted(self.sites, key=lambda site: standings[site.name])
 
 
 class LoggedOperand(Struct, frozen=True):

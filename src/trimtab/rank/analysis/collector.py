@@ -107,6 +107,10 @@ class Collector:
         shared = self._shared_subspaces()
         sites = [self._site(place, tally, shared) for place, tally in self._tallies.items()]
         work = sum(site.work for site in sites)
+        uses = [_weight_uses(*pair) for pair in zip(sites, self._tallies.values(), strict=True)]
+        for site, own in zip(sites, uses, strict=True):
+            site.saved_parameters = savings.parameters_of(own)[1]
+        parameters, saved_parameters = savings.parameters_of(use for own in uses for use in own)
         warning = (
             f"The shared subspaces of {self._abandoned} operands did not fit in {self._limit / 2**30:g} GiB, "
             "and are left out. Raise --subspace-memory to see them."
@@ -118,6 +122,8 @@ class Collector:
             work=work,
             saving=sum(site.saved_work for site in sites) / (work or 1),
             one_input_saving=sum(site.one_input_saving * site.work for site in sites) / (work or 1),
+            parameters=parameters,
+            saved_parameters=saved_parameters,
             sites=sites,
             warnings=[warning] if self._abandoned else [],
         )
@@ -219,6 +225,17 @@ class Collector:
             one_input_saving=savings.one_input_saving(operands),
             operands=operands,
         )
+
+
+def _weight_uses(site: MatmulSite, tally: _Tally) -> list[savings.WeightUse]:
+    basis = tally.tracks[_ROLES.index(site.lead.role)] if site.lead else None
+    return [
+        savings.WeightUse(track, track.highest.shape, site.lead.rank, basis)
+        if site.lead and (site.lead.kind == "shared" or track is basis)
+        else savings.WeightUse(track, track.highest.shape, None, None)
+        for operand, track in zip(site.operands, tally.tracks, strict=True)
+        if operand.kind == "weight"
+    ]
 
 
 def _shared_limits(tally: _Tally) -> list[float]:

@@ -1,6 +1,7 @@
 """The share of a site's multiply-adds that low rank could save."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 from trimtab.base.model.rank import Lead, Operand
 
@@ -33,6 +34,34 @@ def best_lead(operands: Sequence[Operand], shared_limits: Sequence[float]) -> Le
             rank = max(shared.needed_rank, 1)
             leads.append(Lead("shared", operand.role, rank, 1 - rank / limit))
     return max((lead for lead in leads if lead.saving > 0), key=lambda lead: lead.saving, default=None)
+
+
+class WeightUse(NamedTuple):
+    """A weight at one site."""
+
+    weight: Hashable
+    shape: tuple[int, int, int]  # (matrices, vectors, width)
+    rank: int | None  # None if the site keeps it whole
+    basis: Hashable  # what its factors come from: itself, or an activation
+
+    @property
+    def parameters(self) -> int:
+        return self.shape[0] * self.shape[1] * self.shape[2]
+
+    @property
+    def needed(self) -> int:
+        return self.parameters if self.rank is None else self.shape[0] * self.rank * sum(self.shape[1:])
+
+
+def parameters_of(uses: Iterable[WeightUse]) -> tuple[int, int]:
+    """In all, and saved. A weight that sites share counts once, and each form of it that they need does."""
+    forms: dict[Hashable, set[WeightUse]] = {}
+    for use in uses:
+        forms.setdefault(use.weight, set()).add(use)
+    sizes = [
+        (min(each.parameters for each in same), sum(each.needed for each in same)) for same in forms.values()
+    ]
+    return sum(whole for whole, _ in sizes), sum(max(0, whole - needed) for whole, needed in sizes)
 
 
 def one_input_saving(operands: Sequence[Operand]) -> float:

@@ -1,6 +1,7 @@
 """Reads .npy, .npz and .safetensors files, an array at a time. Nothing is ever unpickled."""
 
 import math
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -45,6 +46,12 @@ def check_file(path: Path) -> None:
             f"{path} is a pickle, which trimtab never loads, since it can run code.",
             "If you trust it, load it yourself and save its arrays as .safetensors or .npz.",
         )
+
+
+def array_files(folder: Path) -> list[Path]:
+    """With numbers in their names in order, so that 2 comes before 10."""
+    files = [each for each in folder.iterdir() if each.suffix.lower() in SUFFIXES and each.name[0] != "."]
+    return sorted(files, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path.name))
 
 
 def read_arrays(path: Path) -> Iterator[tuple[str, Array | Unreadable]]:

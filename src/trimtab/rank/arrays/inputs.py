@@ -11,7 +11,14 @@ from trimtab.base.config import limits
 from trimtab.base.config.text import read_text, with_plain_line_ends
 from trimtab.base.errors import InputError
 from trimtab.rank.arrays.elements import Array
-from trimtab.rank.arrays.files import SUFFIXES, Unreadable, check_file, read_arrays, read_npy_series
+from trimtab.rank.arrays.files import (
+    SUFFIXES,
+    Unreadable,
+    array_files,
+    check_file,
+    read_arrays,
+    read_npy_series,
+)
 from trimtab.rank.arrays.signature import Signature
 from trimtab.rank.arrays.spelling import Value, parse_arguments
 
@@ -40,8 +47,7 @@ def find_inputs(arguments: Sequence[str], paths: Sequence[str]) -> list[Input]:
 
 def _inputs_at(path: Path) -> list[Input]:
     if path.is_dir():
-        files = [each for each in path.iterdir() if each.suffix.lower() in SUFFIXES and each.name[0] != "."]
-        found = [_stored(each) for each in sorted(files, key=_natural_order)]
+        found = [_stored(each) for each in array_files(path)]
     else:
         check_file(path)
         found = [_stored(path)] if path.suffix.lower() in SUFFIXES else [*_listed(path)]
@@ -51,10 +57,6 @@ def _inputs_at(path: Path) -> list[Input]:
             "Name a .npz file, a folder of them, or a text file with the arguments of one call on each line.",
         )
     return found
-
-
-def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name)
 
 
 def _stored(path: Path) -> Input:

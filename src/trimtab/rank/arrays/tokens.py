@@ -28,6 +28,19 @@ def odd_masks(signature: Signature, values: Sequence[Array]) -> dict[str, str]:
     }
 
 
+def real_tokens(signature: Signature, values: Sequence[Array]) -> Array | None:
+    """(batch, tokens), false for padding. None if no argument surely says where that is."""
+    for argument, value in zip(signature.arguments, values, strict=True):
+        name = argument.name.lower()
+        if "mask" in name and value.ndim == 2 and _is_binary(value) and value.any():
+            tokens: Array = value != 0
+            # Other masks may mark the padding with ones, or the words to predict.
+            ends_in_padding = (tokens[:, :-1] >= tokens[:, 1:]).all() and name in ("mask", "input_mask")
+            if name == "attention_mask" or ends_in_padding:
+                return tokens
+    return None
+
+
 class Triviality(NamedTuple):
     cause: Trivial
     detail: str

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
-from trimtab.rank.arrays.elements import Array, fingerprint, widened
+from trimtab.rank.arrays.elements import Array, count_nonfinite, fingerprint, widened
 from trimtab.rank.onnx.file import OnnxFile
 from trimtab.rank.onnx.graphs import UniqueNames, all_graphs, all_nodes, attributes_of, stored_tensors
 
@@ -26,6 +26,10 @@ class Weight:
     def matrix(self) -> Array:
         """(outputs, width), as the analysis reads it."""
         return self.tensor.T if self.is_transposed else self.tensor.reshape(len(self.tensor), -1)
+
+    def laid_out(self, matrix: Array) -> Array:
+        """Another matrix, as the node takes it."""
+        return np.ascontiguousarray(matrix.T if self.is_transposed else matrix.reshape(self.tensor.shape))
 
 
 def factors(matrix: Array, rank: int, directions: Array | None) -> tuple[Array, Array]:
@@ -62,6 +66,8 @@ class Factoring:
                 raise UnfactorableError("its weight is of integers")
             if attributes.get("group", 1) != 1 or (node.op_type != "Conv" and tensor.ndim != 2):
                 raise UnfactorableError("its weight is not one matrix")
+            if not tensor.size or count_nonfinite(tensor):
+                raise UnfactorableError("its weight is empty, or holds NaN or infinity")
             return Weight(
                 node, side, tensor, node.op_type != "Conv" and side == 1 and not attributes.get("transB")
             )
@@ -94,6 +100,15 @@ class Factoring:
         )
         node.CopyFrom(helper.make_node(node.op_type, second_inputs, list(node.output), node.name, **second))
         self._graph.node.insert(index, reduce)
+
+    def as_input(self, weight: Weight) -> str:
+        """Makes the node take its weight from a new input of the model, and gives that input's name."""
+        name = self._names.fresh(f"{weight.node.name}/weight")
+        element = helper.np_dtype_to_tensor_dtype(weight.tensor.dtype)
+        self._graph.input.append(helper.make_tensor_value_info(name, element, weight.tensor.shape))
+        self._replaced.add(weight.node.input[weight.side])
+        weight.node.input[weight.side] = name
+        return name
 
     def finish(self) -> onnx.ModelProto:
         """Drops the weights that nothing uses any more."""

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -13,10 +13,12 @@ from google.protobuf.message import DecodeError
 from onnx import ModelProto, NodeProto, TensorProto
 
 from trimtab.base.errors import InputError
+from trimtab.base.store.files import fresh_copy
 from trimtab.rank import limits
 from trimtab.rank.arrays.elements import Array, element_name
 from trimtab.rank.arrays.signature import Argument, Signature
-from trimtab.rank.onnx.graphs import UniqueNames, all_nodes, all_tensors, subgraphs
+from trimtab.rank.onnx.graphs import all_tensors, feeding_nodes, subgraphs
+from trimtab.rank.onnx.naming import name_nodes
 
 _SMALL = 1024  # elements; shape inference reads such tensors, and can't when they are external
 
@@ -42,7 +44,7 @@ class OnnxFile:
             self._extent(tensor)
             if math.prod(tensor.dims) < _SMALL:
                 self._load(tensor)
-        _name_nodes(self.model)
+        self.numbered_names = name_nodes(self.model.graph)
 
     @property
     def size(self) -> int:
@@ -51,6 +53,9 @@ class OnnxFile:
     def signature(self) -> Signature:
         stored = {each.name for each in self.model.graph.initializer}
         return Signature([_argument(each) for each in self.model.graph.input if each.name not in stored])
+
+    def feeders(self, layers: Container[str]) -> dict[str, frozenset[str | None]]:
+        return feeding_nodes(self.model.graph, layers)
 
     def array(self, tensor: TensorProto) -> Array:
         if _is_external(tensor):
@@ -77,6 +82,21 @@ class OnnxFile:
                         length = file.write(self._read(tensor) if _is_external(tensor) else tensor.raw_data)
                         _point(tensor, location=data_path(path).name, offset=str(offset), length=str(length))
         path.write_bytes(model.SerializeToString())
+
+    def check_destination(self, name: str | None) -> Path | None:
+        """For a model made from this one."""
+        if not name:
+            return None
+        path = Path(name)
+        if {self.path.resolve(), *self.data_files} & {path.resolve(), data_path(path).resolve()}:
+            raise InputError(f"Writing {path} would overwrite the model or its data.", "Name another file.")
+        return path
+
+    def copy_to(self, path: Path) -> None:
+        """Of a model that was saved under the same name, in another folder."""
+        if self.data_files:
+            fresh_copy(data_path(self.path), data_path(path))
+        fresh_copy(self.path, path)
 
     def _resolve(self, external: list[TensorProto]) -> list[Path]:
         """Points each tensor at its file's real path, from a folder that holds them all."""
@@ -173,15 +193,6 @@ def _inlined_nodes(model: ModelProto) -> int:
         )
 
     return count(model.graph.node)
-
-
-def _name_nodes(model: ModelProto) -> None:
-    """A site's layer is its node's name, so each needs one of its own."""
-    names, seen = UniqueNames(model.graph), set()
-    for index, node in enumerate(all_nodes(model.graph)):
-        if not isinstance(node.name, str) or not node.name or node.name in seen:  # bytes, if it isn't UTF-8
-            node.name = names.fresh(f"{node.op_type}_{index}")
-        seen.add(node.name)
 
 
 def _argument(value: onnx.ValueInfoProto) -> Argument:

@@ -1,6 +1,6 @@
 """Walks an ONNX graph, with the graphs inside its loops and branches."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import onnx
@@ -44,6 +44,24 @@ def stored_tensors(graph: GraphProto) -> dict[str, TensorProto]:
         if attribute.name == "value"
     }
     return {each.name: each for each in graph.initializer} | constants
+
+
+def feeding_nodes(graph: GraphProto, chosen: Container[str]) -> dict[str, frozenset[str | None]]:
+    """For each chosen node of this graph, the nearest chosen ones that feed it. None is a graph's input."""
+    stored = stored_tensors(graph)
+    origins: dict[str, frozenset[str | None]] = {
+        each.name: frozenset([None]) for each in graph.input if each.name not in stored
+    }
+    found = {}
+    for node in graph.node:
+        origin = frozenset(each for name in node.input for each in origins.get(name, ()))
+        if node.name in chosen:
+            found[node.name], origin = origin, frozenset([node.name])
+        elif subgraphs(node):  # it may read any tensor
+            origin = frozenset([None])
+        if node.op_type not in ("Shape", "Size"):  # they pass on no values
+            origins |= dict.fromkeys(node.output, origin)
+    return found
 
 
 def attributes_of(node: NodeProto) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Loads a model in ONNX Runtime, on the CPU, and calls it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,15 @@ class Session:
                 "Fix the model, or try --runtime iree.",
             ) from None
 
-    def __call__(self, values: Sequence[Array]) -> list[Array]:
-        return tensors_among(self.fetch(values, self.outputs), self.outputs)
+    def __call__(self, values: Sequence[Array], weights: Mapping[str, Array] | None = None) -> list[Array]:
+        """`weights` are for a model that takes them as further inputs."""
+        return tensors_among(self.fetch(values, self.outputs, weights), self.outputs)
 
-    def fetch(self, values: Sequence[Array], names: Sequence[str]) -> dict[str, Any]:
+    def fetch(
+        self, values: Sequence[Array], names: Sequence[str], weights: Mapping[str, Array] | None = None
+    ) -> dict[str, Any]:
         """With the inputs too."""
-        known = dict(zip(self._inputs, values, strict=True))
+        known = dict(zip(self._inputs, values, strict=True), **weights or {})
         wanted = [name for name in dict.fromkeys(names) if name not in known]
         try:
             return known | dict(zip(wanted, self._session.run(wanted, known), strict=False))

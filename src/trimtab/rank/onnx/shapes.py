@@ -14,8 +14,21 @@ Arrangement = Callable[[Mapping[str, Any], Shape, Shape], tuple[Reader, Reader]]
 
 def matmul(attributes: Mapping[str, Any], lhs: Shape, rhs: Shape) -> tuple[Reader, Reader]:
     """Gemm too."""
-    first, second = matmul_readings(lhs, rhs, bool(attributes.get("transA")), bool(attributes.get("transB")))
-    return first.matrices, second.matrices
+
+    def unbatched(side: str, tensor: Array) -> Array:
+        """FusedMatMul's transBatch puts the first axis after the batch's, and comes before any transpose."""
+        return np.moveaxis(tensor, 0, -2) if attributes.get(f"transBatch{side}") else tensor
+
+    first, second = matmul_readings(
+        unbatched("A", np.broadcast_to(0, lhs)).shape,
+        unbatched("B", np.broadcast_to(0, rhs)).shape,
+        bool(attributes.get("transA")),
+        bool(attributes.get("transB")),
+    )
+    return (
+        lambda tensor: first.matrices(unbatched("A", tensor)),
+        lambda tensor: second.matrices(unbatched("B", tensor)),
+    )
 
 
 def einsum(attributes: Mapping[str, Any], lhs: Shape, rhs: Shape) -> tuple[Reader, Reader]:
@@ -45,9 +58,12 @@ def convolution(attributes: Mapping[str, Any], image: Shape, kernel: Shape) -> t
         [batch, group, filter, *positions],
     )
     spans = [(size - 1) * dilation + 1 for size, dilation in zip(window, dilations, strict=True)]
-    padding = [(0, 0), (0, 0), *_padding(attributes, image[2:], spans, strides)]
+    is_channels_last = attributes.get("channels_last")  # of the image only: the filters stay as they are
+    sizes = image[1:-1] if is_channels_last else image[2:]
+    padding = [(0, 0), (0, 0), *_padding(attributes, sizes, spans, strides)]
 
     def read_patches(tensor: Array) -> Array:
+        tensor = np.moveaxis(tensor, -1, 1) if is_channels_last else tensor
         return patches.matrices(
             _grouped(np.pad(tensor, padding), 1, groups), dict(zip(taps, window, strict=True))
         )

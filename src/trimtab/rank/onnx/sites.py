@@ -108,6 +108,8 @@ class ProductSite:
             (scope, factor, side) if is_shared else (self.places[0], side)
             for side, factor in enumerate(self._factors)
         ]
+        if self._arrange is shapes.convolution and self._are_constant[1]:  # so that its parameters count once
+            self._keys[1] = (scope, self._factors[1], "filters", self._attributes.get("group", 1))
         pairs = list(zip(self._factors, self._are_constant, strict=True))
         self.once = [name for factor, is_constant in pairs if is_constant for name in factor.names]
         self.always = [name for factor, is_constant in pairs if not is_constant for name in factor.names]
@@ -194,6 +196,12 @@ class AttentionSite:
 NodeSite = ProductSite | AttentionSite
 
 
+def operands_of(node: NodeProto) -> list[str]:
+    """The two tensors that a node multiplies, if it is a product."""
+    inputs = _PRODUCTS[node.op_type][1] if node.op_type in _PRODUCTS else ()
+    return [name for each in inputs if (name := input_at(node, each.tensor))]
+
+
 def recognise(
     node: NodeProto, constants: Container[str], matrices: Container[str], scope: int
 ) -> Iterator[NodeSite | Skipped]:
@@ -204,8 +212,7 @@ def recognise(
             yield place.skipped("the runtime chooses the order in which its operands are multiplied")
         if len(node.input) != 2 or not ({*left} & {*right}) - {*output, "."}:
             return
-    is_batch_flipped = attributes.get("transBatchA") or attributes.get("transBatchB")
-    if node.op_type in _PRODUCTS and node.domain in ("", "ai.onnx", "com.microsoft") and not is_batch_flipped:
+    if node.op_type in _PRODUCTS and node.domain in ("", "ai.onnx", "com.microsoft"):
         yield ProductSite(node, constants, matrices, scope)
     elif node.op_type == "Attention" and node.domain in ("", "ai.onnx"):
         site = AttentionSite(node)

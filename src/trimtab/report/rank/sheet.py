@@ -25,7 +25,7 @@ _HEADER = [
     *(f"lead_{name}" for name in _LEAD),
     *_OPERAND,
     *(f"shared_{name}" for name in _SHARED),
-    *["rows", "columns", "trivial", "skipped"],
+    *["rows", "columns", "trivial", "skipped", "saved_parameters", "inherits_from"],
 ]
 
 
@@ -54,4 +54,6 @@ def _line(site: MatmulSite, operand: Operand) -> dict[str, object]:
         "rows": operand.shape[0],
         "columns": operand.shape[1],
         "trivial": "; ".join(operand.trivial),
+        "saved_parameters": site.saved_parameters,
+        "inherits_from": "; ".join(site.inherits_from),
     }

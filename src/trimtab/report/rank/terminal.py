@@ -3,13 +3,27 @@
 from collections.abc import Sequence
 
 from trimtab.base.errors import some_of
-from trimtab.base.model.rank import RankReport, Skipped
+from trimtab.base.model.rank import MatmulSite, ModelDecision, RankReport, Skipped
 from trimtab.report.escape import one_line
-from trimtab.report.rank import words
+from trimtab.report.rank import decision, words
 from trimtab.report.terminal import Terminal
 from trimtab.report.words import counted
 
 _MOST_REASONS = 8
+
+
+def _lead(site: MatmulSite, report: RankReport) -> str:
+    if not site.lead:
+        return ""
+    here, of_all, _ = words.savings(site, report)
+    parameters = counted(site.saved_parameters, "parameter") if site.saved_parameters else ""
+    parts = [
+        f": {words.means(site.lead)} saves {here} here",
+        f"{of_all} of all",
+        parameters,
+        words.inheritance(site),
+    ]
+    return ", ".join(filter(None, parts))
 
 
 class RankTerminal(Terminal):
@@ -32,6 +46,17 @@ class RankTerminal(Terminal):
             for line in words.trial_lines(report.trial):
                 self._line("", one_line(line))
             self._skipped("Not factored", report.trial.left)
+        if report.decision:
+            self._decision(report, report.decision)
+
+    def _decision(self, report: RankReport, made: ModelDecision) -> None:
+        if report.options:
+            self._table(decision.header(made), [decision.row(each, made) for each in report.options])
+        self._skipped("Not factored", made.left)
+        for line in decision.details(report, made):
+            self._line("", one_line(line))
+        self._console.print()
+        self._line(decision.headline(made), f" {one_line(made.reason)}")
 
     def _sites(self, report: RankReport, most: int) -> None:
         """A name and a lead go on a line above their figures: they would leave a table no room."""
@@ -56,9 +81,7 @@ class RankTerminal(Terminal):
         self._console.print()
         self._line(aligned(header), "")
         for site, rows in zip(sites, cells, strict=True):
-            here, of_all = words.savings(site, report)
-            lead = f": {words.means(site.lead)} saves {here} here, {of_all} of all" if site.lead else ""
-            self._line(one_line(words.title(site)), lead)
+            self._line(one_line(words.title(site)), one_line(_lead(site, report)))
             for row in rows:
                 self._line("", aligned(row))
         if more := len(report.sites) - len(sites):

@@ -1,5 +1,6 @@
 """What a rank report says, the same in the terminal and on the page."""
 
+from trimtab.base.errors import some_of
 from trimtab.base.model.rank import Lead, MatmulSite, Operand, RankReport, Shared, Skipped, Trial
 from trimtab.report.words import NOTHING, change, counted, duration
 
@@ -50,7 +51,7 @@ def left_out(report: RankReport) -> str:
 
 def setting(report: RankReport) -> str:
     if not report.runtime:
-        return f"{report.file}: {counted(len(report.sites), 'array')}."
+        return f"{some_of(report.files)}: {counted(len(report.sites), 'array')}."
     return (
         f"{report.file} on {_RUNTIMES[report.runtime]}: {counted(len(report.sites), 'site')}, "
         f"{counted(report.inputs, 'input')}."
@@ -87,6 +88,8 @@ def headline(report: RankReport) -> str:
 
 def explanations(report: RankReport) -> list[str]:
     lines = []
+    if report.saved_parameters:
+        lines.append(f"That is {report.saved_parameters:,} of the weights' {report.parameters:,} parameters.")
     if report.one_input_saving > report.saving:
         lines.append(
             f"Each input's own rank suggests {percent(report.one_input_saving)}, but only a subspace that "
@@ -94,8 +97,15 @@ def explanations(report: RankReport) -> list[str]:
         )
     if report.runtime and report.sites and report.inputs == 1:
         lines.append("One input can't show a shared subspace: give more with --inputs.")
-    if report.saving and not report.trial and (report.file or "").lower().endswith(".onnx"):
-        lines.append("The error is each operand's, not the output's: check the lead with --try.")
+    if (
+        report.sites
+        and not (report.trial or report.decision)
+        and (report.file or "").lower().endswith(".onnx")
+    ):
+        lines.append(
+            "The error is each operand's, not the output's. To find the cheapest model that is good enough, "
+            "add --try --min-cosine 0.99."
+        )
     if report.check and report.check.outcome == "identical":
         lines.append("The traced run's outputs are identical to the plain run's.")
     elif report.check and report.check.outcome == "close":
@@ -108,11 +118,19 @@ def means(lead: Lead) -> str:
     return f"{subject} at rank {lead.rank}"
 
 
-def savings(site: MatmulSite, report: RankReport) -> tuple[str, str]:
-    """Of the site's work, and of all."""
+def inheritance(site: MatmulSite) -> str:
+    return f"inherited from {some_of(site.inherits_from)}" if site.inherits_from else ""
+
+
+def savings(site: MatmulSite, report: RankReport) -> tuple[str, str, str]:
+    """Of the site's work, of all, and in parameters."""
     if not site.lead:
-        return NOTHING, NOTHING
-    return percent(site.lead.saving), percent(site.saved_work / (report.work or 1))
+        return NOTHING, NOTHING, NOTHING
+    return (
+        percent(site.lead.saving),
+        percent(site.saved_work / (report.work or 1)),
+        f"{site.saved_parameters:,}",
+    )
 
 
 def shape(operand: Operand) -> str:

@@ -1,0 +1,1 @@
+"""Finds the cheapest ONNX model within a quality budget: by low rank, by int8, or by both."""
