@@ -12,6 +12,7 @@ for every weight. `search` exits 1 on a miss.
 """
 
 import argparse
+import logging
 import shutil
 import statistics
 import sys
@@ -138,6 +139,7 @@ def main():
     parser.add_argument("--cosines", type=float, nargs="+", default=[0.99, 0.95])
     parser.add_argument("--inputs", type=int, default=64, help="how many to fit and tune on")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)  # the quantizer repeats one piece of advice
     file = OnnxFile(options.folder / "model.onnx")
     model = OnnxModel(file)
     model.build(SILENT)

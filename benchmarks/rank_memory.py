@@ -36,7 +36,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="one that examples/rank/prepare.py made")
     parser.add_argument("--counts", type=int, nargs="+", default=[1, 16, 100, 200])
+    parser.add_argument("--min-cosine", help="also search for a cheaper model, within this budget")
     options = parser.parse_args()
+    budget = ["--try", "--min-cosine", options.min_cosine] if options.min_cosine else []
     model, inputs = options.folder / "model.onnx", sorted((options.folder / "inputs").iterdir())
     if len(inputs) < max(options.counts):
         sys.exit(f"There are only {len(inputs)} inputs. Prepare more with --count.")
@@ -45,7 +47,7 @@ def main():
     print("inputs  plain MiB  rank MiB  more")
     for count in options.counts:
         plain = peak_mib("-c", PLAIN, model, *inputs[:count])
-        peaks.append(peak_mib("-m", "trimtab", "rank", model, "--inputs", *inputs[:count]))
+        peaks.append(peak_mib("-m", "trimtab", "rank", model, *budget, "--inputs", *inputs[:count]))
         print(f"{count:6}  {plain:9.0f}  {peaks[-1]:8.0f}  {peaks[-1] - plain:4.0f}", flush=True)
     sys.exit("Memory grew with the inputs." if peaks[-1] > MOST_GROWTH * peaks[-2] else 0)
 

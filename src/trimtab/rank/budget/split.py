@@ -36,7 +36,7 @@ def split_inputs(distinct: Sequence[Input], given: Sequence[Input], signature: S
             "cosine flatters if they resemble the others. Give inputs from elsewhere with --held-out."
             if held_out
             else "There are no held-out inputs, so the cosine is of the input that the factors were fitted "
-            "to, and flatters them. Low rank is not recommended on that: give others with --held-out."
+            "to, and flatters them. Give others with --held-out."
         )
     tuning, fitting = _every_fourth(rest, _MOST_TUNING)
     return InputSplit(fitting, tuning or fitting, held_out or fitting, bool(held_out), warnings)

@@ -55,7 +55,7 @@ class BudgetTrial:
             original_quality=self._command.original if self._command else None,
             fitting_inputs=len(self._split.fitting),
             tuning_inputs=len(self._split.tuning),
-            held_out_inputs=len(self._split.held_out),
+            held_out_inputs=len(self._split.held_out) if self._split.is_held_out else 0,
             is_held_out=self._command.is_held_out if self._command else self._split.is_held_out,
         )
         if report.first_nonfinite:

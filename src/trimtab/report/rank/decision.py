@@ -49,13 +49,19 @@ def _cosine(cosine: float | None, least: float | None) -> str:
 
 def details(report: RankReport, decision: ModelDecision) -> list[str]:
     lines = []
-    if report.options:
+    if report.options and decision.held_out_inputs:
+        chosen = (
+            "by the score"
+            if decision.min_cosine is None
+            else f"on {counted(decision.tuning_inputs, 'input')}"
+        )
         lines.append(
             f"The cosine is the worst of {counted(decision.held_out_inputs, 'held-out input')}. The factors "
-            f"were fitted to {decision.fitting_inputs:,} others, and their ranks chosen on "
-            f"{'the score' if decision.min_cosine is None else f'{decision.tuning_inputs:,}'}."
-            if decision.is_held_out or decision.min_cosine is None
-            else "The cosine is of the input that the factors were fitted to."
+            f"were fitted to {counted(decision.fitting_inputs, 'other')}, and their ranks chosen {chosen}."
+        )
+    elif report.options:
+        lines.append(
+            "The cosine is of the input that the factors were fitted to, so it is no evidence for them."
         )
     if decision.original_quality is not None:
         lines.append(f"The model itself scores {decision.original_quality:.6g}.")

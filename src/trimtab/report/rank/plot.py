@@ -79,7 +79,7 @@ def _chosen_rank(site: MatmulSite, report: RankReport) -> tuple[int, str] | None
     """With what chose it."""
     recommended = report.decision.recommended if report.decision else None
     tried = [
-        (each.factored, f"chosen for the option {each.method}")
+        (each.factored, f"chosen for {each.method}")
         for each in sorted(report.options, key=lambda each: each.method != recommended)
     ]
     for factored, why in [(report.trial.factored, "as it was factored")] if report.trial else tried:
