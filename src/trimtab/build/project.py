@@ -114,12 +114,13 @@ class Project:
         return Journal(BuildFolder(place.folder), self.inputs, self.tracer)
 
     def bind(self, workload: Workload, build: BuildFolder) -> Workload:
-        bound = workload.bound(build.path, self.config.source)
-        program, *arguments = bound.argv
-        if not os.path.exists(program) and os.path.isfile(f"{program}.exe"):  # one config serves both systems
-            program += ".exe"
-        env = self.builder.workload_environment(build.path) | bound.env
-        return replace(bound, argv=(program, *arguments), env=env)
+        def with_suffix(argv: tuple[str, ...]) -> tuple[str, ...]:
+            """One config serves both systems."""
+            is_windows = not os.path.exists(argv[0]) and os.path.isfile(f"{argv[0]}.exe")
+            return (argv[0] + ".exe" * is_windows, *argv[1:])
+
+        bound = workload.bound(build.path, self.config.source).with_commands(with_suffix)
+        return replace(bound, env=self.builder.workload_environment(build.path) | bound.env)
 
     def require_device(self, purpose: str) -> None:
         platform = self.toolchain.compiler.platform

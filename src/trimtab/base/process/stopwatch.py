@@ -14,8 +14,7 @@ from typing import Self
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.disk import check_disk
 from trimtab.base.process.hand_over import handing_over, set_subreaper
-from trimtab.base.process.run import Environment, Finished, environment, last_output
-from trimtab.base.process.run import find_program as find_program
+from trimtab.base.process.run import Environment, Finished, environment, find_program, last_output
 from trimtab.base.process.server import serving
 from trimtab.base.process.supervise import Family
 from trimtab.base.process.tree_usage import cpu_seconds

@@ -11,7 +11,7 @@ from trimtab.base.config.commands import split_command
 from trimtab.base.device.base import with_prefix
 from trimtab.base.errors import InputError
 from trimtab.base.model.workload import Workload
-from trimtab.base.process.stopwatch import find_program
+from trimtab.base.process.run import find_program
 from trimtab.systems.builder import Builder
 from trimtab.systems.registry import OWN_RUNNERS
 from trimtab.systems.testing.command import CommandRunner, Commands

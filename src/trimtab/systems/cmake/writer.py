@@ -7,7 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from trimtab.base.device.base import PLACEHOLDER
+<<<<<<< ours
 from trimtab.base.model.graph import BuildGraph
+=======
+from trimtab.base.device.self_contained import self_contained
+>>>>>>> theirs
 from trimtab.base.model.profile import Profile
 from trimtab.base.model.workload import Workload
 from trimtab.base.store.named_files import named_files
@@ -110,6 +114,7 @@ class CMakeWriter(BuildFileWriter):
 
     def _run(self, workload: Workload) -> str:
         """The arguments of execute_process."""
+        workload = self_contained(workload, runs_here=not self.project.prefix)
         values = {"{build}": "${BUILD}", "{source}": "${SOURCE}", PLACEHOLDER: "${RUNNER_LINE}"}
         for spelling, name in self._programs().items():
             values |= dict.fromkeys([spelling, f"{spelling}.exe"], f"${{PROGRAM_{name}}}")

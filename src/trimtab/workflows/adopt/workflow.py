@@ -250,7 +250,8 @@ def _guide(config: Config, writer: BuildFileWriter) -> Guide:
 
 
 def _shown(workload: Workload) -> str:
-    return workload.command + (f" < {shlex.quote(workload.stdin)}" if workload.stdin else "")
+    line = workload.command + (f" < {shlex.quote(workload.stdin)}" if workload.stdin else "")
+    return f"{line}    # while this runs: {workload.server.command}" if workload.server else line
 
 
 def _warn(project: Project, writer: BuildFileWriter, patch: Patch) -> None:
