@@ -4,11 +4,14 @@ import os
 import shutil
 
 import pytest
-from support import TRAIN
+from support import TRAIN, output_of
 
+from trimtab.base.errors import BuildError
 from trimtab.base.model.platform import Platform
 from trimtab.toolchain.bolt import Bolt
 from trimtab.toolchain.compiler import Compiler
+from trimtab.toolchain.programs import which
+from trimtab.toolchain.strip import Stripper
 
 
 def find(folder, monkeypatch, compiler, version, tools):
@@ -58,6 +61,7 @@ shift && PATH=/usr/bin:$PATH exec "$@"
 """
 
 
+@pytest.mark.sweep
 def test_perf_is_used_only_when_asked_for_and_leaves_the_path_alone(project, tmp_path, monkeypatch):
     project.write({"../tools/perf": PERF, "../tools/seq": '#!/bin/sh\nexec "$1/app" 20000\n'})
     assert shutil.which("seq", path="/usr/bin")  # which would fail on that argument
@@ -72,3 +76,17 @@ def test_perf_is_used_only_when_asked_for_and_leaves_the_path_alone(project, tmp
     assert (tmp_path / "tools/perf.calls").read_text().split().count("record") == 2
     assert result.built("bolt")["bolt"][0]["sampling"] == "instrumentation"
     assert "perf gave no branch records" in result.stderr
+
+
+@pytest.mark.sweep
+@pytest.mark.needs_compiler
+def test_what_an_old_strip_makes_of_bolts_output_does_not_ship(tmp_path):
+    """Its sections are whole, but a segment's offset no longer agrees with its address."""
+    linked, bolted, log = tmp_path / "linked", tmp_path / "bolted", tmp_path / "log"
+    output_of("gcc", "-x", "c", "-", "-Wl,--emit-relocs", "-o", linked, input="int main(void) { return 0; }")
+    output_of(which("llvm-bolt-19").resolve(), linked, "-o", bolted)
+    new, old = (Stripper(which(f"llvm-strip-{n}"), which("llvm-objcopy-19")) for n in (19, 14))
+    new.ship(bolted, tmp_path / "new", log, strip=True)
+    output_of(tmp_path / "new")
+    with pytest.raises(BuildError, match="Stripping corrupted bolted"):
+        old.ship(bolted, tmp_path / "old", log, strip=True)

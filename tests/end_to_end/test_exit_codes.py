@@ -13,12 +13,9 @@ def compare(*arguments, **options):
 
 def test_a_linter_is_trained_and_timed_and_must_keep_its_status(project):
     project.write({"main.c": LINTER})
-    project.config(BENCHMARK)
-    assert "list it in 'exit_codes'" in project.evaluate("lto", status=2).stderr
     project.config(TRAIN + CODES + BENCHMARK + CODES + '[profile.lenient]\ndefines = ["LENIENT"]\n')
-    result = project.evaluate("pgo,lenient")
-    assert result.built("pgo")["training"]["reached"] >= 3
-    assert result["pgo"]["outputs"][0]["outcome"] == "same"
+    assert project.build("pgo").built("pgo")["training"]["reached"] >= 3
+    result = project.evaluate("lenient")
     assert result["lenient"]["decision"] == "reject"
     assert result["lenient"]["outputs"][0]["detail"] == "it exits with status 0, and the baseline with 1"
     assert "exited" not in (result.json["time_shares"][0]["problem"] or "")

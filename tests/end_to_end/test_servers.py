@@ -159,6 +159,9 @@ def by_script(workload):
 @pytest.mark.needs_compiler
 @pytest.mark.parametrize("has_task_clock", [True, False])
 @pytest.mark.parametrize("way", ["slow", "daemon", "forks", "script"])
+@pytest.mark.sweep_for(way="script")
+@pytest.mark.sweep_for(way="slow", has_task_clock=False)
+@pytest.mark.sweep_for(way="daemon", has_task_clock=False)
 def test_cpu_and_memory_are_the_servers_under_the_load(workload, way, has_task_clock, monkeypatch):
     """The programs use set amounts of CPU time, so this holds at any speed. The client uses more."""
     if not has_task_clock:
@@ -200,6 +203,9 @@ FAULTS = {
 @pytest.mark.parametrize("way", FAULTS)
 @pytest.mark.sweep_for(way="daemon,deaf")
 @pytest.mark.sweep_for(way="stubborn")
+@pytest.mark.sweep_for(way="daemon,broken")
+@pytest.mark.sweep_for(way="crashes")
+@pytest.mark.sweep_for(way="daemon,quits")
 def test_a_faulty_server_is_named_and_ended(workload, way):
     """The load outlasts the test unless the server's death ends it."""
     faulty = workload(way, "1 || sleep 900", timeout=1 if "1 s" in FAULTS[way] else 60)
@@ -239,27 +245,34 @@ def test_a_server_that_answers_already_gets_no_load(workload, programs, tmp_path
             old.kill()
 
 
-def test_a_server_is_trained_timed_and_sampled(served):
-    """The client is built too, takes more memory, and runs code that the server never does."""
+def test_training_keeps_the_servers_counts_and_not_the_clients(served):
+    """Its workers leave by _exit, and it has no handler for SIGTERM. Only the client calls `rare`."""
     train = table("train", "forks", run="{build}/client 20000", ready="{build}/client")
-    benchmark = table("benchmark", run="./ask 1000 20 8 0 20", metric="cpu", name="held-out")
-    served.config(train + benchmark, scope=["app", "client"])
-    result, [bolted] = served.evaluate("pgo"), served.build("bolt").built("bolt")["bolt"]
-    assert (result.built("pgo")["training"]["lost"], bolted["name"], bolted["lost"]) == ([], "app", [])
+    served.config(train, scope=["app", "client"])
+    built = served.build("bolt").built("bolt")
+    assert (built["training"]["lost"], [(e["name"], e["lost"]) for e in built["bolt"]]) == ([], [("app", [])])
     [merged] = (served.root / ".trimtab").glob("**/pgo.instrumented/counts/*/*.profdata")
     counts = output_of("llvm-profdata-19", "show", "--all-functions", "--counts", "--text", merged)
     [step, rare] = (counts.partition(f"\n{name}\n")[2].partition("\n\n")[0] for name in ("step", "rare"))
     assert max(map(int, step.partition("Values:")[2].split())) > 5000
     assert set(rare.partition("Values:")[2].split()) == {"0"}
+    assert all(stage["cached"] for stage in served.build("bolt").built("bolt")["stages"])
+    assert left_running(served.root) == []
 
-    [output], [measured] = result["pgo"]["outputs"], result["pgo"]["measurements"]
-    assert (output["outcome"], output["ran"], output["vouches"]) == ("same", ["app"], True)
-    assert result["pgo"]["comparisons"][0]["layouts"] == 8
-    assert 8 << 20 < measured["peak_bytes"] < 16 << 20
+
+@pytest.mark.parametrize("profile", ["release", "lto"])
+@pytest.mark.sweep_for(profile="lto")
+def test_an_evaluation_samples_and_times_the_server(served, profile):
+    served.config(table("benchmark", run="./ask 1000 20 2 0 12", metric="cpu"))
+    result = served.evaluate(profile)
     [share] = result.json["time_shares"]
     assert share["share"] > 0.5
     assert not any("client" in (part["file"] or "") for part in share["parts"])
-    assert all(stage["cached"] for stage in served.build("bolt").built("bolt")["stages"])
+    if profile == "lto":
+        [output], [measured] = result["lto"]["outputs"], result["lto"]["measurements"]
+        assert (output["outcome"], output["ran"], output["vouches"]) == ("same", ["app"], True)
+        assert result["lto"]["comparisons"][0]["layouts"] == 8
+        assert 2 << 20 < measured["peak_bytes"] < 10 << 20
     assert left_running(served.root) == []
 
 
@@ -279,17 +292,23 @@ def test_each_kind_of_server_keeps_its_counts(served, compiler, way):
     assert left_running(served.root) == []
 
 
+@pytest.mark.sweep
 def test_only_a_server_from_the_build_that_does_the_work_vouches(served, programs):
     elsewhere = table("benchmark", server=f"{programs}/server plain", run="{build}/client 9 9", name="other")
     hidden = table("benchmark", server=f"{programs}/server {{build}}", run="{build}/client 9 9", name="hid")
     idle = table("benchmark", run="sleep 0.1", name="idle")
+    late_start = "sh -c 'sleep 0.2; exec $0 slow' {build}/app"
+    late = table("benchmark", server=late_start, run="sleep 3", name="late", ready="true")
     both = table("benchmark", run="{build}/client 9 9", name="both")
-    served.config(elsewhere + hidden + idle + both + table("benchmark", "broken"), targets=["app", "client"])
+    served.config(
+        elsewhere + hidden + idle + late + both + table("benchmark", "broken"), targets=["app", "client"]
+    )
     said = " ".join(served.evaluate("lto", status=2).stderr.split())
-    assert "'benchmark-5' fails on the baseline. The server" in said
+    assert "'benchmark-6' fails on the baseline. The server" in said
     assert "'other' vouches for nothing: its server doesn't mention {build}" in said
     assert "'hid' vouches for nothing: its server runs no file that ships" in said
     assert "'idle' vouches for nothing: its server does no more work under the load" in said
+    assert "'late' vouches for nothing: its server does no more work" in said
     assert "The load of 'both' runs client from the build" in said
 
 
@@ -327,6 +346,7 @@ def test_an_adopted_build_trains_a_server_with_no_handler(tmp_path, programs, sy
     assert left_running(project.root) == []
 
 
+@pytest.mark.sweep
 def test_a_server_on_another_machine_is_trained_there(served, tmp_path):
     (board := tmp_path / "board").mkdir()
     copies = f'push = "cp -r {{local}} {{remote}}"\npull = "cp -r {{remote}} {{local}}"\nfolder = "{board}"\n'

@@ -190,7 +190,9 @@ def _server(table: RunTable) -> Server | None:
         return None
     ready = () if table.ready is None else split_command(table.ready)
     timeout = table.server_timeout or min(table.timeout, DEFAULT_SERVER_TIMEOUT)
-    return Server(split_command(table.server), ready, timeout, ready[:1] in [("sleep",), ("true",)])
+    return Server(
+        split_command(table.server), ready, timeout, is_asked=ready[:1] not in [(), ("sleep",), ("true",)]
+    )
 
 
 def _benchmarks(tables: tuple[BenchmarkTable, ...], folder: Path) -> tuple[Benchmark, ...]:

@@ -28,13 +28,13 @@ def self_contained(workload: Workload, *, runs_here: bool) -> Workload:
 
 def held_server(server: Server) -> Argv:
     """A command that keeps the server running until its own standard input ends."""
-    return _with_server(replace(server, ready=()), ("cat",), preloads=False)
+    return _with_server(replace(server, ready=(), is_asked=False), ("cat",), preloads=False)
 
 
 def _with_server(server: Server, load: Argv, *, preloads: bool) -> Argv:
     script = Path(__file__).with_name("with_server.sh").read_text()
     script = script.replace("DISCARD_COUNTS", " ".join(map("=".join, DISCARD_COUNTS.items())))
-    options = ["precheck"] * bool(server.ready and not server.ready_only_waits) + ["preload"] * preloads
+    options = ["precheck"] * server.is_asked + ["preload"] * preloads
     settings = (str(math.ceil(server.timeout)), ",".join(options) or "none")
     commands = (":server", *server.argv, ":ready", *(server.ready or ["true"]), ":load", *load)
     return ("sh", "-c", script, "sh", *settings, *commands)

@@ -27,7 +27,7 @@ class Server:
     argv: Argv
     ready: Argv = ()  # tried until it exits 0
     timeout: float = DEFAULT_SERVER_TIMEOUT  # to get ready, and again to stop
-    ready_only_waits: bool = False  # it passes with no server too
+    is_asked: bool = True  # False if `ready` is missing or only waits, and so passes with no server too
     is_remote: bool = False  # `argv` keeps it running on another machine until its standard input ends
     label: str | None = None  # for messages, where `argv` is no longer what the user wrote
 

@@ -276,7 +276,7 @@ def _output_in(folder: Path) -> str:
 
 def _refuse_another_server(workload: Workload, server: Server, env: Environment) -> None:
     """The load would time that one, and could change its data."""
-    if not server.ready or server.ready_only_waits:
+    if not server.is_asked:
         return
     seconds = _SHORT_ANSWER_SECONDS if server.ready in _waiting_commands else _ANSWER_SECONDS
     tried = _try_ready(workload, env, seconds, Family())

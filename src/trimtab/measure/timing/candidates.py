@@ -1,12 +1,13 @@
 """Makes a built profile a candidate for timing: learns what a benchmark runs of it, and varies that."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from trimtab.base.errors import BuildError, some_of
 from trimtab.base.model.workload import Benchmark, Workload
+from trimtab.base.process.server import ServerError
 from trimtab.base.process.stopwatch import Sample
 from trimtab.base.store.files import fresh_copy
 from trimtab.build.build import Built
@@ -70,12 +71,15 @@ def warm_up_watched(project: Project, built: Built, candidate: Candidate, rounds
 def _was_idle(workload: Workload, loaded: Sample, rounds: Rounds) -> bool:
     """Whether the server does as much with no load. Then the load goes to some other server."""
     wall, server = loaded.finished.seconds, workload.server
-    if not server or server.is_remote or loaded.misses_children or loaded.cpu > _SURELY_LOADED * wall:
+    if not server or server.is_remote or loaded.misses_children:
         return False
-    unloaded = rounds.stopwatch.time(
-        Workload(("sleep", f"{wall:f}"), workload.cwd, workload.env, server=server), {}
-    )
-    return loaded.cpu < _IDLE_MARGIN * unloaded.cpu
+    # Unless `ready` waits for an answer, the time may all be start-up's.
+    if server.is_asked and loaded.cpu > _SURELY_LOADED * wall:
+        return False
+    unloaded = Workload(("sleep", f"{wall:f}"), workload.cwd, workload.env, server=server)
+    with suppress(ServerError):  # the timed runs will meet it too, and blame the right build
+        return loaded.cpu < _IDLE_MARGIN * rounds.stopwatch.time(unloaded, {}).cpu
+    return False
 
 
 @contextmanager
