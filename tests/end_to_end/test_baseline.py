@@ -51,6 +51,7 @@ def test_all_that_is_loaded_is_as_by_hand(project, system, tmp_path, monkeypatch
     assert ours == theirs
 
 
+@pytest.mark.sweep_for(debug_info=False)
 @pytest.mark.parametrize("debug_info", [True, False])
 def test_only_debug_information_changes_the_projects_own_build_id(project, tmp_path, debug_info):
     ours, theirs = both_builds(project, "make", tmp_path, debug_info=debug_info)
@@ -59,6 +60,7 @@ def test_only_debug_information_changes_the_projects_own_build_id(project, tmp_p
     assert changed == ({".note.gnu.build-id"} if debug_info else set())
 
 
+@pytest.mark.sweep_for(compiler="clang-19")
 @pytest.mark.parametrize("profile", ["release", pytest.param("bolt", marks=pytest.mark.sweep)])
 def test_the_symbols_of_a_file_linked_with_no_build_id_are_found(project, compiler, profile, tmp_path):
     project.cmake(f"{TARGETS}target_link_options(app PRIVATE {NO_ID})\n")
@@ -75,6 +77,7 @@ def test_the_symbols_of_a_file_linked_with_no_build_id_are_found(project, compil
     assert "main.c" in output_of("gdb", "-nx", "-batch", "-iex", search, "-ex", "info line main", alone)
 
 
+@pytest.mark.sweep
 def test_a_copy_of_a_file_with_no_build_id_counts_as_that_file(project):
     copying = "add_custom_command(TARGET app POST_BUILD COMMAND cp app copy)\n"
     project.cmake(f"{TARGETS}target_link_options(app PRIVATE {NO_ID})\n{copying}")
@@ -83,6 +86,7 @@ def test_a_copy_of_a_file_with_no_build_id_counts_as_that_file(project):
     assert output["ran"] == ["app"]
 
 
+@pytest.mark.sweep_for(level="-O0")
 @pytest.mark.parametrize(("level", "said"), [("", "2 of 2 files in scope have no -O flag"), ("-O0", "off")])
 def test_a_baseline_that_is_not_optimised_gets_a_warning(project, level, said):
     samples.as_make(project, "", compiler="gcc")

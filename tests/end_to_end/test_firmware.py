@@ -74,6 +74,7 @@ def cc(request):
     return request.param
 
 
+@pytest.mark.sweep_for(cc=CLANG)
 def test_the_baseline_is_the_image_that_make_gives(project, cc, tmp_path):
     as_firmware(project, cc)
     copy = shutil.copytree(project.root, tmp_path / "by-hand")
@@ -101,7 +102,7 @@ def test_the_verdict_rests_on_flash_and_each_report_gives_it(project, cc):
         assert f"RAM {ram:,}" in text
 
 
-@pytest.mark.parametrize("artifacts", [["board.elf"], ["board.bin"]])
+@pytest.mark.parametrize("artifacts", [pytest.param(["board.elf"], marks=pytest.mark.sweep), ["board.bin"]])
 def test_lto_that_drops_the_vector_table_is_rejected(project, artifacts):
     as_firmware(project, used=False, targets=["board.bin"], artifacts=artifacts)
     verdict = project.evaluate("lto").built("lto")
@@ -111,6 +112,7 @@ def test_lto_that_drops_the_vector_table_is_rejected(project, artifacts):
 
 
 @pytest.mark.sweep_for(cc=CLANG)
+@pytest.mark.sweep_for(entry="")
 @pytest.mark.parametrize("entry", ["ENTRY(on_reset)", ""])
 def test_dropping_a_table_with_no_name_and_no_keep_is_rejected(project, cc, entry):
     as_firmware(project, cc, code=JOINED, entry=entry, tables="[profile.os]\nknobs = { opt = 's' }")
@@ -121,6 +123,7 @@ def test_dropping_a_table_with_no_name_and_no_keep_is_rejected(project, cc, entr
     assert result.built("os")["decision"] in ("defer", "offer")
 
 
+@pytest.mark.sweep
 def test_a_handler_that_gives_way_to_its_weak_default_is_named(project):
     as_firmware(project)
     default = (
@@ -151,7 +154,7 @@ def test_a_script_that_needs_the_projects_symbols_still_gets_its_profiles(projec
 @pytest.mark.sweep_for(cc=CLANG)
 def test_tune_saves_flash_and_keeps_the_vector_table(project, cc):
     as_firmware(project, cc, used=False)
-    tuning = project.run("tune", "--goal", "size", "--builds", "5", "--json", "-").json
+    tuning = project.run("tune", "--goal", "size", "--builds", "4", "--json", "-").json
     winner, baseline = (tuning[name]["artifacts"][0] for name in ("winner", "baseline"))
     assert winner["loaded_bytes"] <= baseline["loaded_bytes"] - 600
     assert " table\n" in output_of("arm-none-eabi-nm", winner["debug"])

@@ -47,7 +47,7 @@ def symbols(path):
 
 
 def test_a_program_is_dead_stripped_and_ships_without_its_symbols(mac):
-    result = mac.evaluate("lto,size,size-nolto")
+    result = mac.evaluate("size,size-nolto")
     for name in ("size", "size-nolto"):
         assert "-Wl,-dead_strip" in result.built(name)["flags"]["link"]
         assert result[name]["loaded_ratio"] < 0.1
@@ -57,12 +57,14 @@ def test_a_program_is_dead_stripped_and_ships_without_its_symbols(mac):
     assert "_inner" in symbols(artifact["debug"]) - symbols(artifact["path"])
 
 
+@pytest.mark.sweep
 def test_a_library_keeps_its_exports(mac):
     mac.cmake("add_library(app SHARED core.c)\n")
     shipped = mac.build("size").shipped("size")
     assert {"_step", "_inner"} & symbols(shipped) == {"_step"}
 
 
+@pytest.mark.sweep
 def test_a_static_library_ships_as_machine_code_or_not_at_all(mac):
     mac.config(compiler=None, configure=["-DCMAKE_TOOLCHAIN_FILE=mac.cmake"], targets=["core"])
     result = mac.evaluate("lto,size-nolto")

@@ -122,7 +122,8 @@ def resolve(
     taken: list[tuple[Spelling, KnobValue]] = []
     dropped = []
     for name, value in wanted.items():
-        needs_choice = name in profile.best_effort and "firmware" not in known
+        # Clang's firmware keeps its own lld, which folds code. Adopt's GCC would not have that linker.
+        needs_choice = name in profile.best_effort and not holds("firmware clang elf", known)
         linker = chosen if needs_choice else chosen or facts.linker
         try:
             taken += [(each, value) for each in _spellings(KNOBS[name], value, {*known, str(linker)})]

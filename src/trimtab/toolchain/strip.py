@@ -27,7 +27,7 @@ from trimtab.toolchain.tables.contents import mapped
 _DEBUG_LINK = ".gnu_debuglink"
 _OURS = f"--remove-section={SWITCHES_SECTION}"
 # A static library ships its machine code. The LTO form beside it would suit one compiler version only.
-_LTO_SECTIONS = (".gnu.lto_*", ".gnu.debuglto_*", ".rela.gnu.debuglto_*", ".llvm.lto")
+LTO_SECTIONS = (".gnu.lto_*", ".gnu.debuglto_*", ".rela.gnu.debuglto_*", ".llvm.lto")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Stripper:
         elif not self.objcopy:
             debug = self._ship_macho(linked, shipped, log, strip=strip)
         elif is_archive(linked) and linked.suffix != ".lib":
-            removed = [f"--remove-section={name}" for name in _LTO_SECTIONS]
+            removed = [f"--remove-section={name}" for name in LTO_SECTIONS]
             _run([self.objcopy, *(["--strip-debug"] if strip else []), _OURS, *removed, linked, shipped], log)
         elif is_elf(linked) and loaded_size(linked).loaded:  # GNU strip refuses what a linker has emptied
             debug = self._ship_elf(linked, shipped, log, strip=strip)
@@ -94,6 +94,8 @@ class Stripper:
             self._keep_symbols(linked, shipped, debug, log)
         else:
             _run([self.objcopy, _OURS, linked, shipped], log)
+            if loaded_digest(shipped) != loaded_digest(linked):  # then it keeps the record of its flags
+                shutil.copyfile(linked, shipped)
         # GNU strip corrupts a BOLTed file and exits 0, so no strip is taken at its word.
         if loaded_digest(shipped) != loaded_digest(linked):
             raise BuildError(

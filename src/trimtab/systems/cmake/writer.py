@@ -27,7 +27,7 @@ from trimtab.systems.cmake.cache import build_type, configuration, optimisation_
 from trimtab.systems.cmake.scope_patterns import scope_patterns
 from trimtab.toolchain.programs import which
 from trimtab.toolchain.recipe import Dialect
-from trimtab.toolchain.strip import _LTO_SECTIONS as LTO_SECTIONS
+from trimtab.toolchain.strip import LTO_SECTIONS as LTO_SECTIONS
 
 _BUILD = "build"
 _REST_OF_CALL = r'(?:"(?:[^"\\]|\\.)*"|#.*|[^")#])*\).*\n?'
