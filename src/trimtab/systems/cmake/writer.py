@@ -7,11 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from trimtab.base.device.base import PLACEHOLDER
-<<<<<<< ours
-from trimtab.base.model.graph import BuildGraph
-=======
 from trimtab.base.device.self_contained import self_contained
->>>>>>> theirs
+from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.profile import Profile
 from trimtab.base.model.workload import Workload
 from trimtab.base.store.named_files import named_files
@@ -27,7 +24,7 @@ from trimtab.systems.cmake.cache import build_type, configuration, optimisation_
 from trimtab.systems.cmake.scope_patterns import scope_patterns
 from trimtab.toolchain.programs import which
 from trimtab.toolchain.recipe import Dialect
-from trimtab.toolchain.strip import LTO_SECTIONS as LTO_SECTIONS
+from trimtab.toolchain.strip import LTO_SECTIONS
 
 _BUILD = "build"
 _REST_OF_CALL = r'(?:"(?:[^"\\]|\\.)*"|#.*|[^")#])*\).*\n?'
