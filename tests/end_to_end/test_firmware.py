@@ -159,3 +159,27 @@ def test_tune_saves_flash_and_keeps_the_vector_table(project, cc):
     assert winner["loaded_bytes"] <= baseline["loaded_bytes"] - 600
     assert " table\n" in output_of("arm-none-eabi-nm", winner["debug"])
     assert "| Flash |" in Path(tuning["report"]).with_name("report.md").read_text()
+
+
+def test_budgets_see_flash_and_ram_grow_inside_the_files_padding(project):
+    budget = '[[budget]]\nartifact = "board.elf"\nmax_growth = "1%"\n'
+    as_firmware(project, tables=budget)
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        output_of(*git, *words, cwd=project.root)
+    project.write({"motor.c": MOTOR.replace("[600]", "[900]").replace("speeds[100]", "speeds[200]")})
+    check = ["history", "check", "--base", "HEAD", "--json", "-"]
+    assert 'measure = "loaded"' in project.run(*check).json["warnings"][0]
+    tables = f'{budget}measure = "loaded"\n{budget}measure = "memory"\n'
+    project.config(tables, compiler=None, targets=["board.elf"])
+    assert [each.partition(",")[0] for each in project.run(*check, status=1).json["failures"]] == [
+        "loaded/release/board.elf grew by 300 bytes",
+        "memory/release/board.elf grew by 400 bytes",
+    ]
+
+
+@pytest.mark.sweep
+def test_a_profile_is_adopted(project):
+    as_firmware(project, compiler="arm-none-eabi-gcc")
+    project.write({"Makefile": MAKEFILE.format(cc="arm-none-eabi-gcc").replace("-O2", "-O2 -mcpu=cortex-m4")})
+    assert project.run("adopt", "--profile", "size", "--json", "-").json["verification"]["problems"] == []

@@ -64,6 +64,8 @@ def check(history: History, base_name: str | None, profiles: Sequence[str], *, t
             if (each := take_part(caches.for_part(part), head, part)).error:
                 raise each.error
             taken.append(each)
+            for warning in each.warnings:
+                history.warn(warning)
         _check_budgets_apply(history, budgets, taken, whole=not profiles)
         sizes = [
             row
@@ -137,7 +139,13 @@ def _sizes(
         if is_measure(name) and not own:
             continue
         file = f"size/{name.partition('/')[2]}" if is_measure(name) else name
-        is_explained = size != before and file in new.snapshots and (file == name or bool(failures))
+        # A snapshot's diff is of the file's bytes, which say nothing of zero-filled data.
+        is_explained = (
+            size != before
+            and not name.startswith("memory/")
+            and file in new.snapshots
+            and (file == name or bool(failures))
+        )
         theirs = base.blob(old.snapshots.get(file, "")) if base and old and is_explained else None
         yield SizeCheck(
             metric=name,

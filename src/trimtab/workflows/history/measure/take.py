@@ -112,6 +112,12 @@ def _artifacts(builds: BuildCache, profile: str, taken: Taken) -> None:
         ]
         kept = {Path(each).relative_to(ship).as_posix(): Path(each) for each in paths}
         _add_size(taken, f"size/{profile}/{artifact.name}", artifact.bytes, [Path(artifact.path)], kept)
+        budgeted = {each.measure for each in builds.config.budgets if each.artifact}
+        if artifact.firmware and budgeted == {"file"}:
+            taken.warnings.append(
+                f"{artifact.name} is firmware, and its file's padding hides growth. "
+                'Give a budget measure = "loaded" for its flash, or "memory" for its RAM.'
+            )
         sizes = {"loaded": artifact.loaded_bytes, "memory": artifact.memory_bytes}
         for measure, size in sizes.items():
             taken.add(Metric(f"{measure}/{profile}/{artifact.name}", "bytes", True), size or 0)
