@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import pytest
 import samples
@@ -120,3 +121,22 @@ def test_a_package_that_runs_cargo_itself_is_told_to_name_rustc(project):
 def test_a_c_compiler_is_refused_for_maturin(project):
     as_rust_wheel(project, "maturin", compiler="gcc")
     assert "Its profiles are for rustc" in project.build("lto", status=2).stderr
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("top", ['[workspace]\nmembers = ["python"]\n', None])
+def test_a_package_beside_its_crates_is_built_and_trained_from_their_top(project, top):
+    tables = TRAINING + NO_TESTS + '[profile.pgo]\nknobs = { lto = "off" }\n'
+    as_rust_wheel(project, "maturin", tables, source="python")
+    replace(project, "Cargo.toml", 'path = "steps"', 'path = "../steps"')
+    (project.root / "python").mkdir()
+    for name in ("Cargo.toml", "build.rs", "src", "pyproject.toml"):
+        (project.root / name).rename(project.root / "python" / name)
+    project.write({"Cargo.toml": top} if top else {})
+    assert '"./python"' in project.build("pgo", status=2).stderr
+
+    replace(project, "trimtab.toml", 'source = "python"', 'configure = ["./python"]')
+    built = project.build("pgo").built("pgo")
+    assert "no profile data" not in Path(built["stages"][-1]["log"]).read_text()
+    adoption = project.run("adopt", "--profile", "pgo", "--json", "-").json
+    assert (adoption["system"], adoption["outcome"]) == ("wheel", "written")

@@ -17,6 +17,10 @@ CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".cp", ".CPP", ".ii")
 # What nvcc makes of a CUDA file's host code. It takes no profile: under GCC's LTO, any two of them clash.
 CUDA_HOST_SUFFIX = ".cudafe1.cpp"
 
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
+_PREPROCESSED_SUFFIXES = (*C_SUFFIXES, *CXX_SUFFIXES, *_HEADER_SUFFIXES, ".S", ".m", ".mm")
+# In the paths of the programs with which Autoconf, CMake and Meson try a compiler.
+_CHECK_MARKS = ("/conftest.", "/CompilerId", "/CMakeScratch/", "/CMakeTmp/", "/meson-private/")
 _NO_CODE = {"-E", "-M", "-MM", "-S", "-fsyntax-only", "-###"}
 _TAKES_VALUE = {
     *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-MF", "-MT", "-MQ", "-MJ"),
@@ -36,6 +40,7 @@ class CompilerCommand:
         self.inputs: list[str] = []
         self.folders: list[str] = []
         self.libraries: list[str] = []
+        self.includes: list[str] = []
         words = iter(self.words)
         for word in words:
             option, value = (word, next(words, "")) if word in _TAKES_VALUE else (word[:2], word[2:])
@@ -43,6 +48,8 @@ class CompilerCommand:
                 self.output = absolute(value, cwd)
             elif option == "-L":
                 self.folders.append(absolute(value, cwd))
+            elif option in ("-I", "-isystem", "-iquote", "-idirafter"):
+                self.includes.append(absolute(value, cwd))
             elif option == "-l":
                 self.libraries.append(value)
             elif word.startswith("-Wl,"):
@@ -58,7 +65,7 @@ class CompilerCommand:
             if each.endswith(C_SUFFIXES + CXX_SUFFIXES) and each != self.cuda_host
         ]
         self.makes_code = bool(self.inputs) and _NO_CODE.isdisjoint(self.words)
-        only_headers = all(each.endswith((".h", ".hh", ".hpp", ".hxx")) for each in self.inputs)
+        only_headers = all(each.endswith(_HEADER_SUFFIXES) for each in self.inputs)
         self.links = self.makes_code and "-c" not in self.words and not only_headers
         if self.links and not self.output:
             self.output = absolute("a.out", cwd)
@@ -115,6 +122,16 @@ def _added_for_rustc(plan: "dict[str, Any]", arguments: list[str]) -> list[str]:
     return added + (plan["rustc_program"] if is_test or kinds == {"bin"} else [])
 
 
+def _named_as_in_any_copy(arguments: list[str], source: str) -> list[str]:
+    """PGO finds counts by symbol. Cargo hashes into those the whole path of a crate outside the workspace."""
+    folder = os.environ.get("CARGO_MANIFEST_DIR", "")
+    place = folder.removeprefix(source) if folder.startswith(source) else os.path.basename(folder)
+    telling = ("--crate-name", "--crate-type", "--cfg", "--target")
+    traits = [word for index, word in enumerate(arguments[1:]) if arguments[index] in telling]
+    name = ",".join([place, os.environ.get("CARGO_PKG_VERSION", ""), *traits])
+    return [f"metadata={name}" if word.startswith("metadata=") else word for word in arguments]
+
+
 def _cargo_variables(plan: "dict[str, Any]", arguments: list[str]) -> dict[str, str]:
     """Only its command line tells which of Cargo's profiles a wheel's backend builds."""
     words = [part for each in arguments for part in each.split("=", 1)]
@@ -127,16 +144,26 @@ def _cargo_variables(plan: "dict[str, Any]", arguments: list[str]) -> dict[str, 
     return profile_variables(profile, settings) | dict(plan["cargo_variables"])
 
 
+def _takes_macros(plan: "dict[str, Any]", command: CompilerCommand) -> bool:
+    """A test may be built after the main build. So any file does, unless it is known to need none."""
+    files = [each for each in command.inputs if each.endswith(_PREPROCESSED_SUFFIXES)]
+    is_check = any(mark in each for each in (*files, command.output or "") for mark in _CHECK_MARKS)
+    return not (is_check or command.cuda_host) and any(each not in plan["without_macros"] for each in files)
+
+
 def _added(plan: "dict[str, Any]", command: CompilerCommand) -> list[str]:
     """With no list of files, all are in scope."""
+    macros: list[str] = plan["macros"] if plan["macros"] and _takes_macros(plan, command) else []
     if not command.makes_code:
-        return []
+        return macros
     files, added = plan["files"], []
     in_scope = [files is None or each in files for each in command.sources]
     if any(each in plan["excluded"] for each in command.sources):
         added += plan["excluded_compile"]
     elif any(in_scope):
         added += plan["compile"]
+    else:
+        added += macros
     if command.links:
         added += ["-x", "none"] if "-x" in command.words else []
         if files is None or os.path.basename(command.output or "") in plan["linked"]:
@@ -222,6 +249,8 @@ def _main(plan_file: str, name: str, arguments: list[str]) -> int:
             real, *arguments = arguments
         if plan["active"] and not is_host_crate(arguments):
             arguments += _added_for_rustc(plan, arguments)
+            if "source_copy" in plan and any(each.startswith("-Cprofile-") for each in plan["rustc"]):
+                arguments = _named_as_in_any_copy(arguments, plan["source_copy"])
     elif role == "compiler" and plan["active"]:
         arguments += _added(plan, CompilerCommand(arguments, cwd))
     if plan["records"] and role not in ("cargo", "other"):

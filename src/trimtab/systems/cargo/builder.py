@@ -24,7 +24,7 @@ from trimtab.systems.builder import (
 from trimtab.systems.cargo.artifacts import TEST_LISTING, read_artifacts
 from trimtab.systems.cargo.flags import chosen_profile, option_value, output_folder, without_options
 from trimtab.systems.cargo.graph import LISTING, read_graph
-from trimtab.systems.cargo.metadata import find_cargo, read_metadata
+from trimtab.systems.cargo.metadata import find_cargo, read_metadata, wider_folder
 from trimtab.systems.cargo.relink import rustc_link_command
 from trimtab.systems.cargo.wrapping import RUSTC_TOOLS, cargo_environment, refuse_scope, rust_plan
 from trimtab.systems.wrapped.wrappers import CompilerWrappers
@@ -56,6 +56,12 @@ class Cargo(Builder):
     def configure(self, request: BuildRequest, log: Path) -> float:
         refuse_scope(request, self.context.config)
         settings, plan = rust_plan(request.flags, self.context.config)
+        source = self.context.config.source
+        if request.source != source and (top := wider_folder(source, source)):
+            raise InputError(
+                f"It needs files from {top}, and it is built in a copy of 'source' alone.",
+                "Run 'cargo generate-lockfile' and leave out 'copy_source', or set 'source' to that folder.",
+            )
         metadata = read_metadata(request.source)
         is_locked = Path(metadata.workspace_root, "Cargo.lock").is_file()
         if request.guard_source and not is_locked:

@@ -1,5 +1,6 @@
 """What `cargo metadata` says of a workspace."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +13,16 @@ from trimtab.systems.cargo.artifacts import Crate
 from trimtab.toolchain.programs import which
 
 
+class CrateDependency(msgspec.Struct):
+    path: str | None = None
+
+
 class Package(msgspec.Struct):
     id: str
     name: str
     targets: list[Crate]
     features: dict[str, list[str]] = {}
+    dependencies: list[CrateDependency] = []
 
 
 class Metadata(msgspec.Struct):
@@ -53,3 +59,12 @@ def read_metadata(source: Path) -> Metadata:
     if answer.status:
         raise BuildError(f"Cargo can't read the project: {' '.join(answer.errors.split())[:600]}")
     return msgspec.json.decode(answer.output, type=Metadata)
+
+
+def wider_folder(crate: Path, source: Path) -> Path | None:
+    """If a copy of `source` would lack the crate's workspace or a dependency, a folder that has them all."""
+    metadata = read_metadata(crate)
+    needed = (each.path for package in metadata.packages for each in package.dependencies if each.path)
+    folders = [os.path.realpath(each) for each in (str(source), metadata.workspace_root, *needed)]
+    top = Path(os.path.commonpath(folders))
+    return top if top != source.resolve() else None

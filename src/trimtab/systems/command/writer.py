@@ -6,6 +6,7 @@ from trimtab.base.config.commands import split_command
 from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.render import shell_word
 from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
+from trimtab.systems.wrapped.wrappers import LATER_COMMANDS
 
 
 class CommandWriter(ScriptWriter):
@@ -21,4 +22,5 @@ class CommandWriter(ScriptWriter):
         return source / ".optimize" / "build" / file
 
     def notes(self) -> list[str]:
-        return ["It builds a fresh copy of the source, in `.optimize/build`.", WHOLE_BUILD]
+        in_copy = "It builds a fresh copy of the source, in `.optimize/build`."
+        return [in_copy, WHOLE_BUILD, LATER_COMMANDS]

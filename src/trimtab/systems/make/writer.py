@@ -6,6 +6,7 @@ from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
 from trimtab.systems.make.builder import configures
+from trimtab.systems.wrapped.wrappers import LATER_COMMANDS
 
 
 class MakeWriter(ScriptWriter):
@@ -28,4 +29,5 @@ class MakeWriter(ScriptWriter):
         return source / file
 
     def notes(self) -> list[str]:
-        return ["It builds everything again, in place, so that `make install` can follow.", WHOLE_BUILD]
+        in_place = "It builds everything again, in place, so that `make install` can follow."
+        return [in_place, WHOLE_BUILD, f"{LATER_COMMANDS} For example: `.optimize/run make check`."]

@@ -1,6 +1,8 @@
 """Meson, built out of its tree with Ninja."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +20,10 @@ from trimtab.toolchain.programs import beside_python, version_of
 T = TypeVar("T")
 
 _TEST_PROGRAMS = "meson-test-prereq"
+_TOKEN = re.compile(r"'''.*?'''|'(?:\\.|[^'\\])*'|#[^\n]*|\bproject\s*\(|[()]", re.DOTALL)
+_IN_OPTIONS = re.compile(r"(?:^| )(?:--|-D)?(?:buildtype|optimization)[= ]")
+_IN_MACHINE_FILE = re.compile(r"^\s*(?:buildtype|optimization)\s*=", re.MULTILINE)
+_IN_DEFAULTS = re.compile(r"'(?:buildtype|optimization)(?:\s*=\s*|'\s*:\s*')(?:minsize|[123s])'")
 
 
 class MesonTarget(msgspec.Struct):
@@ -38,8 +44,32 @@ def find_meson() -> Path:
     return meson
 
 
-def chooses_build_type(options: Sequence[str]) -> bool:
-    return any(each.lstrip("-D").startswith(("buildtype", "optimization=")) for each in options)
+def build_type_options(options: Sequence[str], source: Path, folder: Path) -> list[str]:
+    """A release, unless the user or the project's defaults choose a level. Paths start at `folder`."""
+    words = " ".join(options)
+    paths = (folder / each for each in _machine_files(options, "--native-file", "--cross-file"))
+    files = (each.read_text(errors="replace") for each in paths if each.is_file())
+    top = (source / "meson.build").read_text(errors="replace")
+    is_chosen = (
+        _IN_OPTIONS.search(words)
+        or any(map(_IN_MACHINE_FILE.search, files))
+        or _IN_DEFAULTS.search(re.sub(r"#.*", "", top[: project_call_end(top)]))
+    )
+    return [] if is_chosen else ["--buildtype=release"]
+
+
+def project_call_end(text: str) -> int | None:
+    depth = 0
+    for token in (each for each in _TOKEN.finditer(text) if each[0][0] not in "'#"):
+        depth += -1 if token[0] == ")" else 1
+        if not depth:
+            return token.end()
+    return None
+
+
+def _machine_files(options: Sequence[str], *names: str) -> list[str]:
+    words = [part for each in options for part in each.split("=", 1)]
+    return [value for word, value in pairwise(words) if word in names]
 
 
 def meson_string(text: str) -> str:
@@ -65,10 +95,14 @@ class Meson(WrappedCompilerBuilder):
         if request.guard_source and any(request.source.glob("subprojects/*.wrap")):
             raise SourceWriteError("Meson unpacks its subprojects into the source tree.")
         command: list[str | Path] = [self._meson, "setup", request.build, request.source, *setup.options]
-        command += [] if chooses_build_type(setup.options) else ["--buildtype=release"]
-        if request.cross and not any(each.startswith("--cross-file") for each in setup.options):
+        command += build_type_options(setup.options, request.source, self.context.config.folder)
+        if request.cross and not _machine_files(setup.options, "--cross-file"):
             command.append(f"--cross-file={self._cross_file(request, setup)}")
         return self.run_step("meson setup", command, request.build, self.context.config.folder, log)
+
+    def is_cross(self, build: Path) -> bool:
+        setup = self.setup(build)
+        return setup.is_cross or bool(_machine_files(setup.options, "--cross-file"))
 
     def _cross_file(self, request: BuildRequest, setup: Setup) -> Path:
         assert request.cross

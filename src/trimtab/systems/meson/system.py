@@ -12,7 +12,7 @@ MESON = BuildSystem(
     MesonWriter,
     ("meson.build",),
     inspect_meson,
-    OwnRunner(lambda settings, _: MesonTests(settings)),
+    OwnRunner(MesonTests),
     lambda: iter([tool_status("meson", "Meson projects", beside_python("meson"), "meson")]),
     switches=meson_switches,
     option_example="-Dfast=true",

@@ -13,8 +13,10 @@ from trimtab.base.errors import BuildError, ToolMissingError
 from trimtab.base.model.suite import Death, Outcome, Outcomes
 from trimtab.base.model.workload import Workload
 from trimtab.base.process.capture import Captured, capture, ends_of
+from trimtab.systems.builder import Builder
+from trimtab.systems.meson.builder import Meson
 from trimtab.systems.testing import exit_causes
-from trimtab.systems.testing.runner import FLOOD_LIMIT, Runner, keep_worst, with_neighbours
+from trimtab.systems.testing.runner import FLOOD_LIMIT, Runner, Settings, keep_worst, with_neighbours
 from trimtab.toolchain.programs import beside_python
 
 _LOG = "trimtab"
@@ -42,6 +44,11 @@ class MesonTests(Runner):
     title = "meson test"
     when_empty = "Turn the project's tests on in 'configure', or set another 'runner' under [tests]."
     is_repeatable = True
+
+    def __init__(self, settings: Settings, builder: Builder) -> None:
+        super().__init__(settings)
+        assert isinstance(builder, Meson)
+        self._is_cross = builder.is_cross(settings.build)  # then its cross file has the prefix
 
     def finds_suite(self) -> bool:
         return bool(self._tests)
@@ -79,12 +86,6 @@ class MesonTests(Runner):
         # Meson would fill new memory with another byte in each run, and so make a steady fault flaky.
         env = {_FILLER: "165", **settings.env}
         return Workload((*command, *chosen), settings.build, env, timeout=settings.timeout)
-
-    @cached_property
-    def _is_cross(self) -> bool:
-        """Then its cross file has the prefix."""
-        machines = msgspec.json.decode((self.settings.build / "meson-info/intro-machines.json").read_bytes())
-        return bool(machines["host"] != machines["build"])
 
     @cached_property
     def _tests(self) -> dict[str, list[_MesonTest]]:

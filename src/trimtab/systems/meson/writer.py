@@ -10,9 +10,10 @@ from trimtab.systems.adoption.patch import Patch, Unsafe, inserted
 from trimtab.systems.adoption.project import GNU_DIALECTS, AdoptedProject
 from trimtab.systems.adoption.render import filled
 from trimtab.systems.adoption.script import ScriptWriter
-from trimtab.systems.meson.builder import chooses_build_type, meson_string
+from trimtab.systems.meson.builder import build_type_options, meson_string, project_call_end
+from trimtab.toolchain.families import toolchain_for
+from trimtab.toolchain.programs import which
 
-_TOKEN = re.compile(r"'''.*?'''|'(?:\\.|[^'\\])*'|#[^\n]*|\bproject\s*\(|[()]", re.DOTALL)
 _OPTION = """\
 option('optimization_profile', type: 'string', value: '',
   description: 'An optimisation profile, such as lto or size. Empty for none.')
@@ -63,8 +64,9 @@ class MesonWriter(ScriptWriter):
         return text
 
     def _setup_options(self, profile: Profile | None) -> list[str]:
-        given = [*self.project.config.project.configure, *(profile.configure if profile else ())]
-        return [*given, *([] if chooses_build_type(given) else ["--buildtype=release"])]
+        config = self.project.config
+        given = [*config.project.configure, *(profile.configure if profile else ())]
+        return [*given, *build_type_options(given, config.source, config.folder)]
 
     def values(self) -> dict[str, object]:
         return {"options": self._setup_options(None), "goals": self._goals}
@@ -81,6 +83,7 @@ class MesonWriter(ScriptWriter):
         if profile.trains:
             return super().build_commands(profile)
         setup = [
+            *self._archiver(profile),
             "meson",
             "setup",
             "build",
@@ -89,6 +92,17 @@ class MesonWriter(ScriptWriter):
         ]
         return [setup, ["ninja", "-C", "build", *self._goals]]
 
+    def _archiver(self, profile: Profile) -> list[str]:
+        """Meson 1.0 takes the plain llvm-ar, which may be of an earlier LLVM than the compiler."""
+        compiler = self.project.compiler_of(profile)
+        has_archives = any(each.kind == "static" for each in self.project.graph.targets.values())
+        if not (compiler.family == "clang" and profile.uses_lto and has_archives):
+            return []
+        own = toolchain_for(compiler.path).require("ar")
+        names = (name for name in ("llvm-ar", f"llvm-ar-{compiler.major}") if _is_on_path(name, own))
+        name = next(names, str(own))
+        return [] if name == "llvm-ar" else ["env", f"AR={name}"]
+
     def product(self, profile: Profile, source: Path, file: str) -> Path:
         return source / "build" / file
 
@@ -96,6 +110,10 @@ class MesonWriter(ScriptWriter):
         notes = ["`-Doptimization_profile` chooses the profile for the whole project, and is off by default."]
         script = "For PGO, `optimize.sh` builds, trains and builds again, in `build` or its second argument."
         return [*notes, *([script] if self.project.trains else [])]
+
+
+def _is_on_path(name: str, program: Path) -> bool:
+    return bool((found := which(name)) and found.samefile(program))
 
 
 def _links_programs_apart(project: AdoptedProject, profile: Profile) -> bool:
@@ -120,12 +138,7 @@ def _enter_subdirectory(text: str) -> str:
         return text
     if "'optimization_profile'" in text:
         raise Unsafe("it has an option optimization_profile of its own")
-    depth = 0
-    for token in _TOKEN.finditer(text):
-        if token[0][0] in "'#":
-            continue
-        depth += -1 if token[0] == ")" else 1
-        if not depth:
-            line_end = text.find("\n", token.end())
-            return inserted(text, "subdir('optimization')\n", line_end + 1 if line_end >= 0 else None)
-    raise Unsafe("the end of its project() call was not found")
+    if (end := project_call_end(text)) is None:
+        raise Unsafe("the end of its project() call was not found")
+    line_end = text.find("\n", end)
+    return inserted(text, "subdir('optimization')\n", line_end + 1 if line_end >= 0 else None)

@@ -11,15 +11,19 @@ from trimtab.base.model.graph import BuildGraph, Target
 from trimtab.base.model.profile import Flags
 from trimtab.base.process.run import Environment, Finished, run
 from trimtab.base.store.files import empty_folder, write_atomically
+from trimtab.base.store.names import relative_name
 from trimtab.systems.builder import BuildContext, BuildRequest, LinkCommand
-from trimtab.systems.cargo.metadata import find_cargo
+from trimtab.systems.cargo.metadata import find_cargo, wider_folder
 from trimtab.systems.cargo.relink import rustc_link_command
 from trimtab.systems.cargo.wrapping import RUSTC_TOOLS, cargo_environment, refuse_scope, rust_plan
 from trimtab.systems.wheel.archive import installed_files, repack
 from trimtab.systems.wheel.backends import (
     build_system_table,
+    crate_folder,
     declares_rust,
-    fixed_build_folder,
+    package_folder,
+    package_place,
+    pip_options,
     profiles_rust,
 )
 from trimtab.systems.wheel.crates import WheelCrates
@@ -40,7 +44,7 @@ class Wheel(WrappedCompilerBuilder):
 
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)
-        self._environments = Environments(context, build_system_table(context.config.source))
+        self._environments = Environments(context, build_system_table(package_folder(context.config)))
         self.compiles_rust = profiles_rust(context.config)
         self.can_relink = not self.compiles_rust
         self._cargo = find_cargo() if self.compiles_rust else which("cargo")
@@ -55,6 +59,9 @@ class Wheel(WrappedCompilerBuilder):
     def source_folder(self, build: Path) -> Path:
         return build / "source"
 
+    def _package(self, build: Path) -> Path:
+        return self.source_folder(build) / package_place(self.context.config)
+
     def more_wrappers(self, request: BuildRequest) -> tuple[dict[str, Tool], dict[str, object]]:
         """Under Cargo's wrapper there is none for C, so that no flag meant for a C extension gets there."""
         if not self._cargo:
@@ -68,6 +75,7 @@ class Wheel(WrappedCompilerBuilder):
         variables = {name: os.environ[name] for name in ("CC", "CXX") if name in os.environ}
         variables |= {name: str(path) for name, path in named if path}
         tools = {"cargo": Tool("cargo", str(self._cargo)), **RUSTC_TOOLS}
+        plan["source_copy"] = os.path.realpath(self.source_folder(request.build))
         return tools, plan | {"cargo_settings": settings, "cargo_variables": variables}
 
     def environment(self, build: Path) -> Environment:
@@ -75,7 +83,7 @@ class Wheel(WrappedCompilerBuilder):
             return super().environment(build)
         objects = build / "cargo"
         # A build script of the package's own may look for Cargo's files in their usual place.
-        target = str(objects) if declares_rust(self.context.config.source) else None
+        target = str(objects) if declares_rust(package_folder(self.context.config)) else None
         return {
             **super().environment(build),
             **cargo_environment(build, objects),
@@ -85,9 +93,16 @@ class Wheel(WrappedCompilerBuilder):
         }
 
     def prepare(self, request: BuildRequest, setup: Setup, log: Path) -> float:
-        self._environments.prepare_tools(
-            self.source_folder(request.build), self.environment(request.build), log
-        )
+        config, package = self.context.config, package_folder(self.context.config)
+        crate = crate_folder(package) if self.compiles_rust else None
+        if crate and (top := wider_folder(crate, config.source)):
+            place = package.resolve().relative_to(top).as_posix()
+            raise InputError(
+                f"Its Rust needs files from {top}, and a wheel is built in a copy of 'source' alone.",
+                f'Under [project], set source = "{relative_name(top, config.folder)}", '
+                f"and start 'configure' with \"./{place}\".",
+            )
+        self._environments.prepare_tools(self._package(request.build), self.environment(request.build), log)
         return 0.0  # it is shared by all profiles, and so is no part of one's build time
 
     def build(self, build: Path, targets: Sequence[str], log: Path, *, keep_going: bool) -> Finished:
@@ -152,8 +167,8 @@ class Wheel(WrappedCompilerBuilder):
 
     def build_command(self, build: Path, targets: Sequence[str]) -> list[str]:
         pip = [*self._environments.pip, "wheel", "--verbose", "--no-deps", "--no-build-isolation"]
-        options = [*fixed_build_folder(self.context.config), *self.setup(build).options]
-        return [*pip, "--wheel-dir", str(build / "dist"), *options, str(self.source_folder(build))]
+        options = pip_options(self.context.config, self.setup(build).options)
+        return [*pip, "--wheel-dir", str(build / "dist"), *options, str(self._package(build))]
 
     def locate(self, build: Path, linked: Path) -> Path | None:
         """The installed file of that name. Of several, the one whose packages are named alike."""

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from trimtab.base.config.load import Config
 from trimtab.base.config.schema import WheelTable
+from trimtab.base.model.workload import Workload
 from trimtab.systems.system import BuildSystem
 from trimtab.systems.wheel.backends import (
     build_system_table,
     drives_another_system,
     has_rust_extension,
+    package_folder,
     setup_script,
 )
 from trimtab.systems.wheel.builder import Wheel
@@ -21,9 +23,13 @@ _BUILT_FILE = re.compile(r"\{build\}(?!/bin/)")
 _PACKAGING = re.compile(rb"setuptools|distutils|\bsetup\s*\(")
 
 
+def _subjects(config: Config) -> list[Workload]:
+    return [each.subject for each in (*config.training, *(each.workload for each in config.benchmarks))]
+
+
 def _runs_through_python(config: Config) -> bool:
     """Workloads that start Python, and name no file of the build, can only mean an installed package."""
-    runs = [*config.training, *(each.workload for each in config.benchmarks)]
+    runs = _subjects(config)
     return config.wheel != WheelTable() or (
         bool(runs)
         and all(
@@ -34,7 +40,7 @@ def _runs_through_python(config: Config) -> bool:
 
 def _means_its_rust_extension(config: Config) -> bool:
     """Unless the config is written for the Cargo project beneath it."""
-    table, runs = config.project, [*config.training, *(each.workload for each in config.benchmarks)]
+    table, runs = config.project, _subjects(config)
     is_for_cargo = (
         table.targets
         or config.tests.runner == "cargo"
@@ -43,6 +49,16 @@ def _means_its_rust_extension(config: Config) -> bool:
         or any(_BUILT_FILE.search(each) for each in (str(config.tests.run), *(run.text for run in runs)))
     )
     return not is_for_cargo and has_rust_extension(config.source)
+
+
+def _claims(config: Config) -> bool:
+    if config.project.system not in (None, Wheel.system) or not _is_package(package_folder(config)):
+        return False
+    return (
+        package_folder(config) != config.source
+        or _runs_through_python(config)
+        or _means_its_rust_extension(config)
+    )
 
 
 def _is_package(source: Path) -> bool:
@@ -75,9 +91,5 @@ WHEEL = BuildSystem(
     drives_others=lambda folder: (
         drives_another_system(folder) or has_rust_extension(folder) or _is_sdist(folder)
     ),
-    claims=lambda config: (
-        not config.project.system
-        and (_runs_through_python(config) or _means_its_rust_extension(config))
-        and _is_package(config.source)
-    ),
+    claims=_claims,
 )

@@ -12,7 +12,7 @@ from trimtab.systems.adoption.script import SCRIPT, WHOLE_BUILD, ScriptWriter
 from trimtab.systems.cargo.flags import split_flags
 from trimtab.systems.cargo.wrapping import wrapper_hazards
 from trimtab.systems.cargo.writer import PROFDATA_NOTE
-from trimtab.systems.wheel.backends import declares_rust, fixed_build_folder
+from trimtab.systems.wheel.backends import declares_rust, package_folder, package_place, pip_options
 
 _EVERY_CRATE = "The script puts wrappers around Cargo and rustc, so the profile reaches every crate."
 
@@ -30,9 +30,11 @@ class WheelWriter(ScriptWriter):
 
     def values(self) -> dict[str, object]:
         config = self.project.config
-        options = [*fixed_build_folder(config), *config.project.configure]
-        rest = self._rust_values() if self._is_for_rust else {"has_rust": declares_rust(config.source)}
-        return {"options": options, **rest}
+        options = pip_options(config, config.project.configure)
+        rest = (
+            self._rust_values() if self._is_for_rust else {"has_rust": declares_rust(package_folder(config))}
+        )
+        return {"options": options, "place": package_place(config)[1:], **rest}
 
     def _rust_values(self) -> dict[str, object]:
         settings, rustflags = {}, {}

@@ -185,6 +185,8 @@ def _plan(request: BuildRequest, source: Path) -> dict[str, object]:
         "excluded": paths(scope.excluded),
         "linked": {os.path.basename(name) for name in scope.inside},
         "compile": list(flags.compile),
+        "macros": list(flags.macros),
+        "without_macros": paths([*scope.unrelated_files, *scope.excluded]),
         "link": list(flags.link),
         "program_link": list(flags.program_link),
         "outside_link": list(flags.outside_link),

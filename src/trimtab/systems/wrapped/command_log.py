@@ -138,7 +138,11 @@ class CommandLog:
     def _target(self, path: str) -> Target:
         step = self._steps[path]
         compiles = tuple(
-            CompileGroup((self._empty.file_name(file),), tuple(record.arguments))
+            CompileGroup(
+                (self._empty.file_name(file),),
+                tuple(record.arguments),
+                tuple(CompilerCommand(record.arguments, record.cwd).includes),
+            )
             for record, file in self._compiles(step)
         )
         links = frozenset(self._name(each) for each in step.inputs if each in self._steps and each != path)

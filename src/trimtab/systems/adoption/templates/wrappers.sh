@@ -29,6 +29,7 @@ write_flags() {
   listed $compile >"$work/compile"
   listed $link >"$work/link"
   listed $program >"$work/program"
+  : >"$work/macros"
 {% if project.trains %}
   case $1,$kind in
 {% for choice in project.pgo_choices(project.script_dialects) %}
@@ -52,8 +53,14 @@ write_flags() {
   esac
 {% endif %}
 {% for profile in project.offered %}
-{% for step in ("compile", "link") if project.own(profile)[step] %}
-  [ "$profile" != {{ profile.name }} ] || listed {{ project.own(profile)[step] | sh_words }} >>"$work/{{ step }}"
+{% set own = project.own(profile) %}
+{% if own.macros %}
+  [ "$profile" != {{ profile.name }} ] || listed {{ own.macros | sh_words }} >"$work/macros"
+{% endif %}
+{## A test may have a value of its own, and to redefine a macro is fatal under -Werror. #}
+{% set undefines = own.macros | select("ge", "-U") | select("lt", "-V") | list %}
+{% for step, words in (("compile", undefines + own.compile | list), ("link", own.link)) if words %}
+  [ "$profile" != {{ profile.name }} ] || listed {{ words | sh_words }} >>"$work/{{ step }}"
 {% endfor %}
 {% endfor %}
 }
@@ -66,8 +73,9 @@ wrap() {
   done
 }
 add_flags='case "$PWD $* " in
-  *" -E "* | *" -M "* | *" -MM "* | *conftest* | *CMakeScratch* | *CMakeTmp* | *meson-private*) ;;
+  *conftest* | *CMakeScratch* | *CMakeTmp* | *meson-private*) ;;
   *.cudafe1.cpp* | */link.stub*) ;; # what nvcc makes of CUDA files clashes under LTO
+  *" -E "* | *" -S "* | *" -M "* | *" -MM "*) set -- "$@" "@$OPTIMIZE_WORK/macros" ;;
   *" -c "*) set -- "$@" "@$OPTIMIZE_WORK/compile" ;;
   *" -shared "* | *" -r "*) set -- "$@" "@$OPTIMIZE_WORK/compile" "@$OPTIMIZE_WORK/link" ;;
   *" -o"*) set -- "$@" "@$OPTIMIZE_WORK/compile" "@$OPTIMIZE_WORK/link" "@$OPTIMIZE_WORK/program" ;;
@@ -83,7 +91,13 @@ done
 {% if project.bolts %}
 [ -z "$bolt" ] || wrap 'exit 0' strip llvm-strip # BOLT needs the symbols
 {% endif %}
-with_flags() {
-  OPTIMIZE_WORK=$work OPTIMIZE_PATH=$PATH PATH=$work/bin:$PATH \
-    CC=$(basename "${CC%% *}") CXX=$(basename "${CXX%% *}") "$@"
-}
+# It stays, so that tests which are built later get the same flags and macros.
+cat >"$work/run" <<END
+#!/bin/sh
+OPTIMIZE_WORK=\$(cd "\$(dirname "\$0")" && pwd -P)
+export OPTIMIZE_WORK OPTIMIZE_PATH="\$PATH" PATH="\$OPTIMIZE_WORK/bin:\$PATH"
+export CC="$(basename "${CC%% *}")" CXX="$(basename "${CXX%% *}")"
+exec "\$@"
+END
+chmod +x "$work/run"
+with_flags() { "$work/run" "$@"; }

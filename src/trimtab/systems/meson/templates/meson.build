@@ -38,6 +38,20 @@ if opt_name != ''
   assert(opt_chosen.length() > 0, opt_compiler.get_id() + ' cannot build ' + opt_name + '. ThinLTO needs Clang, whose LTO needs lld.')
   opt_compile = opt_chosen[1]
   opt_link = opt_chosen[2]
+
+  # An llvm-ar that is older than Clang can't archive its bitcode, but it can archive a fat object.
+  if opt_kind == 'clang-elf' and ('-flto=full' in opt_compile or '-flto=thin' in opt_compile)
+    opt_own_ar = 'llvm-ar-' + opt_compiler.version().split('.')[0]
+    opt_ar = find_program(meson.version().version_compare('>=1.5') ? opt_own_ar : 'llvm-ar', 'llvm-ar', required: false)
+    if opt_ar.found() and opt_ar.version().version_compare('<' + opt_own_ar.split('-')[-1])
+      opt_printenv = find_program('printenv', required: false)
+      if not opt_printenv.found() or run_command(opt_printenv, 'AR', check: false).stdout().strip() == ''
+        warning('Meson may archive with an old llvm-ar. Set AR=' + opt_own_ar + ': Clang before 18 needs that, and later ones build faster.')
+        opt_compile += opt_compiler.get_supported_arguments('-ffat-lto-objects')
+        opt_link += opt_compiler.get_supported_arguments('-ffat-lto-objects')
+      endif
+    endif
+  endif
 {% if project.trains %}
 
   opt_stage = get_option('optimization_stage')

@@ -3,6 +3,9 @@
 
 {% include "c_compiler.sh" %}
 export CC CXX
+if [ "$clang" ] && [ -z "${AR:-}" ]; then # Meson may choose one that is too old for this Clang's bitcode
+  ! own=$(command -v "$($CC -print-prog-name=llvm-ar)") || export AR="$own"
+fi
 
 mkdir -p "${2:-$source/build}"
 build=$(cd "${2:-$source/build}" && pwd -P)

@@ -28,7 +28,7 @@ build() {
 {% for profile in project.offered if profile.configure %}
   [ "$profile" != {{ profile.name }} ] || set -- {{ profile.configure | sh_words }}
 {% endfor %}
-  with_flags "$PYTHON" -m pip wheel --no-deps{{ "" if isolated else " --no-build-isolation" }} --wheel-dir "$work/wheel" {{ options | sh_words }} "$@" "$work/source"
+  with_flags "$PYTHON" -m pip wheel --no-deps{{ "" if isolated else " --no-build-isolation" }} --wheel-dir "$work/wheel" {{ options | sh_words }} "$@" "$work/source"{{ place | sh if place }}
 {% if project.trains %}
   [ "$pgo$bolt" ] || return 0
   "$PYTHON" -m pip install --quiet --target "$build" "$work"/wheel/*.whl {{ project.config.wheel.requires | sh_words if isolated else "--no-deps" }}
