@@ -40,7 +40,12 @@ class ScriptWriter(BuildFileWriter):
             "{profdata}": '"$work/counts.profdata"',
         }
         with_paths = partial(_shell_words, paths)
-        patch.own(SCRIPT, self.render(self.template, with_paths=with_paths, **values, **self.values()))
+        text = self.render(self.template, with_paths=with_paths, **values, **self.values())
+        patch.own(self.script, text)
+
+    @property
+    def script(self) -> str:
+        return self.project.placed(SCRIPT)
 
     def needs_script(self) -> bool:
         return True
@@ -68,7 +73,7 @@ class ScriptWriter(BuildFileWriter):
         )
 
     def build_commands(self, profile: Profile) -> list[list[str]]:
-        return [["sh", SCRIPT, profile.name]]
+        return [["sh", self.script, profile.name]]
 
     def own_training(self, profile: Profile) -> str:
         return f"TRAINING=$PWD/train.sh {shlex.join(self.commands(profile)[0])}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from trimtab.base.config.documents import toml_text
 from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.patch import Patch, Unsafe, inserted
-from trimtab.systems.adoption.script import SCRIPT, ScriptWriter
+from trimtab.systems.adoption.script import ScriptWriter
 from trimtab.systems.cargo.flags import chosen_profile, option_value, split_flags, without_options
 from trimtab.systems.cargo.wrapping import wrapper_hazards
 
@@ -46,7 +46,9 @@ class CargoWriter(ScriptWriter):
             }
             if name in _profiles(text):
                 continue  # whether it is as it was written or has been edited, it stays; the check judges it
-            lines = [f"# Build it with: sh {SCRIPT} {profile.name}"] if self._is_scripted(profile) else []
+            lines = (
+                [f"# Build it with: sh {self.script} {profile.name}"] if self._is_scripted(profile) else []
+            )
             lines.append(toml_text({"profile": {name: settings}}))
             text = inserted(text, "\n".join([*lines, ""]))
             _profiles(text)

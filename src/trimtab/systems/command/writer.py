@@ -6,7 +6,7 @@ from trimtab.base.config.commands import split_command
 from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.render import shell_word
 from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
-from trimtab.systems.wrapped.wrappers import LATER_COMMANDS
+from trimtab.systems.wrapped.writing import LATER_COMMANDS, archive_values
 
 
 class CommandWriter(ScriptWriter):
@@ -16,7 +16,10 @@ class CommandWriter(ScriptWriter):
         table = self.project.config.project
         values = {"{build}": '"$build"', "{source}": '"$build"', "{jobs}": '"$(getconf _NPROCESSORS_ONLN)"'}
         words = [*split_command(table.build or ()), *table.configure]
-        return {"command": " ".join(shell_word(each, values) for each in words)}
+        return {
+            "command": " ".join(shell_word(each, values) for each in words),
+            **archive_values(self.project),
+        }
 
     def product(self, profile: Profile, source: Path, file: str) -> Path:
         return source / ".optimize" / "build" / file

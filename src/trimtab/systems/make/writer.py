@@ -6,7 +6,7 @@ from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
 from trimtab.systems.make.builder import configures
-from trimtab.systems.wrapped.wrappers import LATER_COMMANDS
+from trimtab.systems.wrapped.writing import LATER_COMMANDS, archive_values
 
 
 class MakeWriter(ScriptWriter):
@@ -14,13 +14,21 @@ class MakeWriter(ScriptWriter):
 
     def write(self, patch: Patch) -> None:
         super().write(patch)
-        patch.own("optimize.mk", self.render("optimize.mk"))
+        patch.own(self._makefile, self.render("optimize.mk", script=self.script))
+
+    @property
+    def _makefile(self) -> str:
+        return self.project.placed("optimize.mk")
 
     def values(self) -> dict[str, object]:
-        return super().values() | {"configures": configures(self.project.config.source)}
+        return (
+            super().values()
+            | archive_values(self.project)
+            | {"configures": configures(self.project.config.source)}
+        )
 
     def build_commands(self, profile: Profile) -> list[list[str]]:
-        return [["make", "-f", "optimize.mk", profile.name]]
+        return [["make", "-f", self._makefile, profile.name]]
 
     def environment(self, jobs: int) -> dict[str, str]:
         return {"MAKEFLAGS": f"-j{jobs}"}

@@ -147,6 +147,10 @@ class Meson(WrappedCompilerBuilder):
         paths = (each.filename[0] for each in targets if each.type == "executable")
         return {relative_name(path, build): path for path in paths}
 
+    def installed_files(self, build: Path, graph: BuildGraph) -> set[str]:
+        targets = introspect(build, "targets", list[MesonTarget])
+        return {relative_name(path, build) for each in targets if each.installed for path in each.filename}
+
     def own_names(self, build: Path, graph: BuildGraph) -> dict[str, set[str]]:
         found = {name: graph.targets.keys() & paths for name, paths in _files_by_name(build).items()}
         return {name: paths for name, paths in found.items() if paths}

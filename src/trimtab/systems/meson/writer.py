@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from trimtab.base.model.profile import Profile
@@ -11,6 +12,7 @@ from trimtab.systems.adoption.project import GNU_DIALECTS, AdoptedProject
 from trimtab.systems.adoption.render import filled
 from trimtab.systems.adoption.script import ScriptWriter
 from trimtab.systems.meson.builder import build_type_options, meson_string, project_call_end
+from trimtab.systems.wrapped.writing import archive_values
 from trimtab.toolchain.families import toolchain_for
 from trimtab.toolchain.programs import which
 
@@ -41,15 +43,17 @@ class MesonWriter(ScriptWriter):
             "meson.build",
             meson_list=_meson_list,
             dialects=GNU_DIALECTS,
+            script=self.script,
+            **archive_values(project),
             language="c" if has_c else "cpp",
             nests=(source / "subprojects").is_dir(),
         )
-        patch.own(self.main_file, text)
+        patch.own(project.placed(self.main_file), text)
         super().write(patch)
         patch.edit(
             "meson.options" if (source / "meson.options").exists() else "meson_options.txt", self._options
         )
-        patch.edit("meson.build", _enter_subdirectory)
+        patch.edit("meson.build", partial(_enter_subdirectory, project.placed("optimization")))
 
     def needs_script(self) -> bool:
         return self.project.trains
@@ -108,7 +112,9 @@ class MesonWriter(ScriptWriter):
 
     def notes(self) -> list[str]:
         notes = ["`-Doptimization_profile` chooses the profile for the whole project, and is off by default."]
-        script = "For PGO, `optimize.sh` builds, trains and builds again, in `build` or its second argument."
+        script = (
+            f"For PGO, `{self.script}` builds, trains and builds again, in `build` or its second argument."
+        )
         return [*notes, *([script] if self.project.trains else [])]
 
 
@@ -132,13 +138,13 @@ def _meson_list(words: Iterable[str], *, has_paths: bool = False) -> str:
     return filled(text, paths, str) if has_paths else text
 
 
-def _enter_subdirectory(text: str) -> str:
+def _enter_subdirectory(folder: str, text: str) -> str:
     """Right after project(): Meson takes a project's arguments only before its first target."""
-    if re.search(r"^[^#\n]*subdir\(\s*'optimization'\s*\)", text, re.MULTILINE):
+    if re.search(rf"^[^#\n]*subdir\(\s*'{re.escape(folder)}'\s*\)", text, re.MULTILINE):
         return text
     if "'optimization_profile'" in text:
         raise Unsafe("it has an option optimization_profile of its own")
     if (end := project_call_end(text)) is None:
         raise Unsafe("the end of its project() call was not found")
     line_end = text.find("\n", end)
-    return inserted(text, "subdir('optimization')\n", line_end + 1 if line_end >= 0 else None)
+    return inserted(text, f"subdir('{folder}')\n", line_end + 1 if line_end >= 0 else None)

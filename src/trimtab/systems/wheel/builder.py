@@ -139,6 +139,10 @@ class Wheel(WrappedCompilerBuilder):
             raise BuildError("All its native code is Rust.", 'Set compiler = "rustc" under [project].')
         return super().graph(build)
 
+    def installed_files(self, build: Path, graph: BuildGraph) -> set[str]:
+        installed = set(_installed(build).values())
+        return {name for name, each in graph.targets.items() if each.output in installed}
+
     def warnings(self, build: Path) -> list[str]:
         if self.compiles_rust and (files := self._c_files(build)):
             names = some_of([each.name for each in files])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.patch import Patch
-from trimtab.systems.adoption.script import SCRIPT, WHOLE_BUILD, ScriptWriter
+from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
 from trimtab.systems.cargo.flags import split_flags
 from trimtab.systems.cargo.wrapping import wrapper_hazards
 from trimtab.systems.cargo.writer import PROFDATA_NOTE
@@ -73,7 +73,7 @@ class WheelWriter(ScriptWriter):
 
     def notes(self) -> list[str]:
         name = self.project.adopted[-1].name
-        repair = f"rm -rf /tmp/optimized && sh {SCRIPT} {name} /tmp/optimized"
+        repair = f"rm -rf /tmp/optimized && sh {self.script} {name} /tmp/optimized"
         repair += " && auditwheel repair -w {dest_dir} /tmp/optimized/*.whl"
         return [
             "The wheel lands in `dist/`, or in the script's second argument. `PYTHON` picks the Python.",
@@ -84,7 +84,8 @@ class WheelWriter(ScriptWriter):
                 else []
             ),
             f"To make `{name}` the default of the Linux wheels that cibuildwheel releases, add this to "
-            "`pyproject.toml`. It builds and trains once for each Python. The image needs the tools.\n\n"
+            "`pyproject.toml`. It builds and trains once for each Python. The image needs the tools. "
+            "This was not tried under cibuildwheel itself.\n\n"
             f'```toml\n[tool.cibuildwheel.linux]\nrepair-wheel-command = "{repair}"\n```',
         ]
 

@@ -56,6 +56,10 @@ class WrappedCompilerBuilder(Builder):
         """The build system's names for the files, which are named by their paths."""
         return {}
 
+    def installed_files(self, build: Path, graph: BuildGraph) -> set[str]:
+        """Where nothing says which they are, any that the build leaves may be one."""
+        return {name for name, each in graph.targets.items() if each.output}
+
     def more_wrappers(self, request: BuildRequest) -> tuple[dict[str, Tool], dict[str, object]]:
         """Those for other tools than C's, and their part of the plan."""
         return {}, {}
@@ -108,7 +112,11 @@ class WrappedCompilerBuilder(Builder):
                 "trimtab sees compilers that are found on PATH. If the project names one by its path, "
                 "have 'configure' name it without: CC=gcc, say.",
             )
-        files = {name: replace(each, wrapper=_libtool_wrapper(each)) for name, each in graph.targets.items()}
+        installed = self.installed_files(build, graph)
+        files = {
+            name: replace(each, wrapper=_libtool_wrapper(each), installed=name in installed)
+            for name, each in graph.targets.items()
+        }
         names = _short_names(files.values()) | self.own_names(build, graph)
         # A goal that is no file, such as `linux`, stands for all that it built.
         phony = {goal: set(files) for goal in self.setup(build).goals if self.has_goals}

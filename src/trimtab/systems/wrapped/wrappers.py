@@ -18,12 +18,6 @@ from trimtab.base.store.files import empty_folder, write_atomically
 from trimtab.systems.builder import BuildRequest
 from trimtab.toolchain.programs import which
 
-# For adopt's page.
-LATER_COMMANDS = (
-    "Tests that are compiled afterwards need the same flags and macros, "
-    "so put `.optimize/run` before their command."
-)
-
 _TOOL = re.compile(
     r"(?:(?P<triple>\w+(?:-\w+){1,3}?)-)?"
     r"(?:(?P<c>cc|gcc|clang)|(?P<cxx>[cg]\+\+|clang\+\+)|(?:gcc-|llvm-)?(?P<other>ar|ranlib|strip))"

@@ -2,7 +2,7 @@
 # Builds with an optimisation profile: see {{ project.page }}.
 {% set listed = profiles | default(project.offered) %}
 set -eu
-source=$(cd "$(dirname "$0")" && pwd -P)
+source=$(cd "$(dirname "$0"){{ "/.." * project.placed("").count("/") }}" && pwd -P)
 work=$source/.optimize
 fail() { echo "optimize.sh: $*" >&2; exit 1; }
 

@@ -16,5 +16,6 @@ build() (
 )
 {% endblock %}
 {% block finish %}
+{% include "plain_archives.sh" %}
 echo "Built in $build"
 {% endblock %}

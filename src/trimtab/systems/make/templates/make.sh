@@ -33,3 +33,6 @@ build() {
 {% endif %}
 }
 {% endblock %}
+{% block finish %}
+{% include "plain_archives.sh" %}
+{% endblock %}

@@ -3,7 +3,7 @@ profiles = {{ project.offered | map(attribute="name") | join(" ") }}
 
 .PHONY: help $(profiles)
 help:
-	@echo "Usage: make -f optimize.mk PROFILE, where PROFILE is one of: $(profiles)"
+	@echo "Usage: make -f {{ project.placed("optimize.mk") }} PROFILE, where PROFILE is one of: $(profiles)"
 
 $(profiles):
-	+@MAKE="$(MAKE)" sh optimize.sh $@
+	+@MAKE="$(MAKE)" sh {{ script }} $@

@@ -56,10 +56,10 @@ if opt_name != ''
 
   opt_stage = get_option('optimization_stage')
   if 'pgo' in opt_profile or 'bolt' in opt_profile
-    assert(opt_stage != '', 'This profile needs training. Run: sh optimize.sh ' + opt_name)
+    assert(opt_stage != '', 'This profile needs training. Run: sh {{ script }} ' + opt_name)
   endif
   if 'pgo' in opt_profile
-    opt_counts = meson.current_source_dir() / '..' / '.optimize' / 'counts'
+    opt_counts = meson.current_source_dir(){{ " / '..'" * (1 + project.placed("").count("/")) }} / '.optimize' / 'counts'
 {% for choice in project.pgo_choices(dialects) %}
 {% set is_first = loop.first %}
 {% for flags in choice.flags %}
@@ -80,6 +80,20 @@ if opt_name != ''
   endif
 {% endif %}
 
+{% if archives %}
+  # An archive that is installed must hold machine code alone: only this compiler could link the LTO form.
+  if '-ffat-lto-objects' in opt_compile
+    opt_objcopy = (opt_compiler.get_id() == 'clang' ? 'llvm-' : '') + 'objcopy'
+    opt_objcopy = run_command(opt_compiler.cmd_array(), '-print-prog-name=' + opt_objcopy, check: true).stdout().strip()
+    meson.add_install_script('sh', '-c', '''
+      grep '^[^#].*\.a$' "$MESON_BUILD_ROOT/meson-logs/install-log.txt" | while read -r file; do
+        [ -z "$(find "$MESON_BUILD_ROOT" -name "${file##*/}")" ] ||
+          "$0"{% for each in lto_sections %} -R "{{ each }}"{% endfor %} "$file" ||
+          { echo "$file still holds the LTO form. Clang needs version 18." >&2; exit 1; }
+      done''', opt_objcopy)
+  endif
+
+{% endif %}
 {% set reach = "global" if nests else "project" %}
   add_{{ reach }}_arguments(opt_compile + opt_profile.get('compile', []), language: ['c', 'cpp'])
   add_{{ reach }}_link_arguments(opt_link + opt_profile.get('link', []), language: ['c', 'cpp'])
