@@ -63,7 +63,9 @@ def cross_settings(cross: Platform | None, options: Sequence[str]) -> dict[str, 
     ):
         return {}
     system = {"linux": "Linux", "windows": "Windows", "macos": "Darwin"}.get(cross.system, "Generic")
-    return {"CMAKE_SYSTEM_NAME": system, "CMAKE_SYSTEM_PROCESSOR": cross.processor}
+    # On bare metal, no program links without the project's own start-up code.
+    checks = {"CMAKE_TRY_COMPILE_TARGET_TYPE": "STATIC_LIBRARY"} if cross.is_bare_metal else {}
+    return {"CMAKE_SYSTEM_NAME": system, "CMAKE_SYSTEM_PROCESSOR": cross.processor, **checks}
 
 
 class CMake(Builder):
