@@ -9,6 +9,7 @@ from trimtab.base.model.progress import Progress
 from trimtab.base.model.size import DEFAULT_ROWS, Demangle, SizeReport, SortBy
 from trimtab.base.model.timing import CompareResult, TimingLimits
 from trimtab.base.model.workload import DEFAULT_TIMEOUT, Metric, ResultFormat
+from trimtab.base.store.destinations import check_not_reserved
 
 
 def compare(
@@ -23,10 +24,12 @@ def compare(
     progress: Progress = SILENT,
 ) -> CompareResult:
     """Times each command against the first. A command is a list of arguments, or a string to split."""
+    from trimtab.base.store.named_files import possible_paths
     from trimtab.measure.timing.compare import compare_commands
 
     check_choice("format", format, ResultFormat)
     parsed = parse_commands(commands, Path.cwd(), timeout, ignore_failure)
+    check_not_reserved(*(name for _, each in parsed for name in possible_paths(each) if name))
     limits = TimingLimits(max_rounds, max_seconds)
     return compare_commands(
         parsed, metric=metric, format=format, limits=limits, copies=not in_place, progress=progress

@@ -9,8 +9,9 @@ from trimtab.base.errors import InputError
 from trimtab.base.model.history import GateResult, HistoryReport, Recorded, RevisionDiff, Upkeep
 from trimtab.base.model.progress import Progress
 from trimtab.base.model.size import DEFAULT_ROWS
-from trimtab.base.store.destinations import check_destinations, write_to
+from trimtab.base.store.destinations import check_destinations, check_not_reserved, check_not_source, write_to
 from trimtab.workflows.configuration import read_config, read_or_default_config
+from trimtab.workflows.project_inputs import project_inputs
 
 if TYPE_CHECKING:
     from trimtab.workflows.history.changes import Trends
@@ -175,8 +176,10 @@ def history_export(file: AnyPath, *, binaries: bool = True, **common: Unpack[Key
     """Writes the history to one file."""
     from trimtab.workflows.history.store.transfer import export
 
-    check_destinations(file)
+    check_not_source(str(file))
+    check_not_reserved(file)
     with _opened(**common) as history:
+        check_destinations(file, inputs=map(str, project_inputs(history.config)))
         return export(history.store, Path(file), binaries=binaries)
 
 

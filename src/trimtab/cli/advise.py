@@ -40,10 +40,7 @@ def advise(
     from trimtab.report.advice.page import advice_page
     from trimtab.report.advice.terminal import AdviceTerminal
 
-    outputs.check_outputs(json, markdown, html)
-    outputs.check_not_inputs(
-        [json, markdown, html], [str(each) for each in (file, *(debug_file or ())) if each]
-    )
+    outputs.check_outputs(json, markdown, html, inputs=[file, *(debug_file or ())])
     advice = api.advise(
         file,
         options=options,

@@ -6,6 +6,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from trimtab import __version__
 from trimtab.base.errors import InputError
+from trimtab.base.store.destinations import reserve_outputs
 from trimtab.cli.catalogue import CommandEntry, register
 from trimtab.cli.spellings import spelled_out
 
@@ -69,4 +70,6 @@ def run_command(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         command = f"{arguments[0]} " if arguments and arguments[0] in _COMMANDS else ""
         raise InputError(str(error), f"See 'trimtab {command}--help'.") from None
+    finally:
+        reserve_outputs()  # for a process that goes on to use the API
     return status or 0

@@ -23,7 +23,7 @@ def init(
     workdir: options.Workdir = None,
     json: options.Json = None,
 ) -> None:
-    outputs.check_outputs(json)
+    outputs.check_outputs(json, inputs=[config])
     found = api.init(
         config,
         options=option,

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterable
+from os import PathLike
 
 from trimtab.base.errors import InputError
-from trimtab.base.store.destinations import Destination, check_destinations, write_to
+from trimtab.base.store.destinations import Destination, check_not_reserved, reserve_outputs, write_to
 
 STDOUT = "-"
 
@@ -17,14 +18,12 @@ def files(*names: str | None) -> list[str]:
     return [name for name in names if name and name != STDOUT]
 
 
-def check_outputs(*names: str | None) -> None:
+def check_outputs(*names: str | None, inputs: Iterable[str | PathLike[str] | None] = ()) -> None:
+    """Every command calls this first. Inputs that only a config or a binary names are checked when found."""
     if names.count(STDOUT) > 1:
         raise InputError("Only one report can go to standard output.", "Name a file for the other.")
-    check_destinations(*(name for name in names if name != STDOUT))
-
-
-def check_not_inputs(names: Iterable[str | None], inputs: Iterable[str]) -> None:
-    check_destinations(*files(*names), inputs=inputs)
+    reserve_outputs(*files(*names))
+    check_not_reserved(*filter(None, inputs))
 
 
 def write_output(name: str | None, data: bytes) -> None:

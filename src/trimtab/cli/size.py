@@ -71,8 +71,9 @@ def size(
     if csv and tsv:
         raise InputError("--csv and --tsv both go to standard output.", "Choose one.")
     destinations = [each or None for each in (json, markdown, html, save)]
-    outputs.check_outputs(*destinations, outputs.STDOUT if csv or tsv else None)
-    outputs.check_not_inputs(destinations, [*files, *debug_file, *configs])
+    outputs.check_outputs(
+        *destinations, outputs.STDOUT if csv or tsv else None, inputs=[*files, *debug_file, *configs]
+    )
 
     start_quickly()
     from trimtab.binary import analyse, causes

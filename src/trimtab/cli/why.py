@@ -43,8 +43,7 @@ def why(
     markdown: Annotated[str | None, _output("Markdown for a pull request")] = None,
 ) -> None:
     debug_files, debug_dirs = ([*map(str, each or ())] for each in (debug_file, debug_dir))
-    outputs.check_outputs(json, markdown)
-    outputs.check_not_inputs([json, markdown], [str(file), *debug_files])
+    outputs.check_outputs(json, markdown, inputs=[file, *debug_files])
     if profile or config:
         from trimtab import api
         from trimtab.report.progress import TerminalProgress

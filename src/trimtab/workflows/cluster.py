@@ -25,7 +25,9 @@ except ImportError:
 
 _CONNECT_SECONDS = 10
 _WITHOUT_WORKERS_SECONDS = 120
-_SEE_DOCS = "docs/history.md says how to start a cluster."
+_HOW_TO_START = (
+    "Start a cluster with 'dask scheduler', then 'dask worker ADDRESS --nthreads 1' on each machine."
+)
 
 _one_at_a_time = threading.Lock()  # a process can supervise only one build, however many threads it has
 
@@ -41,7 +43,7 @@ def connected(address: str) -> Any:
         return _dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
-            f"Can't reach a Dask scheduler at {address}: {str(error)[:200]}.", _SEE_DOCS
+            f"Can't reach a Dask scheduler at {address}: {str(error)[:200]}.", _HOW_TO_START
         ) from None
 
 
@@ -67,7 +69,8 @@ def as_done(client: Any, tasks: Collection[Any]) -> Iterator[Any]:
         last_seen = time.monotonic() if count_workers(client) else last_seen
         if time.monotonic() - last_seen > _WITHOUT_WORKERS_SECONDS:
             raise InputError(
-                "The cluster has had no workers for two minutes.", f"Run this again to carry on. {_SEE_DOCS}"
+                "The cluster has had no workers for two minutes.",
+                f"Run this again to carry on. {_HOW_TO_START}",
             )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from trimtab.base.config.load import FILE_NAME, Config, default_config, load_config, locate_compiler
 from trimtab.base.errors import InputError
 from trimtab.base.model.progress import Progress
+from trimtab.workflows.project_inputs import check_project_inputs
 
 DEMO = Path(__file__).parents[1] / "demo"
 
@@ -35,7 +36,7 @@ def read_or_infer_config(
 
 def read_or_default_config(path: _Named) -> Config:
     """For commands that build nothing, and so can do without a file."""
-    return (
+    return check_project_inputs(
         load_config(Path(path) if path else None) if path or os.path.exists(FILE_NAME) else default_config()
     )
 
@@ -60,4 +61,6 @@ def _finished(config: Config, use_training: _Named = None) -> Config:
             check_knobs(config.profiles[name])
     except InputError as error:
         raise InputError(f"{config.path}: {error.message}", error.hint) from None
-    return config.with_training(Path(use_training).absolute()) if use_training else config
+    return check_project_inputs(
+        config.with_training(Path(use_training).absolute()) if use_training else config
+    )

@@ -85,7 +85,7 @@ def _explain(path: Path, table: str, message: str) -> InputError:
     for theirs, ours in (("array", "a list"), ("str", "text"), ("object", "a table"), (" | null", "")):
         problem = re.sub(rf"(?<=[`| ]){theirs}\b" if ours else re.escape(theirs), ours, problem)
     problem = problem.replace("`", "").replace("Object missing required field", "It lacks the key")
-    hint = "See docs/config.md for each key's form."
+    hint = "'trimtab schema' gives the form of each key."
     if where.startswith("decision.") and not where.endswith("prefer"):
         hint = 'Write a percentage in quotes, such as "5%".'
     elif problem == "Expected a list, got text":

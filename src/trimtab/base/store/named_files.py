@@ -11,14 +11,18 @@ from trimtab.base.store.sources import walk_files
 from trimtab.base.store.workdir import Workdir
 
 
-def named_files(config: Config, workdir: Workdir, workload: Workload) -> list[Path]:
+def possible_paths(workload: Workload) -> set[str]:
     words = [*workload.words, *workload.env.values(), workload.stdin or ""]
     # The pieces catch --input=FILE, and the files in a script given to `sh -c`.
-    names = {
+    return {
         piece
         for word in words
         for piece in (word, word.partition("=")[2], *re.split(r"[\s=,<>|;'\"]+", word))
     }
+
+
+def named_files(config: Config, workdir: Workdir, workload: Workload) -> list[Path]:
+    names = possible_paths(workload)
     declared = {
         path for each in workload.inputs for path in glob.glob(each, root_dir=workload.cwd, recursive=True)
     }

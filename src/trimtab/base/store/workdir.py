@@ -62,6 +62,10 @@ class Workdir:
         return self.root / "history"
 
     @property
+    def history_store(self) -> Path:
+        return self.history / "history.db"
+
+    @property
     def footprint(self) -> Path:
         """It holds a work folder for each cell."""
         return self.root / "footprint"

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from trimtab.base.store.destinations import check_not_reserved
 from trimtab.binary.core import limits
 from trimtab.binary.core.arrays import Array, Ints, firsts, following, ints, joined, ranks
 
@@ -52,6 +53,7 @@ class Bytes:
     def of_file(cls, path: str) -> "Bytes":
         if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would wait for ever
             raise OSError(None, "Not a regular file", path)
+        check_not_reserved(path)
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size < _MAP_FROM:
                 return cls(file.read(_MAP_FROM))

@@ -10,6 +10,10 @@ from trimtab.base.errors import InputError
 from trimtab.binary.names.groups import Group, rewrite
 
 _TOKEN = r"""\s+|#.*|[:,;]|("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|\w+|\S)"""
+_EXAMPLE = (
+    'Write each as: custom_data_source: { name: "parts" base_data_source: "compileunits" '
+    'rewrite: { pattern: "^src/" replacement: "ours" } }'
+)
 
 Message = list[tuple[str, "str | Message"]]
 
@@ -21,9 +25,7 @@ def read_custom_sources(path: str) -> dict[str, Group]:
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.", "Check the path after -c.") from None
     except ValueError as error:
-        raise InputError(
-            f"{path} is not a config of groups: {error}.", "See 'Groups' in docs/size.md."
-        ) from None
+        raise InputError(f"{path} is not a config of groups: {error}.", _EXAMPLE) from None
 
 
 def _message(tokens: Iterator[str], depth: int) -> Message:

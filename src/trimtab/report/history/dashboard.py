@@ -11,7 +11,7 @@ from trimtab import __version__
 from trimtab.base.config.budgets import Budget, read_budgets
 from trimtab.base.errors import InputError
 from trimtab.base.model.history import Upkeep
-from trimtab.base.store.destinations import check_destinations
+from trimtab.base.store.destinations import check_destinations, check_not_reserved
 from trimtab.base.store.files import write_atomically
 from trimtab.report.escape import one_line
 from trimtab.report.history import words
@@ -31,6 +31,7 @@ _REVISIONS_A_FILE = 100
 def save_dashboard(history: History, trends: Trends, output: Path | None) -> Upkeep:
     folder, budgets = output or history.folder / "dashboard", read_budgets(history.config)
     check_destinations(page := folder / "index.html")
+    check_not_reserved(page)
     if page.exists() and GENERATOR.encode() not in page.read_bytes()[:1000]:
         raise InputError(f"{page} is not a dashboard, and would be overwritten.", "Name another folder.")
     written = Upkeep(paths=[str(page)], warnings=history.warnings)

@@ -90,5 +90,5 @@ def open_history(
         store = config.folder / Path(config.history.store).expanduser()
     if create and not store:
         claim_workdir(root)
-    with open_store(store or Workdir(root).history / "history.db", create=create) as opened:
+    with open_store(store or Workdir(root).history_store, create=create) as opened:
         yield History(config, opened, Workdir(root), progress)

@@ -11,6 +11,7 @@ from msgspec.json import decode
 
 from trimtab.base.errors import InputError
 from trimtab.base.model.history import Commit, Kept, Metric, Record, Setting
+from trimtab.base.store.destinations import check_not_reserved
 from trimtab.workflows.history.store.database import connect, transaction
 
 _COMMIT = "revision, parent, time, author, title"
@@ -149,6 +150,7 @@ class Store:
 
 @contextmanager
 def open_store(path: Path, *, create: bool = False) -> Iterator[Store]:
+    check_not_reserved(path)
     if create:
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not path.is_file():
