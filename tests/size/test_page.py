@@ -1,5 +1,7 @@
 """The treemap page, in Chromium."""
 
+import re
+
 import pytest
 from browser import watched_page
 from size.samples import HOSTILE, build
@@ -41,6 +43,63 @@ def test_the_map_zooms_and_the_search_finds(samples, opened):
     assert listed(page) == ["hidden"]
     page.fill("#search", "no such name")
     assert page.inner_text("#summary") == "Nothing matches."
+
+
+SOURCES = {
+    "main.cpp": "#include <string>\nint work(const std::string &);\nint domain_table[900] = {1};\n"
+    "int main(int, char **words) { return work(words[0]); }",
+    "work.cpp": "#include <string>\nint work(const std::string &text) { return text.size(); }",
+}
+
+
+@pytest.mark.needs_compiler
+def test_a_debug_build_is_split_by_source_file_and_the_view_is_in_the_address(tmp_path, opened):
+    app = build(tmp_path, "g++ -g main.cpp work.cpp -o app", files=SOURCES) / "app"
+    page = opened(app)
+    assert listed(page)[:2] == ["main.cpp", "work.cpp"]
+    assert float(re.search(r"([\d.]+)% none", page.inner_text("header"))[1]) < 20
+    page.get_by_role("button", name="work.cpp").click()
+    page.locator("#search").press_sequentially("no such")
+    assert page.locator("#trail button").all_inner_texts() == ["All", "work.cpp"]
+    page.reload()
+    assert page.inner_text("#summary") == "Nothing matches."
+    page.go_back()
+    assert "work()" in listed(page)
+    page.go_back()
+    assert listed(page)[0] == "main.cpp"
+    page.select_option("#split", "sections,symbols")
+    assert ".text" in listed(page)
+
+    page = opened(app, "-d", "sections,compileunits,symbols")
+    page.fill("#search", "main")
+    assert listed(page)[0] == "main"
+    assert listed(page).count("main.cpp") == listed(page).count("domain_table") == 1
+    page.locator("tr", has_text=re.compile("^main.cpp")).locator("summary").click()
+    page.get_by_role("button", name=".text", exact=True).first.click()
+    assert page.locator("#trail button").all_inner_texts()[:2] == ["All", ".text"]
+
+    ends = {
+        "ns::parse(s<char, std::allocator<char>> const&)": "parse(s<char, std::allocator<char>> const&)",
+        "std::vector<a::b>::push_back()": "push_back()",
+        "(anonymous namespace)::Big::operator<(a::b)": "operator<(a::b)",
+        "a::operator/(a::b)": "operator/(a::b)",
+        "<a::B as core::Debug>::fmt": "fmt",
+        "src/lib/": "lib/",
+        "[section a/b]": "[section a/b]",
+    }
+    assert page.evaluate("names => names.map(lastPart)", list(ends)) == list(ends.values())
+
+
+def test_a_diff_is_sorted_by_the_change_that_it_shows(samples, opened):
+    page = opened("-d", "sections,symbols", samples.stripped, "--", samples.program)
+    changes = [
+        abs(int(each.replace(",", ""))) for each in page.locator("#list td:nth-child(2)").all_inner_texts()
+    ]
+    assert changes == sorted(changes, reverse=True)
+    assert "within it" in page.inner_text("#list")
+    page = opened("--source-filter", "debug_info", "-d", "sections", samples.stripped, "--", samples.program)
+    page.select_option("#change", "new")
+    assert page.inner_text("#summary") == "Nothing is new."
 
 
 def test_a_diff_is_filtered_by_kind_of_change(samples, opened):

@@ -118,11 +118,15 @@ def from_snapshot(name: str, data: bytes, views: Sequence[View]) -> Measured:
     return Measured([name], measure_bytes(Bytes(data), sources, Context(Reading([], []), name, name)), [], [])
 
 
-def report(sides: Sequence[Measured], view: View) -> SizeReport:
+def report(sides: Sequence[Measured], view: View, *, any_owner: bool = False) -> SizeReport:
+    """With `any_owner`, a byte is covered if it has a source file or a symbol, and needn't have both."""
     tallies, is_diff = [side.tally for side in sides], len(sides) > 1
     notes = list(dict.fromkeys(note for side in sides for note in side.notes))
     columns = named_columns(tallies, view, notes, sides[0].ahead)
-    evidence = np.maximum.reduce([column.codes.astype(np.int8) & EVIDENCE_MASK for column in columns])
+    by_level = [column.codes.astype(np.int8) & EVIDENCE_MASK for column in columns]
+    evidence = np.maximum.reduce(by_level)
+    owners = [each for each, source in zip(by_level, view.sources, strict=True) if view.names_owners(source)]
+    covered = np.minimum.reduce(owners) if any_owner and owners else evidence
     sums = _sums(tallies, evidence)
     before = _totals(sums, is_diff)
     if view.source_filter:
@@ -145,7 +149,7 @@ def report(sides: Sequence[Measured], view: View) -> SizeReport:
         base_vmsize=int(sums[rows.BASE_VM].sum(dtype=np.int64)) if is_diff else None,
         omitted_filesize=before[0] - filesize,
         omitted_vmsize=before[1] - vmsize,
-        coverage=Coverage(*totals(evidence, sums[rows.FILE], 3).tolist()),
+        coverage=Coverage(*totals(covered, sums[rows.FILE], 3).tolist()),
         notes=notes,
         warnings=list(dict.fromkeys(warning for side in sides for warning in side.warnings)),
         rows=rows.build_rows(

@@ -37,6 +37,10 @@ class View(NamedTuple):
         is_symbols = SOURCES[name][0] == "rawsymbols"
         return Style(_DEMANGLED.get(name, self.demangle), self.fold and is_diff) if is_symbols else None
 
+    def names_owners(self, source: str) -> bool:
+        """Source files, lines and symbols do. Sections and the like only say where a byte lies."""
+        return SOURCES[self.built_in(source)][0] in ("units", "inlines", "rawsymbols")
+
     def rewrites(self) -> list[Rewrite]:
         return [rewrite(pattern, name) for name, pattern in self.groups]
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 else:
     _File = Annotated[str | Path, Parameter(metavar="PATH")]  # it stays as typed, and shells complete it
 
-_PAGE_SOURCES = ["sections", "symbols"]
+_BY_FILE, _BY_SECTION = ["compileunits", "symbols"], ["sections", "symbols"]
 
 
 def _option(about: str, *names: str) -> Parameter:
@@ -90,8 +90,11 @@ def size(
         groups=_groups(group),
         fold=not no_fold,
     )
-    page = view._replace(sources=names or _PAGE_SOURCES, rows=rows or 0)
-    views = [view, page] if html else [view]
+    pages = [
+        view._replace(sources=each, rows=rows or 0)
+        for each in ([names] if names else [_BY_FILE, _BY_SECTION])
+    ]
+    views = [view, *pages] if html else [view]
     sides = _sides(files)
     measured = analyse.measure_sides(
         sides, views, debug_file, debug_dir, for_snapshot=bool(save), may_fork=True
@@ -108,10 +111,12 @@ def size(
     if html:
         from trimtab.report.size.page import size_page
 
-        whole = analyse.report(measured, page)
-        whole.new_references = report.new_references
-        retention = causes.page_retention(sides, page, debug_file, debug_dir)
-        outputs.write_output(html, size_page(whole, domain, retention).encode())
+        if not (names or all(side.knows_source_files for side in measured)):
+            pages = pages[-1:]
+        splits = [analyse.report(measured, each, any_owner=True) for each in pages]
+        splits[0].new_references = report.new_references
+        retention = causes.page_retention(sides, pages[0], debug_file, debug_dir)
+        outputs.write_output(html, size_page(splits, domain, retention).encode())
     if csv or tsv:
         from trimtab.report.size.sheets import size_sheet
 

@@ -1,5 +1,9 @@
 """The pages' templates, which escape every value unless told otherwise."""
 
+import base64
+import hashlib
+from typing import NamedTuple
+
 import jinja2
 
 from trimtab.report.escape import printable
@@ -19,3 +23,13 @@ def render_page(name: str, **values: object) -> str:
 
 def joined_scripts(*names: str) -> str:
     return "\n".join(TEMPLATES.get_template(name).render() for name in names)
+
+
+class InlineScript(NamedTuple):
+    text: str
+    source: str  # what lets it, and no other, past the page's Content-Security-Policy
+
+
+def inline_script(*names: str) -> InlineScript:
+    text = joined_scripts(*names)
+    return InlineScript(text, f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'")

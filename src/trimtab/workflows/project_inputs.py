@@ -47,7 +47,8 @@ def project_inputs(config: Config) -> Iterator[Path]:
 
 def _workloads(config: Config) -> Iterator[Workload]:
     yield from config.training
-    yield from (each.workload for each in (*config.benchmarks, *config.scripts))
+    yield from (each.workload for each in config.benchmarks)
+    yield from (each.workload for each in config.scripts)
     for command, folder in ((config.project.build, config.source), (config.tests.run, config.folder)):
         with suppress(InputError):  # whatever runs it says what is wrong with it
             yield from [Workload(split_command(command), folder)] if command else []

@@ -45,7 +45,7 @@ def overwrites_a_file() -> bool:
 
 def check_not_reserved(*inputs: str | os.PathLike[str]) -> None:
     for name in _reserved:
-        _check_differs(name, map(os.fspath, inputs))
+        _check_differs(name, (os.fspath(each) for each in inputs))
 
 
 def _check_differs(name: str, inputs: Iterable[str]) -> None:

@@ -1,11 +1,13 @@
 """The history commands that hand back what is stored."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from trimtab import api
+from trimtab.api.arguments import SILENT
 from trimtab.base.model.size import DEFAULT_ROWS
 from trimtab.cli import options, outputs
 from trimtab.cli.history.common import DEFAULTS, Common, Last, Metrics, Span
@@ -33,18 +35,33 @@ def diff(
         str, Parameter(name=["--sources", "-d"], help="What to split by, as for size.")
     ] = api.history.DIFF_SOURCES,
     rows: Annotated[
-        int, Parameter(name=["--rows", "-n"], help="Rows at each level, or 0 for all.")
-    ] = DEFAULT_ROWS,
+        int | None,
+        Parameter(name=["--rows", "-n"], help=f"Rows at each level, or 0 for all. Default: {DEFAULT_ROWS}."),
+    ] = None,
     markdown: options.Markdown = None,
+    html: Annotated[
+        str | None,
+        Parameter(
+            help="Write a page with a treemap to this file, or - for standard output.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None,
     common: Common = DEFAULTS,
 ) -> None:
     from trimtab.report.history.markdown import diff_markdown
 
-    result = api.history_diff(
-        base, revision, metrics=metric or (), sources=sources, rows=rows, **common.arguments(markdown)
-    )
+    arguments = common.arguments(markdown, html)
+    compare = partial(api.history_diff, base, revision, metrics=metric or (), sources=sources)
+    result = compare(rows=DEFAULT_ROWS if rows is None else rows, **arguments)
+    if html:
+        from trimtab.report.history.page import diff_page
+
+        arguments["progress"] = SILENT  # its warnings have been given
+        outputs.write_output(
+            html, diff_page(compare(rows=0, **arguments) if rows is None else result).encode()
+        )
     outputs.write_output(markdown, diff_markdown(result).encode())
-    common.finish(result, markdown).diff(result)
+    common.finish(result, markdown, html).diff(result)
 
 
 def checkout(

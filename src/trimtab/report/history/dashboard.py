@@ -26,6 +26,7 @@ FORMAT = 1
 GENERATOR = "trimtab dashboard"
 
 _REVISIONS_A_FILE = 100
+_SCRIPTS = ("page.js", "chart.js", "dashboard_words.js", "dashboard_panel.js", "dashboard.js")
 
 
 def save_dashboard(history: History, trends: Trends, output: Path | None) -> Upkeep:
@@ -36,10 +37,21 @@ def save_dashboard(history: History, trends: Trends, output: Path | None) -> Upk
         raise InputError(f"{page} is not a dashboard, and would be overwritten.", "Name another folder.")
     written = Upkeep(paths=[str(page)], warnings=history.warnings)
     diffs = explained_points(history, trends.timeline)
-    for name, data in dashboard_files(history.config.name, trends.timeline, trends.steps, budgets, diffs):
+    for name, data in dashboard_files(
+        history.config.name, trends.timeline, trends.steps, budgets, diffs, _tags(history)
+    ):
         write_atomically(folder / name, data)
         written.bytes += len(data)
     return written
+
+
+def _tags(history: History) -> list[tuple[str, str]]:
+    """Each one's commit and name."""
+    try:
+        tags = history.repository.tags()
+    except InputError:  # a store can be read where there is no repository
+        return []
+    return [(commit, name.removeprefix("refs/tags/")) for name, (_, commit) in tags.items()]
 
 
 def dashboard_files(
@@ -48,6 +60,7 @@ def dashboard_files(
     steps: Sequence[Steps],
     budgets: Sequence[Budget],
     diffs: Iterable[Explained],
+    tags: Iterable[tuple[str, str]],
 ) -> Iterator[tuple[str, bytes]]:
     """By path, with the page last. `diffs` come in order of place."""
     shards = []
@@ -70,15 +83,17 @@ def dashboard_files(
             (places[each.revision], one_line(each.reason), list(map(one_line, each.parts)))
             for each in timeline.gaps
         ],
+        "tags": [(places[commit], one_line(name)) for commit, name in tags if commit in places],
         "shards": shards,
         "shardSize": _REVISIONS_A_FILE,
     }
     yield "data.js", _script("receiveHistory", data)
-    yield "dashboard.js", joined_scripts("chart.js", "dashboard.js").encode()
+    yield "dashboard.js", joined_scripts(*_SCRIPTS).encode()
     page = render_page(
         "dashboard.html",
         project=project,
-        revisions=timeline.revisions,
+        revisions=timeline.revisions[timeline.start :],
+        earlier=timeline.revisions[: timeline.start],
         generator=f"{GENERATOR} format {FORMAT}, version {__version__}",
     )
     yield "index.html", page.encode()
@@ -108,7 +123,12 @@ def _series(series: Series, steps: Steps, budgets: Sequence[Budget]) -> dict[str
         ),
         "places": series.places.tolist(),
         "values": series.listed(values),
-        "steps": [steps.places.tolist(), series.listed(steps.before), series.listed(steps.after)],
+        "steps": [
+            steps.places.tolist(),
+            series.listed(steps.before),
+            series.listed(steps.after),
+            steps.since.tolist(),
+        ],
     }
 
 

@@ -47,13 +47,13 @@ class HistoryTerminal(Terminal):
                 self.say(f"  These come just before it and don't build, so one may be the cause: {suspects}.")
 
     def timeline(self, timeline: Timeline, steps: Sequence[Steps]) -> None:
-        if not timeline.revisions:
+        if not (revisions := timeline.revisions[timeline.start :]):
             self.say("Nothing is recorded for these commits.")
             return
-        first, last = timeline.revisions[0], timeline.revisions[-1]
-        self.say(f"{len(timeline.revisions):,} revisions, from {first.short} to {last.short}.")
+        self.say(f"{len(revisions):,} revisions, from {revisions[0].short} to {revisions[-1].short}.")
         self._table(
-            ["Metric", ">Latest", "Trend", ">Points", ">Steps"], map(self._series_row, timeline.series, steps)
+            ["Metric", ">Latest", "Trend", ">Points", ">Steps"],
+            map(self._series_row, timeline.series_in_range, steps),
         )
         recent = [
             each

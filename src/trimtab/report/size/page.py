@@ -1,7 +1,5 @@
 """A size report as one page that opens offline: a treemap, a list and a search over the same rows."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 
 import msgspec
@@ -11,28 +9,52 @@ from trimtab.base.model.size import SizeReport, SizeRow
 from trimtab.base.model.why import Retention
 from trimtab.report.escape import one_line
 from trimtab.report.size import words
-from trimtab.report.templating import joined_scripts, render_page
+from trimtab.report.templating import inline_script, render_page
 
 _CHANGES = {None: 0, "changed": 0, "new": 2, "gone": 4}
 _SYMBOL = 8
 
 
-def size_page(report: SizeReport, domain: str, retention: tuple[int, Retention] | None = None) -> str:
-    """`retention` comes with the level of the rows that it is for."""
-    script = joined_scripts("treemap.js", "size.js")
+def size_page(
+    reports: Sequence[SizeReport], domain: str, retention: tuple[int, Retention] | None = None
+) -> str:
+    """Each report is one way to split the same bytes. `retention` comes with the level of its rows."""
+    report = reports[0]
+    is_diff = bool(report.base_files)
+    heading = f"{words.exact(report.filesize, is_diff)} bytes"
+    if report.filesize and report.base_filesize:
+        heading += f" ({words.growth_in_words(report.filesize, report.base_filesize)})"
+    unpacked = "" if report.unpacked is None else f"{words.exact(report.unpacked, is_diff)} unpacked, and "
+    totals = f"{unpacked}{words.exact(report.vmsize, is_diff)} bytes in memory."
+    facts = [" ".join([totals, words.coverage(report), words.omitted(report) or ""])]
+    return treemap_page(
+        words.title(report), heading, facts + words.new_references(report), reports, domain, retention
+    )
+
+
+def treemap_page(
+    title: str,
+    heading: str,
+    facts: Sequence[str],
+    reports: Sequence[SizeReport],
+    domain: str = "file",
+    retention: tuple[int, Retention] | None = None,
+) -> str:
     names: dict[str, int] = {}  # a symbol is in many sections, and its name is most of the page
-    compact = _compact(report.rows, names, retention[0] if retention else None)
+    splits = [_compact(each.rows, names, retention[0] if retention else None) for each in reports]
     graph = _graph(retention[1], names) if retention else None
-    rows = msgspec.json.encode({"rows": compact, "graph": graph, "names": [*map(one_line, names)]}).decode()
+    rows = msgspec.json.encode({"splits": splits, "graph": graph, "names": [*map(one_line, names)]}).decode()
     return render_page(
         "size.html",
-        report=report,
-        words=words,
+        title=title,
+        heading=heading,
+        facts=facts,
+        report=reports[0],
+        splits={",".join(each.sources): words.heading(each, ", then ").lower() for each in reports},
         domain=domain,
         has_graph=bool(graph),
         version=__version__,
-        script=script,
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script=inline_script("page.js", "treemap.js", "size.js"),
         rows=rows.replace("<", "\\u003c"),  # so that no name can end the element that holds them
     )
 

@@ -42,12 +42,15 @@ def growth(change: int, base: int) -> str:
 
 
 def growth_in_words(change: int, base: int) -> str:
+    """With every digit, where Bloaty's narrow column has +11e2%."""
+    if base and change >= 9 * base:
+        return f"{change / base:+,.0%}"
     text = growth(change, base)
     return {"[NEW]": "new", "[DEL]": "gone"}.get(text, text)
 
 
-def heading(report: SizeReport) -> str:
-    return " / ".join(_HEADINGS.get(source, source) for source in report.sources)
+def heading(report: SizeReport, separator: str = " / ") -> str:
+    return separator.join(_HEADINGS.get(source, source) for source in report.sources)
 
 
 def title(report: SizeReport) -> str:

@@ -1,4 +1,3 @@
-"use strict";
 // Draws one series against revisions, on a canvas.
 
 const LEFT = 62, RIGHT = 12, TOP = 16, BOTTOM = 22;
@@ -14,11 +13,11 @@ function lowerBound(sorted, value) {
   return low;
 }
 
+// At the longest round step that gives three or more.
 function ticks(low, high, whole) {
-  const rough = (high - low) / 3.2, power = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max(whole ? 1 : 0, power * [1, 2, 5, 10].find((each) => each * power >= rough)), found = [];
-  for (let at = Math.ceil(low / step); at * step <= high && found.length < 8; at++) found.push(at * step);
-  return found;
+  const power = 10 ** Math.floor(Math.log10((high - low) / 3)), count = (step) => Math.floor(high / step) - Math.ceil(low / step) + 1;
+  const step = Math.max(whole ? 1 : 0, power * ([10, 5, 2].find((each) => count(each * power) >= 3) ?? 1));
+  return Array.from({ length: Math.min(8, count(step)) }, (_, at) => (Math.ceil(low / step) + at) * step);
 }
 
 // A budget far above the values would flatten them, so it is then named in the corner and not drawn.
@@ -26,11 +25,12 @@ function valueRange(series, values) {
   let low = values.reduce((a, b) => Math.min(a, b)), high = values.reduce((a, b) => Math.max(a, b));
   const { budget } = series, reach = Math.max(2 * (high - low), Math.abs(high) / 10);
   if (budget !== null && budget < high + reach && budget > low - reach) [low, high] = [Math.min(low, budget), Math.max(high, budget)];
-  const least = Math.abs(high) * (series.exact ? 0.002 : 0.1) || 1, pad = Math.max((high - low) * 0.1, (least - (high - low)) / 2);
+  const least = Math.max(Math.abs(high) * (series.exact ? 0.002 : 0.1), series.unit === "bytes" ? 4 : 0) || 1;
+  const pad = Math.max((high - low) * 0.1, (least - (high - low)) / 2);
   return [low - pad, high + pad];
 }
 
-// `view` has the first and last places shown, the chosen one, label(place), isDirty(place) and axis(value).
+// `view` has the first and last places shown, the chosen ones, label(place), isDirty(place) and axis(value).
 // Gives a function from an x to its place.
 function drawChart(canvas, series, view) {
   const width = canvas.clientWidth, height = canvas.clientHeight, style = getComputedStyle(canvas);
@@ -66,7 +66,7 @@ function drawChart(canvas, series, view) {
   if (view.last > view.first) text("soft", view.label(view.last), width - RIGHT, height - 4, "right");
   for (const place of series.marks.keys()) if (inView(place)) line("document", [2, 3], [x(place), TOP], [x(place), floor]);
   for (const place of series.gaps.keys()) if (inView(place)) text("reject", "×", x(place), floor + 4);
-  if (view.chosen !== null && inView(view.chosen)) line("soft", [], [x(view.chosen), TOP], [x(view.chosen), floor]);
+  for (const place of view.chosen) if (inView(place)) line("soft", [], [x(place), TOP], [x(place), floor]);
   const start = lowerBound(series.places, view.first), end = lowerBound(series.places, view.last + 1);
   if (start === end) return placeAt;
 
@@ -92,7 +92,7 @@ function drawChart(canvas, series, view) {
   }
   pen.stroke();
   for (let at = start; at < end; at++) {
-    const place = series.places[at], dirty = view.isDirty(place), chosen = place === view.chosen;
+    const place = series.places[at], dirty = view.isDirty(place), chosen = view.chosen.includes(place);
     if (sparse || dirty || chosen) dot(x(place), y(series.values[at]), chosen ? 4.5 : dirty ? 3.5 : 2.2, !dirty);
   }
 

@@ -1,4 +1,3 @@
-"use strict";
 // Draws nodes, each with a `weight` and `children`, as nested squarified rectangles (Bruls, Huizing and van Wijk).
 
 const TITLE = 17, LEAST_AREA = 14;
@@ -46,9 +45,20 @@ function stripes(pen) {
   return pen.createPattern(tile, "repeat");
 }
 
-// The end of a path, or of a qualified name, says the most.
+// The end of a path, or of a qualified name, says the most. Parameters and template arguments belong to that end.
+function lastPart(name) {
+  let depth = 0, start = 0;
+  for (const { 0: token, index } of name.matchAll(/\boperator\b|->|::|[/(){}<>[\]]/g)) {
+    if (token === "operator" && !depth) break; // its own sign may be any of these
+    if ("({<[".includes(token)) depth++;
+    else if (")}>]".includes(token)) depth--;
+    else if (!depth && (token === "::" || token === "/") && index + token.length < name.length) start = index + token.length;
+  }
+  return name.slice(start);
+}
+
 function fitted(pen, text, width) {
-  if (text.length > width / 4 || pen.measureText(text).width > width) text = text.replace(/^[^[].*(\/|::)(?=.)/, "");
+  if (text.length > width / 4 || pen.measureText(text).width > width) text = lastPart(text);
   let kept = Math.min(text.length, Math.floor(width / 4));
   const cut = () => (kept < text.length ? text.slice(0, kept) + "…" : text);
   while (kept > 0 && pen.measureText(cut()).width > width) kept = Math.floor(kept * 0.92);

@@ -1,6 +1,7 @@
 """Where each series steps, and where its setting changed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
@@ -95,7 +96,7 @@ class Trends(NamedTuple):
         timeline, steps, warnings = self
         names = np.array([each.revision for each in timeline.revisions], object)
         points: list[Point] = []
-        for series in timeline.series:
+        for series in timeline.series_in_range:
             metric, dirty = series.metric, timeline.dirty[series.places].tolist()
             points += map(
                 Point,
@@ -111,7 +112,7 @@ class Trends(NamedTuple):
             for each in listed_steps(timeline, series, own)
         ]
         return HistoryReport(
-            revisions=timeline.revisions,
+            revisions=timeline.revisions[timeline.start :],
             points=points,
             changes=[step for _, step in sorted(changes, key=lambda each: each[0])],
             marks=find_marks(timeline),
@@ -122,4 +123,28 @@ class Trends(NamedTuple):
 
 def read_trends(history: History, span: str | None, patterns: Sequence[str], last: int | None) -> Trends:
     timeline = read_timeline(history, span, patterns, last)
-    return Trends(timeline, [find_steps(timeline, each) for each in timeline.series], history.warnings)
+    trends = Trends(timeline, [find_steps(timeline, each) for each in timeline.series], history.warnings)
+    return _from_its_start(trends) if timeline.start else trends
+
+
+def _from_its_start(trends: Trends) -> Trends:
+    """Of what came before the range, it keeps each series' last point, and what its steps are since."""
+    timeline, start = trends.timeline, trends.timeline.start
+    steps = [Steps._make(column[each.places >= start] for column in each) for each in trends.steps]
+    series, is_kept = [], np.arange(len(timeline.revisions)) >= start
+    for each, own in zip(timeline.series, steps, strict=True):
+        wanted = each.places >= start
+        wanted[np.flatnonzero(~wanted & ~timeline.dirty[each.places])[-1:]] = True
+        series.append(each.only(wanted))
+        is_kept[series[-1].places] = is_kept[own.since] = True
+    place, kept = np.cumsum(is_kept) - 1, np.flatnonzero(is_kept).tolist()
+    shortened = replace(
+        timeline,
+        revisions=[timeline.revisions[at] for at in kept],
+        depths=[timeline.depths[at] for at in kept],
+        dirty=timeline.dirty[is_kept],
+        series=[each._replace(places=place[each.places]) for each in series],
+        start=int(is_kept[:start].sum()),
+    )
+    moved = [each._replace(places=place[each.places], since=place[each.since]) for each in steps]
+    return Trends(shortened, moved, trends.warnings)

@@ -9,6 +9,7 @@ import msgspec
 from trimtab.base.config.budgets import matches
 from trimtab.base.errors import InputError, did_you_mean
 from trimtab.base.model.history import Explanation, MetricDiff, Moved, RevisionDiff, short_revision
+from trimtab.base.model.size import SizeRow
 from trimtab.base.model.why import NewReference
 from trimtab.binary import analyse
 from trimtab.binary.view import View
@@ -18,6 +19,7 @@ from trimtab.workflows.history.store.store import Store
 from trimtab.workflows.history.timeline import Timeline, read_timeline
 
 _ROWS = 8
+_STORED_ROWS = 100  # the dashboard adds them up, to compare any two commits
 _MOST_AT_ONCE = 200
 _BY_FILE, _BY_SECTION, _BY_SYMBOL = (
     View([each], _ROWS, sort="file") for each in ("compileunits", "sections", "symbols")
@@ -27,10 +29,10 @@ _BY_FILE, _BY_SECTION, _BY_SYMBOL = (
 class Explained(NamedTuple):
     place: int
     series: int
-    json: bytes  # of an Explanation against the clean point before
+    json: bytes  # of an Explanation against the clean point before; null if it has changes that aren't known
 
 
-def explain(new: bytes, base: bytes) -> Explanation:
+def explain(new: bytes, base: bytes, *, to_store: bool = False) -> Explanation:
     """With no debug information, sections stand in for source files."""
     sides = [
         analyse.from_snapshot("the snapshot", each, [_BY_FILE, _BY_SECTION, _BY_SYMBOL])
@@ -38,14 +40,18 @@ def explain(new: bytes, base: bytes) -> Explanation:
     ]
     views = (_BY_FILE if all(side.knows_source_files for side in sides) else _BY_SECTION, _BY_SYMBOL)
     files, symbols = (
-        [
-            Moved(row.name.removeprefix("./"), row.filesize, row.change)
-            for row in analyse.report(sides, view).rows
-            if row.filesize
-        ]
+        _moved(analyse.report(sides, view._replace(rows=_STORED_ROWS if to_store else _ROWS)).rows, to_store)
         for view in views
     )
     return Explanation(files, symbols)
+
+
+def _moved(rows: Sequence[SizeRow], to_store: bool) -> list[Moved]:
+    """Rows that were left out may cancel, but a sum of diffs must still know that there were some."""
+    is_cut = to_store and sum(bool(row.filesize) for row in rows) >= _STORED_ROWS
+    return [
+        Moved(row.name.removeprefix("./"), row.filesize, row.change) for row in rows if row.filesize or is_cut
+    ]
 
 
 def pulled_in(paths: Sequence[str], base: bytes) -> list[NewReference]:
@@ -76,7 +82,7 @@ def stored_explanation(store: Store, new: str, base: str) -> bytes | None:
     ours, theirs = store.blob(new), store.blob(base)
     if not (ours and theirs):
         return None
-    known = msgspec.json.encode(explain(ours, theirs))
+    known = msgspec.json.encode(explain(ours, theirs, to_store=True))
     store.put_blob(name, known)
     return known
 
@@ -108,8 +114,7 @@ def explained_points(history: History, timeline: Timeline) -> Iterator[Explained
         )
     with store.transaction(writes=False):
         for series, place, _, new, base in pairs:
-            if found := store.blob(diff_name(new, base)):
-                yield Explained(place, series, found)
+            yield Explained(place, series, store.blob(diff_name(new, base)) or b"null")
 
 
 def diff_revisions(

@@ -23,6 +23,9 @@ class Series(NamedTuple):
     values: Floats
     settings: Ints
 
+    def only(self, kept: Bools) -> "Series":
+        return Series(self.metric, self.places[kept], self.values[kept], self.settings[kept])
+
     def listed(self, values: Floats) -> list[float]:
         """Whole numbers print without a point."""
         whole = self.metric.exact and bool(
@@ -40,12 +43,20 @@ class Timeline:
     series: list[Series]
     settings: dict[int, Setting]
     gaps: list[Gap]
+    start: int = 0  # the revisions before this place are outside the range, and only show what it began from
+
+    @property
+    def series_in_range(self) -> list[Series]:
+        return [each.only(each.places >= self.start) for each in self.series] if self.start else self.series
 
 
 def read_timeline(
     history: History, span: str | None = None, patterns: Sequence[str] = (), last: int | None = None
 ) -> Timeline:
-    """`span` is a range or a revision, "all" for every record by date, or None for HEAD's history."""
+    """`span` is a range or a revision, "all" for every record by date, or None for HEAD's history.
+
+    All that came before the range is there too, since a step needs the points on both its sides.
+    """
     store, config = history.store, history.config
     if any(map(is_measure, patterns)) or is_shown("loaded/", config) or is_shown("memory/", config):
         from trimtab.workflows.history.measures import add_missing_measures
@@ -62,11 +73,15 @@ def read_timeline(
             list(store.blocks()),
             store.gaps(),
         )
-    order, depths = _order(history, commits, span, line.result())
-    order = order[-last:] if last else order
+    whole_line, in_range = line.result()
+    order, depths = _order(history, commits, span, whole_line)
+    start = max(0, len(order) - last) if last else 0
+    if in_range is not None:
+        inside = sum(commits[each].revision.removesuffix(DIRTY) in in_range for each in order)
+        start = max(start, len(order) - inside)
     place = np.full(max(commits, default=0) + 1, -1)
     place[order] = np.arange(len(order))
-    series = _series(blocks, place)
+    series = [each for each in _series(blocks, place) if each.places[-1] >= start]
     for pattern in patterns:
         if not any(names_metric(each.metric.name, pattern) for each in series):
             raise InputError(
@@ -78,7 +93,9 @@ def read_timeline(
         return any(names_metric(name, each) for each in patterns) if patterns else is_shown(name, config)
 
     revisions = [commits[each] for each in order]
-    shown = sorted((int(place[commit]), part, reason) for commit, part, reason in gaps if place[commit] >= 0)
+    shown = sorted(
+        (int(place[commit]), part, reason) for commit, part, reason in gaps if place[commit] >= start
+    )
     return Timeline(
         revisions,
         [depths.get(each.revision) for each in revisions],
@@ -86,6 +103,7 @@ def read_timeline(
         [each for each in series if is_wanted(each.metric.name)],
         settings,
         group_gaps((revisions[at].revision, part, reason) for at, part, reason in shown),
+        start,
     )
 
 
@@ -100,13 +118,17 @@ def group_gaps(found: Iterable[tuple[str, str, str]]) -> list[Gap]:
     return list(gaps.values())
 
 
-def _line(history: History, span: str | None) -> list[str] | None:
+def _line(history: History, span: str | None) -> tuple[list[str] | None, set[str] | None]:
+    """All the history of the span's end, and for A..B the commits in it."""
     try:
-        return None if span == "all" else history.repository.line(span or "HEAD")
+        if span and ".." in span:
+            in_range = history.repository.line(span)
+            return history.repository.line(in_range[-1]) if in_range else [], set(in_range)
+        return None if span == "all" else history.repository.line(span or "HEAD"), None
     except InputError:
         if span:
             raise
-        return None  # a store can be read where there is no repository
+        return None, None  # a store can be read where there is no repository
 
 
 def _order(
@@ -116,7 +138,7 @@ def _order(
         return _by_date(commits), {}
     ids = {commit.revision: id for id, commit in commits.items()}
     order = [ids[name] for each in line for name in (each, each + DIRTY) if name in ids]
-    if line and line[0] in history.repository.cut_off and ".." not in (span or ""):
+    if line and line[0] in history.repository.cut_off:
         (first,), shown = history.repository.commits(line[:1]), set(order)
         order[:0] = _by_date(
             {id: each for id, each in commits.items() if each.time <= first.time and id not in shown}
