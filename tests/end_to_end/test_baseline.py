@@ -51,7 +51,7 @@ def test_all_that_is_loaded_is_as_by_hand(project, system, tmp_path, monkeypatch
     assert ours == theirs
 
 
-@pytest.mark.sweep_for(debug_info=False)
+@pytest.mark.sweep
 @pytest.mark.parametrize("debug_info", [True, False])
 def test_only_debug_information_changes_the_projects_own_build_id(project, tmp_path, debug_info):
     ours, theirs = both_builds(project, "make", tmp_path, debug_info=debug_info)

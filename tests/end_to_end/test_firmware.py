@@ -136,6 +136,7 @@ def test_a_handler_that_gives_way_to_its_weak_default_is_named(project):
     assert "no longer has on_timer in the vector table" in result["size-nolto"]["why"]
 
 
+@pytest.mark.sweep
 def test_a_file_and_its_image_count_once_and_more_ram_is_a_cost(project):
     as_firmware(project, targets=["board.bin"], artifacts=["board.elf", "board.bin"])
     deeper = "#ifdef __OPTIMIZE_SIZE__\n#define DEPTH 900\n#else\n#define DEPTH 100\n#endif\n"
@@ -146,6 +147,7 @@ def test_a_file_and_its_image_count_once_and_more_ram_is_a_cost(project):
     assert f"raises the static RAM from {ram} to 3,604 bytes" in result["size"]["why"]
 
 
+@pytest.mark.sweep
 def test_a_script_that_needs_the_projects_symbols_still_gets_its_profiles(project):
     as_firmware(project, entry='ENTRY(on_reset)\nASSERT(DEFINED(on_timer), "no timer")')
     assert project.build("size").built("size")["knobs"]["lto"] == "full"
