@@ -307,7 +307,7 @@ class Project:
                     self._copy_source = True
                     self.workdir.stages.save("writes-source", self._writes_key, True)
                     self.baseline, cached = self._configure(self._baseline_stage())
-                step.outcome = "in a copy of the source" if self._copy_source else "cached" if cached else ""
+                step.outcome = "cached" if cached else "in a copy of the source" * self._copy_source
             # Its targets and its compiler are known only once it is built.
             if not self.builder.has_graph_before_build and self._mode.builds:
                 with self.watching_source("the build scripts"):

@@ -58,7 +58,7 @@ def offer_outside_objects(baseline: Journal, journal: Journal, build: Build) -> 
         return
     states, theirs, ours = (baseline.state(), journal.state()), baseline.inputs(), journal.inputs()
     same_compilers = states[0] and states[1] and states[0].compilers == states[1].compilers
-    if not (same_compilers and theirs and ours) or theirs.source or baseline.checker.changes(theirs):
+    if not (same_compilers and theirs and ours) or theirs.source:  # opening the project checked its inputs
         return
     objects, by_output = _reusable(theirs, build.builder, donor, donor, build.path)
     touched = {*build.scope.inside, *build.scope.includers}
