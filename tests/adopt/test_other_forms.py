@@ -32,7 +32,9 @@ def test_make(tmp_path, compiler):
     first = adopt(project, "size")
     assert changed(first) == {"optimize.sh", "optimize.mk"}
     assert first["verification"]["artifacts"][0]["same_code"]
-    assert adopt(project, "bolt")["commands"] == ["make -f optimize.mk bolt"]
+    [command] = adopt(project, "bolt")["commands"]
+    assert command.startswith(f"env CC={compiler} ")
+    assert command.endswith(" make -f optimize.mk bolt")
     assert "To build `size`" in (project.root / "docs/optimization-profiles.md").read_text()
 
     project.write({"train.sh": "#!/bin/sh\ntrue\n"})
