@@ -140,3 +140,10 @@ def test_a_package_beside_its_crates_is_built_and_trained_from_their_top(project
     assert "no profile data" not in Path(built["stages"][-1]["log"]).read_text()
     adoption = project.run("adopt", "--profile", "pgo", "--json", "-").json
     assert (adoption["system"], adoption["outcome"]) == ("wheel", "written")
+
+
+def test_init_and_knobs_speak_of_rustc(project):
+    as_rust_wheel(project, "maturin")
+    assert "-Clto=fat" in project.run("knobs").stdout
+    draft = project.run("init", "--dry-run").stdout
+    assert ('system = "wheel"' in draft, "clang" in draft) == (True, False)

@@ -97,6 +97,11 @@ class Builder(ABC):
 
     def __init__(self, context: BuildContext) -> None:
         self.context = context
+        self.compiles_rust = self.is_for_rust(context.config)
+
+    @classmethod
+    def is_for_rust(cls, config: Config) -> bool:
+        return cls.compiles_rust
 
     @abstractmethod
     def versions(self) -> dict[str, str]:

@@ -43,7 +43,7 @@ def _compiler(config: Config) -> Path:
     """The one that is named, or else the one that a build would most likely take."""
     usual = (shlex.split(os.environ.get("CC", "")) or ["cc"])[-1]
     with suppress(InputError):  # there need be no project here
-        usual = os.environ.get("RUSTC", "rustc") if system_of(config).builder.compiles_rust else usual
+        usual = os.environ.get("RUSTC", "rustc") if system_of(config).builder.is_for_rust(config) else usual
     return find_compilers(config.project.compiler or usual)[0]
 
 

@@ -1,6 +1,7 @@
 """How a profile reaches Cargo: what its profiles can say goes through them, and the rest through rustc."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from trimtab.base.config.documents import read_toml
@@ -68,7 +69,8 @@ def _configured_wrapper(source: Path) -> str | None:
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
     folders = [*(each / ".cargo" for each in (source, *source.parents)), home]
     for path in filter(Path.is_file, (each / name for each in folders for name in ("config", "config.toml"))):
-        table = read_toml(path).get("build")
-        if isinstance(table, dict) and isinstance(name := table.get("rustc-wrapper"), str):
-            return str(path.parent.parent / name) if "/" in name else name
+        with suppress(InputError):  # Cargo will say what is wrong with it, if the build runs Cargo at all
+            table = read_toml(path).get("build")
+            if isinstance(table, dict) and isinstance(name := table.get("rustc-wrapper"), str):
+                return str(path.parent.parent / name) if "/" in name else name
     return None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from trimtab.base.config.load import Config
 from trimtab.base.errors import BuildError, InputError, some_of
 from trimtab.base.model.graph import BuildGraph, Target
 from trimtab.base.model.profile import Flags
@@ -45,9 +46,12 @@ class Wheel(WrappedCompilerBuilder):
     def __init__(self, context: BuildContext) -> None:
         super().__init__(context)
         self._environments = Environments(context, build_system_table(package_folder(context.config)))
-        self.compiles_rust = profiles_rust(context.config)
         self.can_relink = not self.compiles_rust
         self._cargo = find_cargo() if self.compiles_rust else which("cargo")
+
+    @classmethod
+    def is_for_rust(cls, config: Config) -> bool:
+        return profiles_rust(config)
 
     def versions(self) -> dict[str, str]:
         cargo = {"cargo": version_of(find_cargo())} if self.compiles_rust else {}

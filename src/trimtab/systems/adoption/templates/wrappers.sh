@@ -6,7 +6,7 @@ chosen='' kind=gcc-{{ project.compiler.dialect.links }} problem=''
 try() {
   [ -z "$chosen" ] || return 0
   compile=$1 link=$2 program=$3 problem="it fails on $*. Clang's LTO needs lld."
-  if echo 'int main(void) { return 0; }' | $CC -x c - -o "$work/try" $* 2>/dev/null; then chosen=1; fi
+  if echo 'int main(void) { return 0; }' | $CC -x c - -o "$work/try"{{ " -nostdlib" if project.compiler.platform.is_bare_metal }} $* 2>/dev/null; then chosen=1; fi
 }
 case $profile,$kind in
 {% for profile in project.offered %}

@@ -30,7 +30,7 @@ if opt_name != ''
   opt_chosen = []
   foreach opt_choice : opt_profile['choices']
     if opt_chosen.length() == 0 and opt_kind in opt_choice[0]
-      if opt_compiler.links('int main(void) { return 0; }', args: opt_choice[1] + opt_choice[2])
+      if opt_compiler.links('int main(void) { return 0; }', args: opt_choice[1] + opt_choice[2]{{ " + ['-nostdlib']" if project.compiler.platform.is_bare_metal }})
         opt_chosen = opt_choice
       endif
     endif
