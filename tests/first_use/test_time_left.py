@@ -5,6 +5,7 @@ from support import BENCHMARK, TRAIN
 
 from trimtab.base.config.load import load_config
 from trimtab.base.model.builds import ProfileBuild, Stage
+from trimtab.base.model.progress import Progress
 from trimtab.report.progress import TerminalProgress
 from trimtab.workflows.evaluate import forecast
 from trimtab.workflows.evaluate.plan import plan_of
@@ -70,3 +71,12 @@ def test_a_profile_that_fails_at_once_says_nothing_of_the_others_and_is_not_time
         clock.seconds += 1
         left.failed("pgo", is_built=False)
     assert told[-1] == 100 + 20 * 2 * 0.5  # bolt starts from pgo, so only lto is left
+
+
+def test_a_part_that_fails_does_not_count_towards_the_mean(clock):
+    progress, told, taken = Progress(), [], []
+    progress.expect = told.append
+    for seconds in progress.counting_down([1, 100, 1, 100], lambda: taken[-1] == 1):
+        clock.seconds += seconds
+        taken.append(seconds)
+    assert told == [200, 100, 0]

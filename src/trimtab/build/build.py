@@ -82,9 +82,9 @@ def give_up(result: ProfileBuild, error: TrimtabError) -> None:
 def build_profiles(project: Project, profiles: Sequence[Profile]) -> BuildResult:
     check_saved_training(profiles)
     trainer = pgo.Trainer(project)
-    results = [
-        build_profile(project, each, trainer).result for each in project.progress.counting_down(profiles)
-    ]
+    results: list[ProfileBuild] = []
+    for profile in project.progress.counting_down(profiles, lambda: results[-1].status != "built"):
+        results.append(build_profile(project, profile, trainer).result)
     if any(result.status == "failed" for result in results):
         # If the fault is the project's own, this raises it.
         build_profile(project, project.config.profiles[BASELINE])

@@ -1,7 +1,7 @@
 """How logic tells the command layer what it is doing, without printing."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -54,12 +54,20 @@ class Progress:
     def expect(self, seconds: float) -> None:
         """About how long the whole run has left."""
 
-    def counting_down(self, items: Sequence[T]) -> Iterator[T]:
-        """For a run of like parts: each is expected to take the mean of those so far."""
-        started = time.monotonic()
+    def counting_down(
+        self, items: Sequence[T], has_failed: Callable[[], bool] = lambda: False
+    ) -> Iterator[T]:
+        """For a run of like parts: each is expected to take the mean of those so far.
+
+        `has_failed` is asked after each part, since one that fails ends early.
+        """
+        seconds: list[float] = []
         for done, item in enumerate(items, 1):
+            started = time.monotonic()
             yield item
-            self.expect((time.monotonic() - started) / done * (len(items) - done))
+            seconds += [] if has_failed() else [time.monotonic() - started]
+            if seconds:
+                self.expect(sum(seconds) / len(seconds) * (len(items) - done))
 
 
 class Prefixed(Progress):

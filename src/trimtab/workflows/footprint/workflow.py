@@ -33,7 +33,7 @@ def footprint(
     cells: list[Cell] = []
     warnings: list[str] = []
     errors, cleared = [], set()
-    for number, plan in enumerate(progress.counting_down(plans), 1):
+    for number, plan in enumerate(progress.counting_down(plans, lambda: cells[-1].status != "built"), 1):
         folder = root / cell_folder(plan)
         steps = Prefixed(progress, f"[{number}/{len(plans)}] {plan.variant}")
         anew = fresh and folder not in cleared
