@@ -55,6 +55,7 @@ int main(int count, char **words) {
   fprintf(pids, "%d\n", getpid()), fclose(pids);
   if (HAS(stubborn)) signal(SIGTERM, SIG_IGN);
   if (HAS(careless)) signal(SIGCHLD, SIG_IGN);
+  if (HAS(unwaiting)) sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDWAIT}, 0);
   if (HAS(fragile)) signal(SIGTERM, (void (*)(int))abort);
   if (HAS(slow)) spend(300, 0);
   if (HAS(broken)) return puts("no such database"), 3;
@@ -179,6 +180,8 @@ def test_children_that_nobody_waits_for_are_counted_or_said_to_be_missing(worklo
     assert sample.peak_bytes > 12 << 20
     monkeypatch.setattr(tree_usage, "_open_task_clock", lambda pid: None)
     assert timed(workload("careless,forks")).misses_children
+    assert timed(workload("unwaiting,forks", "2 200 12")).misses_children
+    assert not timed(workload("forks", "2 200 12")).misses_children
 
 
 @pytest.mark.needs_compiler

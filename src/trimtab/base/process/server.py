@@ -121,12 +121,16 @@ class RunningServer:
         done, discards = threading.Event(), self.usage.discards_children()
 
         def watch() -> None:
-            while not done.wait(_LOOK_SECONDS if discards else _LONGEST_PAUSE):
+            while not done.wait(
+                _LOOK_SECONDS if discards or not self.usage.has_task_clock else _LONGEST_PAUSE
+            ):
                 if discards:
                     self.usage.sample_discarded()
+                self.usage.look_for_lost_children()
                 if self._death() is not None and not done.wait(_GRACE_SECONDS):
                     client.end()
 
+        self.usage.look_for_lost_children()
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
@@ -134,6 +138,7 @@ class RunningServer:
         finally:
             done.set()
             watcher.join()
+        self.usage.look_for_lost_children()
         if discards:
             self.usage.sample_discarded()
 

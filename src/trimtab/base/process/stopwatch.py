@@ -23,7 +23,7 @@ from trimtab.base.process.usage import Usage, wait_for
 AroundLoad = Callable[[], AbstractContextManager[object]]
 
 MISSES_CHILDREN = (
-    "The server ignores SIGCHLD, so Linux keeps no account of its children's CPU time. "
+    "The server doesn't wait for its children, so Linux keeps no account of their CPU time. "
     "Let trimtab count it: sysctl kernel.perf_event_paranoid=2."
 )
 

@@ -47,6 +47,12 @@ class TreeUsage:
         self._task_clock = _open_task_clock(root)
         self.peak_bytes = 0
         self.misses_children = False
+        self._parents: dict[psutil.Process, psutil.Process] = {}
+        self._faults_before: dict[psutil.Process, int] | None = None
+
+    @property
+    def has_task_clock(self) -> bool:
+        return self._task_clock is not None
 
     def close(self) -> None:
         if self._task_clock is not None:
@@ -75,6 +81,21 @@ class TreeUsage:
         ignored = (int(_status(each, "SigIgn"), 16) for each in self.descendants())
         return any(mask >> (signal.SIGCHLD - 1) & 1 for mask in ignored)
 
+    def look_for_lost_children(self) -> None:
+        """Call it again and again. Nothing shows SA_NOCLDWAIT, but a child that goes adds to no account."""
+        if self._task_clock is not None:
+            return
+        if self._faults_before is None:
+            self._faults_before = {each: _child_faults(each) for each in self.descendants()}
+        members = self.descendants()
+        for child, parent in self._parents.items():
+            if child not in members and parent in members:
+                self.misses_children |= _child_faults(parent) == self._faults_before.get(parent, 0)
+        self._parents = {}
+        for child in members:
+            with suppress(psutil.Error):
+                self._parents[child] = psutil.Process(child.ppid())
+
     def sample_discarded(self) -> None:
         """Call it again and again while `discards_children`."""
         self.misses_children = self._task_clock is None
@@ -89,6 +110,13 @@ def _account(process: psutil.Process) -> CpuSeconds:
         waited_for = times.children_user + times.children_system
         return CpuSeconds(cpu_seconds(process.pid) + waited_for, times.system + times.children_system)
     return CpuSeconds(0.0, 0.0)
+
+
+def _child_faults(process: psutil.Process) -> int:
+    """The page faults of the children that it waited for, of which each has some. -1 if it has gone."""
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()[8])
+    return -1
 
 
 def _status(process: psutil.Process, field: str) -> str:
