@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CHECK_TOOLS := chromium fish make zsh
 TEST_TOOLS := $(CHECK_TOOLS) autoconf automake ccache dwz gdb lldb-19 locales openssh-server \
-	jq mold libmimalloc-dev libjemalloc-dev gcc-arm-none-eabi \
+	firefox-esr jq mold libmimalloc-dev libjemalloc-dev gcc-arm-none-eabi \
 	clang-tools-19 gcc-mingw-w64-x86-64-posix wine wine64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 # The llvm-profdata of rustc's own LLVM.
 RUST_TOOLS = $$(rustc -vV | sed -n 's/^LLVM version: \([0-9]*\).*/llvm-\1/p')

@@ -1,4 +1,4 @@
-"""Chromium and Firefox, for pages that open offline."""
+"""Chromium, for pages that open offline."""
 
 import shutil
 from contextlib import contextmanager
@@ -7,31 +7,16 @@ from playwright.sync_api import sync_playwright
 
 PHONE = {"width": 390, "height": 800}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-OFFLINE = {
-    "network.dns.disabled": True,
-    "network.proxy.type": 0,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-}
-
-
-def _launch(playwright, browser):
-    program = shutil.which(browser)
-    assert program, f"Install {browser}."
-    if browser == "chromium":
-        return playwright.chromium.launch(executable_path=program, args=QUIET)
-    # This channel drives a stock Firefox, through WebDriver BiDi.
-    return playwright.firefox.launch(
-        channel="moz-firefox", executable_path=program, firefox_user_prefs=OFFLINE
-    )
 
 
 @contextmanager
-def watched_page(browser="chromium"):
+def watched_page():
     """No page may fail, raise a dialog or ask for anything but files."""
     faults = []
     with sync_playwright() as playwright:
-        page = _launch(playwright, browser).new_page()
+        chromium = shutil.which("chromium")
+        assert chromium, "Install Chromium."
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))

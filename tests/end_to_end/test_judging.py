@@ -216,6 +216,9 @@ def test_reports_say_where_each_profiles_bytes_went(project, compiler):
     largest = [min(each["rows"], key=lambda row: row["filesize"]) for each in (sections, units, symbols)]
     assert [row["name"] for row in largest] == [".rodata", "core.c", "unused_table"]
     assert (largest[2]["filesize"], largest[2]["change"]) == (-40000, "gone")
+    names = [row["name"] for each in (sections, units, symbols) for row in each["rows"]]
+    assert "[padding and headers]" in names
+    assert not [name for name in names if re.match(r"\[(Unmapped|LOAD|ELF|padding\])", name)]
     page = Path(result.json["report"])
     assert re.search(r"unused_table\s+-40,000\s+gone", Page(page.read_text()).text)
     assert "| unused_table | -40,000 (gone) |" in page.with_name("report.md").read_text()

@@ -19,7 +19,7 @@ from trimtab.base.model.suite import Outcome
 from trimtab.base.model.timing import Change, Comparison
 from trimtab.measure.tests.coverage import unrun_tests
 from trimtab.workflows.evaluate import checks
-from trimtab.workflows.evaluate.decide import decide, evidence_for, recommend
+from trimtab.workflows.evaluate.decide import decide, defer_outdone, evidence_for, recommend
 from trimtab.workflows.evaluate.size_credit import SizeChange, size_change
 from trimtab.workflows.evaluate.thresholds import Evidence, apply_thresholds, is_decisive, lost_its_work
 
@@ -61,6 +61,26 @@ def judged(*verdicts, thresholds=DEFAULTS):
     for each in verdicts:
         each.decision, each.why = decide(Profile(each.name), each, evidence_for(each, named, thresholds))
     return named
+
+
+@pytest.mark.parametrize(
+    ("rival", "decision"),
+    [
+        (profile("lean", 600, 0.9), "defer"),
+        (profile("lean", 600, 1.1), "defer"),
+        (profile("lean", 600, 1.198), "offer"),  # not shown to be faster
+        (profile("lean", 750, 0.9), "offer"),
+        (profile("lean", 600), "offer"),
+        (profile("lean", 600, 0.9, settings=["NO_LOGGING"]), "offer"),
+        (profile("lean", 600, 0.9, checks=[VerdictCheck("tests", "failed", "")]), "offer"),
+        (profile("lean", 600, 0.9, checks=[VerdictCheck("costs", "unmet", "")]), "offer"),
+    ],
+)
+def test_size_is_not_offered_for_speed_where_another_profile_has_more_of_both(rival, decision):
+    named = judged(profile("size", 700, 1.2), rival)
+    defer_outdone(named, DEFAULTS, {})
+    assert named["size"].decision == decision
+    assert ("lean is both smaller and faster" in named["size"].why) == (decision == "defer")
 
 
 @pytest.mark.parametrize(

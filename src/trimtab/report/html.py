@@ -5,8 +5,9 @@ from pathlib import Path
 from trimtab.base.model.builds import ProfileBuild
 from trimtab.base.model.evaluation import Evaluation
 from trimtab.report import checks, plots, shares, words
+from trimtab.report.markdown import evaluation_markdown
 from trimtab.report.size import words as size_words
-from trimtab.report.templating import render_page
+from trimtab.report.templating import inline_script, render_page
 from trimtab.report.triage import words as triage_words
 from trimtab.systems.testing.logs import ends_of_file
 
@@ -24,6 +25,8 @@ def evaluation_page(evaluation: Evaluation) -> str:
         triage_words=triage_words,
         plots=plots,
         logs=_logs,
+        markdown=evaluation_markdown(evaluation),
+        copy=inline_script("copy.js"),
     )
 
 

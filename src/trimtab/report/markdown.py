@@ -20,20 +20,22 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         "",
         *markdown_table(
             ["Profile", "Decision", "Bytes shipped", "Time (interval)", "Tests", "Build"],
-            map(words.summary_row, profiles),
+            (words.summary_row(each, brief=True) for each in profiles),
         ),
-        *(
-            f"- **{markdown_text(each.name)}**: {markdown_text(each.why)}"
-            for each in profiles
-            if each.name != evaluation.baseline
-        ),
+        markdown_text(words.what_changes_are_against(evaluation)),
         "",
     ]
-    lines += [line for each in evaluation.linkers for line in (markdown_text(each.finding), "")]
+    reasons = [
+        f"- **{markdown_text(each.name)}**: {markdown_text(each.why)}"
+        for each in profiles
+        if each.name != evaluation.baseline
+    ]
+    findings = [line for each in evaluation.linkers for line in ("", markdown_text(each.finding))]
+    lines += _folded("The reason for each decision", reasons + findings)
+    warnings = [f"- {markdown_text(warning)}" for warning in words.all_warnings(evaluation)]
+    lines += _folded(words.counted(len(warnings), "warning"), warnings)
     if table := markdown_table(shares.HEADER, map(shares.row, evaluation.time_shares)):
-        lines += [f"**{shares.TITLE}.** {shares.NOTE}", "", *table]
-    if warnings := words.all_warnings(evaluation):
-        lines += ["Warnings:", "", *(f"- {markdown_text(warning)}" for warning in warnings), ""]
+        lines += _folded(shares.TITLE, [shares.NOTE, "", *table])
     lines += _checks(evaluation) + _test_failures(evaluation) + _size_changes(evaluation)
     lines += ["<details><summary>Evidence</summary>", ""]
     lines += markdown_table(
@@ -56,6 +58,11 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
     return "\n".join([*lines, markdown_text(f"{words.setting(evaluation)}. {tools}."), "", "</details>", ""])
 
 
+def _folded(title: str, body: list[str]) -> list[str]:
+    """Only the verdict and its table are left open, so that they fit one screen."""
+    return [f"<details><summary>{title}</summary>", "", *body, "", "</details>", ""] if body else []
+
+
 def _checks(evaluation: Evaluation) -> list[str]:
     rows = [
         [profile.name, checks.TITLES[each.name], each.result, each.finding]
@@ -67,8 +74,7 @@ def _checks(evaluation: Evaluation) -> list[str]:
     sizes = markdown_table(
         [each.lstrip(">") for each in checks.size_header(evaluation)], checks.size_rows(evaluation)
     )
-    body = [checks.NOTE, "", *table, *sizes, checks.size_note(evaluation), ""]
-    return ["<details><summary>Checks and sizes</summary>", "", *body, "</details>", ""]
+    return _folded("Checks and sizes", [checks.NOTE, "", *table, *sizes, checks.size_note(evaluation)])
 
 
 def _test_failures(evaluation: Evaluation) -> list[str]:
@@ -80,7 +86,7 @@ def _test_failures(evaluation: Evaluation) -> list[str]:
         for finding in triage_words.worst_first(profile.tests.findings)[:_FAILURES_SHOWN]
     ]
     table = markdown_table(["Profile", *triage_words.HEADER], rows)
-    return ["<details><summary>Test failures</summary>", "", *table, "</details>", ""] if table else []
+    return _folded("Test failures", table)
 
 
 def _size_changes(evaluation: Evaluation) -> list[str]:
@@ -89,7 +95,7 @@ def _size_changes(evaluation: Evaluation) -> list[str]:
         if tables := [rows_table(each, "file") for each in profile.size_changes if each.rows]:
             lines += [f"**{markdown_text(profile.name)}** against {evaluation.baseline}", ""]
             lines += [line for table in tables for line in table]
-    return ["<details><summary>Where the bytes went</summary>", "", *lines, "</details>", ""] if lines else []
+    return _folded("Where the bytes went", lines)
 
 
 def _without_paths(flags: str, evaluation: Evaluation) -> str:

@@ -1,4 +1,7 @@
-"""The geometry of the page's plots. The template draws them as inline SVG."""
+"""The geometry of the page's plots. The template draws them as inline SVG.
+
+An x is a percentage of the plot's width, and a y is in pixels, so text keeps its size on any screen.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +10,11 @@ from dataclasses import dataclass
 from trimtab.base.model.evaluation import Evaluation, ProfileVerdict
 from trimtab.report import words
 
-WIDTH = 720
-_HEIGHT = 380
-_LEFT, _RIGHT, _TOP, _BOTTOM = 76, 24, 16, 52
-_STRIP_LEFT, _STRIP_HEIGHT = 130, 34
-_LETTER_WIDTH, _LINE_HEIGHT = 7.5, 15
+_HEIGHT = 360
+_TOP, _BOTTOM = 16, 52
+_STRIP_HEIGHT = 46
+_LETTER_WIDTH, _LABEL_GAP = 2.7, 3.5  # percentages of a plot on a phone, where labels are most crowded
+_LINE_HEIGHT = 15
 MOST_PLOTS = 8
 
 
@@ -28,7 +31,7 @@ class Axis:
         return Axis(max(0.0, min(values) - margin), max(values) + margin, start, end)
 
     def at(self, value: float) -> float:
-        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
+        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 2)
 
     def ticks(self, origin: float = 0.0) -> list[float]:
         rough = (self.high - self.low) / 7
@@ -60,7 +63,7 @@ class PlotPoint:
     y: float
     y_low: float
     y_high: float
-    label_x: float
+    label_x: float  # where it starts on a phone. On the left of its point, it ends at the point
     label_y: float
 
 
@@ -125,7 +128,7 @@ def _spots(evaluation: Evaluation, name: str) -> list[Spot]:
 
 
 def trade_off(name: str, spots: Sequence[Spot]) -> TradeOff:
-    x = Axis.around([each.size for each in spots], _LEFT, WIDTH - _RIGHT)
+    x = Axis.around([each.size for each in spots], 0, 100)
     y = Axis.around([end for each in spots for end in (each.low, each.high)], _HEIGHT - _BOTTOM, _TOP)
     points: list[PlotPoint] = []
     for each in spots:
@@ -145,7 +148,7 @@ def trade_off(name: str, spots: Sequence[Spot]) -> TradeOff:
 
 def _place_label(name: str, x: float, y: float, placed: Sequence[PlotPoint]) -> tuple[float, float]:
     width = len(name) * _LETTER_WIDTH
-    left = x + 10 if x + 10 + width < WIDTH - _RIGHT else x - 10 - width
+    left = x + _LABEL_GAP if x < 50 or x + _LABEL_GAP + width < 100 else x - _LABEL_GAP - width
 
     def is_free(top: float) -> bool:
         return not any(
@@ -175,10 +178,10 @@ def _samples(evaluation: Evaluation, name: str, metric: str) -> Samples:
     # One stall would otherwise squeeze every other run into a corner.
     limit = 1.5 * max(summary.p95 for _, summary in rows)
     values = [value for _, summary in rows for value in summary.samples]
-    x = Axis.around([min(value, limit) for value in values], _STRIP_LEFT, WIDTH - _RIGHT)
+    x = Axis.around([min(value, limit) for value in values], 0, 100)
     strips = []
     for index, (profile, summary) in enumerate(rows):
-        y = _TOP + (index + 0.5) * _STRIP_HEIGHT
+        y = _TOP + (index + 0.6) * _STRIP_HEIGHT
         count = len(summary.samples)
         dots = [
             (x.at(min(value, limit)), round(y - 10 + 20 * order / count, 1))

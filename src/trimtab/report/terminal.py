@@ -44,6 +44,7 @@ class Terminal:
             ["Profile", "Decision", ">Bytes shipped", ">Time (interval)", ">Tests", ">Build"],
             map(words.summary_row, evaluation.profiles),
         )
+        self._line("", words.what_changes_are_against(evaluation))
         for profile in evaluation.profiles[1:]:
             reached = (
                 f" Training reached {profile.training.reached_share:.0%} of functions."

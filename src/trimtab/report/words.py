@@ -11,6 +11,7 @@ from trimtab.base.model.timing import Comparison
 from trimtab.base.model.tuning import Tuning
 
 NOTHING = "–"
+_MOST_TIMES = 2
 
 
 def counted(count: int, noun: str) -> str:
@@ -110,15 +111,34 @@ def times(profile: ProfileVerdict) -> list[str]:
     return [f"{name}: {text}" if len(lines) > 1 else text for name, text in lines.items()] or [NOTHING]
 
 
-def summary_row(profile: ProfileVerdict) -> list[str]:
+def brief_times(profile: ProfileVerdict) -> list[str]:
+    """Of many benchmarks, only the best and the worst."""
+    if len(lines := times(profile)) <= _MOST_TIMES:
+        return lines
+    ranked = sorted((each for each in profile.comparisons if not each.set_aside), key=lambda each: each.ratio)
+    ends = zip(("best", "worst"), ranked[:1] + ranked[-1:], strict=False)
+    return [f"{len(lines)} benchmarks", *(f"{end}: {timing_of_builds(each)}" for end, each in ends)]
+
+
+def summary_row(profile: ProfileVerdict, *, brief: bool = False) -> list[str]:
     return [
         profile.name,
         standing(profile),
         "\n".join(size(profile)),
-        "\n".join(times(profile)),
+        "\n".join(brief_times(profile) if brief else times(profile)),
         tests(profile),
         build_time(profile),
     ]
+
+
+def what_changes_are_against(evaluation: Evaluation) -> str:
+    twice = [
+        f" {each.name} starts from {each.reference}, and must pay against both: "
+        "its reason names the one that decided."
+        for each in evaluation.profiles
+        if each.decision and each.reference not in (None, evaluation.baseline)
+    ]
+    return f"Each change in the table is against {evaluation.baseline}.{''.join(twice)}"
 
 
 def flags(profile: ProfileBuild) -> dict[str, str]:

@@ -12,7 +12,7 @@ from trimtab.report.size import words
 from trimtab.report.templating import inline_script, render_page
 
 _CHANGES = {None: 0, "changed": 0, "new": 2, "gone": 4}
-_SYMBOL = 8
+_SYMBOL, _SOURCE_FILE = 8, 16
 
 
 def size_page(
@@ -41,7 +41,9 @@ def treemap_page(
     retention: tuple[int, Retention] | None = None,
 ) -> str:
     names: dict[str, int] = {}  # a symbol is in many sections, and its name is most of the page
-    splits = [_compact(each.rows, names, retention[0] if retention else None) for each in reports]
+    splits = [
+        _compact(each.rows, names, _kinds(each, retention[0] if retention else None)) for each in reports
+    ]
     graph = _graph(retention[1], names) if retention else None
     rows = msgspec.json.encode({"splits": splits, "graph": graph, "names": [*map(one_line, names)]}).decode()
     return render_page(
@@ -71,7 +73,15 @@ def _graph(found: Retention, names: dict[str, int]) -> dict[str, object]:
     }
 
 
-def _compact(rows: Sequence[SizeRow], names: dict[str, int], symbol_level: int | None) -> list[object]:
+def _kinds(report: SizeReport, symbol_level: int | None) -> list[int]:
+    """A flag for each level."""
+    return [
+        _SYMBOL if level == symbol_level else _SOURCE_FILE * (source in ("compileunits", "directories"))
+        for level, source in enumerate(report.sources)
+    ]
+
+
+def _compact(rows: Sequence[SizeRow], names: dict[str, int], kinds: Sequence[int]) -> list[object]:
     """In the order that size.js reads."""
     return [
         [
@@ -81,8 +91,8 @@ def _compact(rows: Sequence[SizeRow], names: dict[str, int], symbol_level: int |
             row.unpacked or 0,
             row.base_filesize or 0,
             row.base_vmsize or 0,
-            row.inferred | _CHANGES[row.change] | _SYMBOL * (row.level == symbol_level),
-            _compact(row.children, names, symbol_level),
+            row.inferred | _CHANGES[row.change] | kinds[row.level],
+            _compact(row.children, names, kinds),
         ]
         for row in rows
     ]

@@ -1,6 +1,6 @@
 // The size page.
 
-const PAGE = 100, INFERRED = 1, NEW = 2, GONE = 4, SYMBOL = 8, HUES = [210, 150, 35, 280, 5, 180, 85, 325, 245, 55];
+const PAGE = 100, INFERRED = 1, NEW = 2, GONE = 4, SYMBOL = 8, SOURCE_FILE = 16, HUES = [210, 150, 35, 280, 5, 180, 85, 325, 245, 55];
 const isDiff = document.body.dataset.diff === "1", dark = matchMedia("(prefers-color-scheme: dark)");
 
 const data = JSON.parse(element("rows").textContent), lowered = data.names.map((name) => name.toLowerCase());
@@ -70,7 +70,7 @@ const pathOf = (node) => trail(node.parent).slice(1).map((each) => each.name).jo
 
 function fill(node, branch, depth) {
   const lightness = dark.matches ? 22 + 5 * Math.min(depth, 4) : 88 - 6 * Math.min(depth, 4);
-  const grey = isDiff ? !node.size : node.name.startsWith("[");
+  const grey = isDiff ? !node.size : node.name.startsWith("[") && !trail(node).some((each) => each.flags & SOURCE_FILE && !each.name.startsWith("["));
   const hue = isDiff ? (node.size > 0 ? 22 : 208) : HUES[branch % HUES.length];
   return `hsl(${hue} ${grey ? 0 : isDiff ? 75 : 50}% ${lightness}%)`;
 }

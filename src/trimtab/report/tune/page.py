@@ -29,7 +29,6 @@ def tuning_page(tuning: Tuning) -> str:
         figures=figures,
         version=__version__,
         plot=_frontier(tuning),
-        width=plots.WIDTH,
         bars=_bars(tuning),
         tones=_TONES,
     )

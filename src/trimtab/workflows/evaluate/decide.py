@@ -1,6 +1,7 @@
 """Gives each profile its decision, and names the one to use."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from trimtab.base.errors import some_of
@@ -57,6 +58,41 @@ def decide(profile: Profile, verdict: ProfileVerdict, evidence: Sequence[Evidenc
             evidence[-1].comparisons
         )
     return "offer" if decision == "ship" and unmet else decision, " ".join(sentences)
+
+
+def defer_outdone(
+    verdicts: dict[str, ProfileVerdict], thresholds: Thresholds, linkers: Mapping[str, LinkerEffect]
+) -> None:
+    """A trade of size for speed, or the reverse, is no use where another profile has more of both."""
+    usable = [each for each in verdicts.values() if each.decision in ("ship", "offer", "document")]
+    found = {
+        each.name: evidence_for(each, verdicts, thresholds, linkers.get(each.linker or ""))[-1]
+        for each in usable
+    }
+
+    def outdoes(rival: ProfileVerdict, verdict: ProfileVerdict) -> bool:
+        theirs, ours = found[rival.name], found[verdict.name]
+        times = {each.name: each.high for each in theirs.comparisons}
+        return (
+            theirs.size.credited < ours.size.credited
+            and theirs.time_ratio < ours.time_ratio
+            and all(times.get(each.name, math.inf) <= each.high for each in ours.comparisons)
+            and any(times[each.name] < each.low for each in ours.comparisons)
+            and _unmet(rival) <= _unmet(verdict)
+            and set(rival.settings) <= set(verdict.settings)
+        )
+
+    for verdict in usable:
+        ours = found[verdict.name]
+        is_trade = ours.slowdown > thresholds.max_slowdown or ours.size.credited > 1 + thresholds.max_growth
+        if is_trade and (better := [each.name for each in usable if outdoes(each, verdict)]):
+            verb = "is" if len(better) == 1 else "are"
+            verdict.decision = "defer"
+            verdict.why = f"{ours.describe()}, but {some_of(better)} {verb} both smaller and faster."
+
+
+def _unmet(verdict: ProfileVerdict) -> set[CheckName]:
+    return {each.name for each in verdict.checks if each.result != "passed"}
 
 
 def recommend(verdicts: dict[str, ProfileVerdict], thresholds: Thresholds) -> tuple[str, str]:

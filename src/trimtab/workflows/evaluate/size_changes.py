@@ -10,7 +10,10 @@ from trimtab.binary import analyse
 from trimtab.binary.view import View
 
 _ROWS = 10
-_VIEWS = [View([source], _ROWS, sort="file") for source in ("sections", "compileunits", "symbols")]
+_FILLER = ("[padding and headers]", r"^\[(Unmapped|padding|LOAD #.*|[\w -]+ Headers?)\]$")
+_VIEWS = [
+    View([source], _ROWS, sort="file", groups=[_FILLER]) for source in ("sections", "compileunits", "symbols")
+]
 
 
 def add_size_changes(baseline: ProfileVerdict, profiles: Sequence[ProfileVerdict], source: Path) -> None:

@@ -35,7 +35,7 @@ from trimtab.measure.timing.paired import Pair
 from trimtab.toolchain.programs import version_of, which
 from trimtab.workflows.evaluate import checks
 from trimtab.workflows.evaluate.binaries import changed_files, unweighed_libraries
-from trimtab.workflows.evaluate.decide import decide, evidence_for, recommend
+from trimtab.workflows.evaluate.decide import decide, defer_outdone, evidence_for, recommend
 from trimtab.workflows.evaluate.forecast import Forecast
 from trimtab.workflows.evaluate.gate import Gate
 from trimtab.workflows.evaluate.interface_check import check_interface
@@ -79,6 +79,7 @@ def evaluate_beside(
             if linker and linker not in linkers:
                 linkers[linker] = linker_effect(project, baseline, linker)
             _judge(project, entry, baseline, verdicts, linkers.get(linker or ""))
+    defer_outdone(verdicts, project.config.thresholds, linkers)
     recommended, why = recommend(verdicts, project.config.thresholds)
     time_shares = measure_shares(project, verdicts[BASELINE])
     _explain_sizes(project, verdicts)
