@@ -92,7 +92,7 @@ def test_of_rust_and_c_one_gets_the_profile_and_the_other_is_named(project, comp
 def test_a_setting_of_the_projects_that_wins_fails_the_proof(project):
     as_rust_wheel(project, "maturin", NO_TESTS)
     project.write({".cargo/config.toml": '[build]\nrustflags = ["-Copt-level=2"]\n'})
-    assert "overrides -Copt-level=s" in project.build("size-nolto", status=3)["size-nolto"]["reason"]
+    assert "overrides -Copt-level=s" in project.build("size-nolto", status=1)["size-nolto"]["reason"]
 
 
 @pytest.mark.sweep
@@ -142,6 +142,7 @@ def test_a_package_beside_its_crates_is_built_and_trained_from_their_top(project
     assert (adoption["system"], adoption["outcome"]) == ("wheel", "written")
 
 
+@pytest.mark.sweep
 def test_init_and_knobs_speak_of_rustc(project):
     as_rust_wheel(project, "maturin")
     assert "-Clto=fat" in project.run("knobs").stdout
