@@ -1,7 +1,7 @@
 """Where does the time go when TensorRT loads a model: in its open parser, or in its closed core?
 
 It samples NVIDIA's prebuilt TensorRT for RTX, which needs no GPU to parse a model and build an engine.
-It sets no target. docs/tensorrt.md has the results.
+It sets no target. docs/studies/tensorrt.md has the results.
 """
 
 import argparse

@@ -21,7 +21,10 @@ from trimtab.base.config.load import load_config
 from trimtab.cli.app import app
 
 CHECKOUT = Path(__file__).parents[2]
-PAGES = {path.stem: path for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]}
+PAGES = {
+    path.relative_to(CHECKOUT).as_posix().removeprefix("docs/").removesuffix(".md"): path
+    for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]
+}
 # These fetch large projects or models, or need other machines. Their trimtab commands are only parsed.
 NOT_HERE = re.compile(r"examples/|dask ")
 # Each works on what the one before it left.
@@ -180,6 +183,11 @@ def test_each_link_leads_somewhere(page):
         target = PAGES[page].parent / file if file else PAGES[page]
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {CHECKOUT / each for each in re.findall(r"\]\(([^)#]+)", PAGES["README"].read_text())}
+    assert set(PAGES.values()) - linked == {PAGES["README"]}
 
 
 def test_the_architecture_page_has_the_layers_that_are_checked():
