@@ -36,19 +36,19 @@ class _Object(msgspec.Struct, rename="camel"):
     pass
 
 
-class _Reference(_Object):
+class _ReplyFile(_Object):
     json_file: str
     id: str = ""
     name: str = ""
 
 
-class _Index(_Object):
+class _ReplyIndex(_Object):
     objects: list[dict[str, object]]
 
 
 class _Configuration(_Object):
     name: str = ""
-    targets: list[_Reference] = []
+    targets: list[_ReplyFile] = []
 
 
 class _Paths(_Object):
@@ -135,7 +135,7 @@ def read_graph(build: Path) -> BuildGraph:
         return msgspec.json.decode((reply / str(name)).read_bytes(), type=kind)
 
     try:
-        index = read(max(reply.glob("index-*.json")).name, _Index)
+        index = read(max(reply.glob("index-*.json")).name, _ReplyIndex)
         files = {entry["kind"]: entry["jsonFile"] for entry in index.objects}
         model = read(files["codemodel"], _Codemodel)
         compilers = {
