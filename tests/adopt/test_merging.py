@@ -5,10 +5,12 @@ import re
 import subprocess
 
 import pytest
+import samples
 from adopt_support import OPTION, PAGE, adopt, configure
 from support import TARGETS, TRAIN, output_of
 
 from trimtab.systems.adoption.own_options import purpose_of
+from trimtab.systems.make.variables import optimisation_variables
 
 OWN_SWITCH = """
 option(SAMPLE_ENABLE_LTO "Link-time optimisation" OFF)
@@ -56,6 +58,51 @@ def test_a_projects_own_switch_gets_no_rival_and_the_offers_work(project):
     assert project.evaluate("own").built("own")["shortfalls"] == []
     adoption = adopt(project, "own-size")
     assert (adoption["outcome"], "-DSAMPLE_ENABLE_LTO=ON" in adoption["commands"][0]) == ("written", True)
+
+
+@pytest.mark.no_compiler
+@pytest.mark.parametrize(
+    ("makefile", "options", "words"),
+    [
+        ("ifdef LTO\nendif", [], ["LTO=1"]),
+        ("USE_LTO ?= no\nifeq ($(USE_LTO),yes)\nendif", [], ["USE_LTO=yes"]),
+        ("LTO = 0\r\n  ifneq (0, ${LTO})\r\nendif", [], ["LTO=1"]),
+        ('ifeq "$(LTO)" "thin"\nelse ifeq ($(LTO), full)\nendif', [], ["LTO=thin", "LTO=full"]),
+        ("include flags.mk absent.mk", [], ["WITH_PGO=1"]),
+        ("LTO ?= 1\nifeq ($(LTO),1)\nendif", ["LTO=0"], ["LTO=1"]),
+        ("LTO ?= 1\nifeq ($(LTO),1)\nendif", [], []),
+        ("ifdef LTO\nendif", ["LTO=1"], []),
+        ("# ifdef LTO\nLTO =\nifdef NO_LTO\nendif", [], []),
+    ],
+)
+def test_a_makefiles_own_switch_is_found(tmp_path, makefile, options, words):
+    (tmp_path / "Makefile").write_text(makefile)
+    (tmp_path / "flags.mk").write_text("ifneq ($(WITH_PGO),)\nendif")
+    found = optimisation_variables(tmp_path, options)
+    assert [word for each in found for (word,) in each.settings.values()] == words
+
+
+@pytest.mark.parametrize(
+    ("make_project", "file", "own", "name"),
+    [
+        (samples.as_make, "Makefile", "ifdef LTO\nCC += -flto\nendif\n", "LTO"),
+        (
+            samples.as_cargo,
+            "Cargo.toml",
+            '[profile.dist]\ninherits = "release"\nlto = true\n',
+            "[profile.dist]",
+        ),
+    ],
+    ids=["make", "cargo"],
+)
+def test_a_makefile_or_a_manifest_gets_no_rival_either(project, make_project, file, own, name):
+    make_project(project, '[tests]\nrunner = "none"\n')
+    project.write({file: f"{(project.root / file).read_text()}\n{own}"})
+    first, to_evaluate, *_ = adopt(project, "lto", status=2)["reasons"]
+    assert first.endswith(f": {name}.")
+    with (project.root / "trimtab.toml").open("a") as config:
+        config.write(toml_in(to_evaluate))
+    assert project.evaluate("own").built("own")["shortfalls"] == []
 
 
 def test_a_profile_becomes_a_further_value_of_the_projects_own_option(project, tmp_path):

@@ -12,6 +12,7 @@ _ENDINGS: dict[Purpose, str] = {
     "pgo": r"PGO(_USE)?|PROFILE_GUIDED\w*",
     "size": r"SIZE_OPTIMI[SZ](ED|ATION)|OPTIMI[SZ]E_(FOR_)?SIZE",
 }
+IS_OFF = re.compile(r"OFF|FALSE|NO?|NONE|0|", re.IGNORECASE)
 # These turn it off, or hold the result of a check.
 _OTHERWISE = re.compile(r"(^|_)(NO|DISABLE|WITHOUT|HAS|HAVE|SUPPORTS?)_")
 
@@ -19,10 +20,10 @@ _OTHERWISE = re.compile(r"(^|_)(NO|DISABLE|WITHOUT|HAS|HAVE|SUPPORTS?)_")
 class OwnOption(NamedTuple):
     name: str
     purpose: Purpose
-    settings: Mapping[
-        str, tuple[str, ...]
-    ]  # by a name for a profile, the words that choose one of its values
+    # By a name for a profile, the words that choose one of its values.
+    settings: Mapping[str, tuple[str, ...]]
     value: str = ""  # the baseline's, where it is no mere switch
+    can_be_built_on: bool = True  # whether an adopted profile may set it
 
 
 def purpose_of(name: str) -> Purpose | None:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
+from trimtab.base.config.load import Config
 from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.profile import Profile
 from trimtab.systems.adoption.own_options import OwnOption
@@ -25,7 +26,7 @@ class BuildFileWriter(ABC):
         self.project = project
 
     @staticmethod
-    def own_options(graph: BuildGraph) -> list[OwnOption]:
+    def own_options(config: Config, graph: BuildGraph) -> list[OwnOption]:
         """The project's options for optimising that are no mere switches."""
         return []
 

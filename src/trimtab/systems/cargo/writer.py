@@ -4,10 +4,14 @@ import tomllib
 from pathlib import Path
 
 from trimtab.base.config.documents import toml_text
+from trimtab.base.config.load import Config
+from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.profile import Profile
+from trimtab.systems.adoption.own_options import OwnOption
 from trimtab.systems.adoption.patch import Patch, Unsafe, inserted
 from trimtab.systems.adoption.script import ScriptWriter
 from trimtab.systems.cargo.flags import chosen_profile, option_value, split_flags, without_options
+from trimtab.systems.cargo.profiles import optimised_profiles
 from trimtab.systems.cargo.wrapping import wrapper_hazards
 
 PROFDATA_NOTE = "PGO needs the `llvm-profdata` of rustc's own LLVM: `rustup component add llvm-tools`."
@@ -16,6 +20,10 @@ PROFDATA_NOTE = "PGO needs the `llvm-profdata` of rustc's own LLVM: `rustup comp
 class CargoWriter(ScriptWriter):
     template = "cargo.sh"
     offers_only_adopted = True
+
+    @staticmethod
+    def own_options(config: Config, graph: BuildGraph) -> list[OwnOption]:
+        return list(optimised_profiles(config.source, config.project.configure))
 
     @property
     def _base(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trimtab.base.model.graph import BuildGraph
-from trimtab.systems.adoption.own_options import OwnOption, purpose_of
+from trimtab.systems.adoption.own_options import IS_OFF, OwnOption, purpose_of
 from trimtab.systems.switches import Switch
 
 CONFIGURATIONS = "trimtab-configurations.txt"  # inject.cmake writes it, so it also shows that that ran
@@ -15,7 +15,6 @@ _OWN_BOOLEAN = re.compile(
     r"^(?!CMAKE_|CPACK_|FETCHCONTENT_|HAVE_|BUILD_SHARED_LIBS:|BUILD_TESTING:)([\w-]+):BOOL=", re.MULTILINE
 )
 _OWN_TEXT = re.compile(r"^((?://.*\n)*)(?!CMAKE_)([\w-]+):STRING=(.*)", re.MULTILINE)
-_IS_OFF = re.compile(r"OFF|FALSE|NO|NONE|0|", re.IGNORECASE)
 _OPTIMISED = ("Release", "RelWithDebInfo", "MinSizeRel")
 
 
@@ -51,11 +50,11 @@ def optimisation_options(graph: BuildGraph) -> Iterator[OwnOption]:
     """Those that take a text. Their values are in a list for CMake's GUI, or quoted in their help."""
     for about, name, value in _OWN_TEXT.findall(_text(graph.build)):
         purpose = purpose_of(name)
-        if purpose == "profile" or (purpose and _IS_OFF.fullmatch(value)):
+        if purpose == "profile" or (purpose and IS_OFF.fullmatch(value)):
             listed = _value(graph.build, f"{name}-STRINGS")
             quoted = re.findall(r"['\"]([\w-]+)['\"]", about.replace("\n//", ""))
             values = [
-                each for each in (listed.split(";") if listed else quoted) if not _IS_OFF.fullmatch(each)
+                each for each in (listed.split(";") if listed else quoted) if not IS_OFF.fullmatch(each)
             ]
             settings = {
                 f"own-{each}": (f"-D{name}={each}",) for each in values if re.fullmatch(r"[\w-]+", each)

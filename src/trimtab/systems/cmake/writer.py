@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from trimtab.base.config.load import Config
 from trimtab.base.device.base import PLACEHOLDER
 from trimtab.base.device.self_contained import self_contained
 from trimtab.base.model.graph import BuildGraph
@@ -36,7 +37,7 @@ class CMakeWriter(BuildFileWriter):
     usual_folder = "cmake"
 
     @staticmethod
-    def own_options(graph: BuildGraph) -> list[OwnOption]:
+    def own_options(config: Config, graph: BuildGraph) -> list[OwnOption]:
         return list(optimisation_options(graph))
 
     @property

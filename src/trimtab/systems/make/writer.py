@@ -2,15 +2,25 @@
 
 from pathlib import Path
 
+from trimtab.base.config.load import Config
+from trimtab.base.model.graph import BuildGraph
 from trimtab.base.model.profile import Profile
+from trimtab.systems.adoption.own_options import OwnOption
 from trimtab.systems.adoption.patch import Patch
 from trimtab.systems.adoption.script import WHOLE_BUILD, ScriptWriter
 from trimtab.systems.make.builder import configures
+from trimtab.systems.make.variables import optimisation_variables
 from trimtab.systems.wrapped.writing import LATER_COMMANDS, archive_values
 
 
 class MakeWriter(ScriptWriter):
     template = "make.sh"
+
+    @staticmethod
+    def own_options(config: Config, graph: BuildGraph) -> list[OwnOption]:
+        if configures(config.source):
+            return []
+        return list(optimisation_variables(config.source, config.project.configure))
 
     def write(self, patch: Patch) -> None:
         super().write(patch)

@@ -18,7 +18,7 @@ def own_options(project: Project) -> list[OwnOption]:
         for each in switches
         if (purpose := purpose_of(each.name))
     ]
-    return [*system.writer.own_options(graph), *found]
+    return [*system.writer.own_options(project.config, graph), *found]
 
 
 def rivals(options: Sequence[OwnOption], profile: Profile) -> list[OwnOption]:
@@ -31,7 +31,8 @@ def rivals(options: Sequence[OwnOption], profile: Profile) -> list[OwnOption]:
 def offers(found: Sequence[OwnOption], profile: Profile) -> Iterator[str]:
     """What the user can do in place of adding a rival, in sentences and TOML."""
     first = found[0]
-    yield f"The project has an option of its own for this: {', '.join(each.name for each in found)}."
+    names = dict.fromkeys(each.name for each in found)
+    yield f"The project has an option of its own for this: {', '.join(names)}."
     tables = {name: {"configure": list(words)} for name, words in first.settings.items()}
     if tables:
         yield (
@@ -40,7 +41,7 @@ def offers(found: Sequence[OwnOption], profile: Profile) -> Iterator[str]:
         )
     if first.purpose == "profile":
         yield f"To make {profile.name} one more of its values, pass --extend {first.name}."
-    elif tables and (rest := _beyond(profile, first)):
+    elif tables and first.can_be_built_on and (rest := _beyond(profile, first)):
         table = {"configure": next(iter(tables.values()))["configure"], "knobs": rest}
         on_top = toml_text({"profile": {f"own-{profile.name}": table}})
         yield f"To extend it with the rest of {profile.name}, adopt this profile:\n\n{on_top}\n"
