@@ -103,6 +103,7 @@ def test_a_profile_that_leaves_a_file_out(project, tmp_path):
     assert ("-Os" in commands["main.c"], "-Os" in commands["core.c"]) == (True, False)
 
 
+@pytest.mark.sweep
 @pytest.mark.usefixtures("wine_prefix")
 def test_mingw_trains_under_wine(project):
     project.config(TRAIN + '[runner]\nprefix = "wine"\n', compiler="x86_64-w64-mingw32-gcc")

@@ -74,6 +74,7 @@ def test_knobs_reach_the_adopted_build(project, system):
     )
 
 
+@pytest.mark.sweep
 def test_meson_is_refused_an_allocator(project):
     samples.as_meson(project, '[profile.fast]\nknobs.allocator = "mimalloc"\n')
     assert "link into libraries too" in adopt(project, "fast", status=2)["reasons"][0]

@@ -95,6 +95,7 @@ def test_a_makefiles_own_switch_is_found(tmp_path, makefile, options, words):
     ],
     ids=["make", "cargo"],
 )
+@pytest.mark.sweep_for(file="Cargo.toml")
 def test_a_makefile_or_a_manifest_gets_no_rival_either(project, make_project, file, own, name):
     make_project(project, '[tests]\nrunner = "none"\n')
     project.write({file: f"{(project.root / file).read_text()}\n{own}"})

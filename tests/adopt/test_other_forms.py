@@ -45,6 +45,7 @@ def test_make(tmp_path, compiler):
     assert (idle.returncode, b"training recorded nothing" in idle.stderr) == (2, True)
 
 
+@pytest.mark.sweep
 def test_autotools(project):
     samples.as_autotools(project, TRAIN + '[tests]\nrunner = "none"\n', compiler="gcc")
     assert adopt(project, "pgo")["verification"]["artifacts"][0]["same_code"]
@@ -74,6 +75,7 @@ def test_cargo(project, profile):
     assert (table["inherits"], table["lto"]) == ("release", "fat" if profile == "pgo" else "off")
 
 
+@pytest.mark.sweep
 def test_a_wheel_and_its_cibuildwheel_snippet(project, tmp_path):
     tables = '[[train]]\nrun = "python work.py 20000"\n[tests]\nrunner = "none"\n' + samples.SHARED_PYTHON
     samples.as_wheel(project, "setuptools", tables, compiler="gcc")

@@ -121,4 +121,6 @@ def test_a_write_that_fails_undoes_the_others(tmp_path, monkeypatch):
 def test_mesons_line_goes_after_the_whole_project_call():
     head = "# project(not this)\nproject('a)', 'c', # )\n"
     head += "  version: run_command('x', '''\n)''').stdout()) # end\n"
-    assert _enter_subdirectory(head + "rest()\n") == head + "\nsubdir('optimization')\nrest()\n"
+    assert (
+        _enter_subdirectory("optimization", head + "rest()\n") == head + "\nsubdir('optimization')\nrest()\n"
+    )

@@ -148,9 +148,8 @@ def test_an_option_that_moves_bytes_into_another_file_saves_nothing(project):
     assert "nothing shows that a change is safe" in str(advice["warnings"])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("system", ["meson", "configure", "cargo"])
-@pytest.mark.sweep_for(system="configure")
-@pytest.mark.sweep_for(system="cargo")
 def test_the_options_of_other_build_systems_are_found(project, system):
     {"meson": as_meson, "configure": as_autotools, "cargo": as_cargo}[system](
         project, "[tests]\nrunner = 'none'\n"

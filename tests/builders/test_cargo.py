@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pytest
 import samples
 from support import output_of
 
@@ -11,6 +12,7 @@ from trimtab.build.layouts import Layouts
 from trimtab.build.project import open_project
 
 
+@pytest.mark.sweep
 def test_every_profile_is_built_tested_and_timed(project):
     samples.as_cargo(project, samples.WORKLOADS + '[profile.cut]\ndefines = ["cut"]\n')
     samples.optimise_lightly(project)

@@ -43,6 +43,7 @@ def adopted(project, profile):
     return adoption["outcome"], adoption["verification"]["problems"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("profile", ["size", pytest.param("lean", marks=pytest.mark.sweep)])
 def test_cmake_keeps_a_profiles_flags_out_of_the_device_link(cuda_project, profile):
     cuda_project.cmake("cmake_policy(VERSION 3.24)\n" + CMAKE, "C CXX CUDA")

@@ -22,6 +22,8 @@ def assert_emulated(profile):
 
 
 @pytest.mark.parametrize("system", ["cmake", "meson", "make"])
+@pytest.mark.sweep_for(system="meson")
+@pytest.mark.sweep_for(system="make")
 def test_an_aarch64_build_trains_and_is_tested_under_qemu(project, system):
     project.cmake(TESTED)
     tests = '[tests]\nrunner = "command"\nrun = "{build}/app 3"\n' if system == "make" else ""
@@ -77,6 +79,7 @@ def ssh_options(tmp_path):
     return f"-F {shlex.quote(str(tmp_path / 'ssh_config'))}"
 
 
+@pytest.mark.sweep
 def test_everything_runs_over_ssh(project, tmp_path, ssh_options):
     board = tmp_path / "the board"
     project.cmake(TESTED.replace("STATIC", "SHARED"))

@@ -82,6 +82,7 @@ def test_automakes_tests_are_told_apart_and_triaged(project):
     assert (finding["name"], finding["verdict"], finding["signal"]) == ("fragile", "caused", "SIGILL")
 
 
+@pytest.mark.sweep
 def test_bisecting_swaps_objects_under_make(project):
     samples.as_make(project)
     core = (project.root / "core.c").read_text().replace("x * 3 + 1", "x * 3 + ONE")

@@ -15,6 +15,7 @@ def test_every_profile_is_built_tested_and_timed(project, compiler):
     assert result["pgo"]["training"]["stale"] == 0
 
 
+@pytest.mark.sweep
 def test_a_test_that_a_profile_breaks_is_named_with_its_signal(project):
     samples.as_meson(project, '[profile.cut]\ndefines = ["CUT"]\n[tests]\nrunner = "meson"\n')
     main = (project.root / "main.c").read_text()
@@ -25,6 +26,7 @@ def test_a_test_that_a_profile_breaks_is_named_with_its_signal(project):
     assert (finding["name"], finding["verdict"], finding["signal"]) == ("runs [twice]", "caused", "SIGABRT")
 
 
+@pytest.mark.sweep
 def test_the_program_that_a_workload_names_is_built_beside_a_library(project):
     samples.as_meson(project, compiler="gcc", targets=["core"])
     project.write({"meson.build": samples.MESON.replace("static_library", "shared_library")})

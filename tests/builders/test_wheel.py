@@ -30,6 +30,7 @@ def test_it_hands_back_a_valid_bolted_wheel(project, tmp_path, backend, family):
     )
 
 
+@pytest.mark.sweep
 def test_an_isolated_build_installs_what_it_requires(project):
     absent = 'import importlib.util\nassert not importlib.util.find_spec("numpy")\n'
     samples.as_wheel(project, "setuptools", samples.PYTHON_WORKLOADS + '[tests]\nrunner = "none"\n')

@@ -47,6 +47,7 @@ def test_wine_starts_a_program_wherever_linux_puts_the_heap(project):
     assert project.build("pgo").built("pgo")["training"]["reached"] >= 3
 
 
+@pytest.mark.sweep
 def test_a_makefile_is_cross_built_with_mingw(project):
     samples.as_make(
         project, BENCHMARK + WINE + '[tests]\nrunner = "none"\n', compiler=MINGW, artifacts=["app"]

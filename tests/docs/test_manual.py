@@ -114,6 +114,7 @@ def run_examples(project, page, after=lambda command: None):
         assert output_of(sys.executable, "-c", FRAMEWORK + code, cwd=project.root)
 
 
+@pytest.mark.sweep
 @pytest.mark.needs_compiler
 @pytest.mark.usefixtures("plain_cmake")
 def test_the_examples_that_work_on_a_project(stage):

@@ -31,7 +31,11 @@ def assert_all_ended(pids):
     ("keys", "status", "said"),
     [
         ({"artefacts": ["app"]}, 2, "Did you mean 'artifacts'?"),
-        ({"targets": ["ap"]}, 2, "no target 'ap', which 'targets' names.\n  Did you mean 'app'?"),
+        (
+            {"targets": ["ap"]},
+            2,
+            "'ap', in 'targets' under [project], is no target of the project.\n  Did you mean 'app'?",
+        ),
         ({"scope": ["libcore.a"]}, 2, "That file is built by 'core'."),
         ({"artifacts": ["bin/app"]}, 2, "Did you mean 'app'?"),
         ({"system": "meson"}, 2, "It looks like a cmake project"),

@@ -54,7 +54,7 @@ def test_it_changes_the_code_and_shares_both_trainings(project):
     assert project.build("context", "--compiler", "gcc", status=3)["context"]["status"] == "skipped"
 
 
-@pytest.mark.sweep_for(system="meson")
+@pytest.mark.sweep
 @pytest.mark.parametrize("system", ["cmake", "make", "meson"])
 def test_an_adopted_build_trains_twice_too(project, system):
     project.write({"main.c": MAIN})

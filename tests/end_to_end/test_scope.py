@@ -49,6 +49,8 @@ def test_a_profile_touches_the_scope_and_what_it_links_and_nothing_else(graph, c
     baseline, sized = (compile_commands(result.built(name)) for name in ("release", "size"))
 
     touched = {name for name in sized if sized[name] != baseline[name]}
+    touched.remove("compiler.c")  # it links the scope, so it gets the macros and nothing else
+    assert {*sized["compiler.c"].split()} - {*baseline["compiler.c"].split()} == {"-UMARK", "-DMARK"}
     assert touched == {f"{name}.c" for name in [*INSIDE, "core", "main"]}
     assert all(flag in sized[name] for name in touched for flag in ("-flto", "-Os", "-DMARK"))
     assert result["size"]["shortfalls"] == []

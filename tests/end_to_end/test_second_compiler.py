@@ -38,6 +38,7 @@ def test_one_that_is_missing_overridden_or_for_another_platform_gives_no_build(p
     assert "'clnag' was not found" in project.run("tune", "--goal", "size", status=3).stderr
 
 
+@pytest.mark.sweep
 def test_tune_takes_it_where_it_pays_and_then_tries_its_knobs(project):
     table = (
         "#ifdef __clang__\nvolatile char table[1] = {1};\n#else\nvolatile char table[30000] = {1};\n#endif\n"

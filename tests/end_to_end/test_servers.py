@@ -296,6 +296,22 @@ def test_each_kind_of_server_keeps_its_counts(served, compiler, way):
 
 
 @pytest.mark.sweep
+def test_tune_and_advise_load_the_server_and_see_its_answers_change(served):
+    first = "#ifdef WRONG\nchar first[1];\n#else\nvolatile char first[30000] = {1};\n#endif\n"
+    served.write({"main.c": COMMON + first + SERVER.replace("value = 1;", "value = first[0];")})
+    changes = "[tune.choice.wrong]\ndefines = ['WRONG']\n[profile.mine]\ndefines = ['WRONG']\n"
+    served.config(table("benchmark", run="./ask 1000 5", metric="cpu") + changes)
+    tuning = served.run(
+        "tune", "--goal", "size", "--builds", 4, "--max-slowdown", "1000%", "--json", "-"
+    ).json
+    assert [each["outcome"] for each in tuning["trials"] if each["choices"]] == ["broken"]
+    advice = served.run("advise", "--options").stdout
+    assert "WRONG" in advice
+    assert "not advised" in advice.lower()
+    assert left_running(served.root) == []
+
+
+@pytest.mark.sweep
 def test_only_a_server_from_the_build_that_does_the_work_vouches(served, programs):
     elsewhere = table("benchmark", server=f"{programs}/server plain", run="{build}/client 9 9", name="other")
     hidden = table("benchmark", server=f"{programs}/server {{build}}", run="{build}/client 9 9", name="hid")

@@ -89,6 +89,7 @@ def site(request, installed_from_a_wheel, tmp_path):
     return site
 
 
+@pytest.mark.sweep
 def test_with_no_right_to_install_the_demo_runs_on_the_compiler_at_hand(plain_machine, site, tmp_path):
     install = subprocess.run(
         [CHECKOUT / "scripts/install-tools"], env=plain_machine, capture_output=True, text=True
@@ -116,6 +117,7 @@ def installed_from_a_wheel(tmp_path_factory):
     return folder / "site"
 
 
+@pytest.mark.sweep
 def test_a_git_url_installs_what_the_wheel_does(installed_from_a_wheel, tmp_path):
     """The repository is of the tree as it stands, so that this covers what is about to be committed."""
     git = ["git", "-c", "user.name=T", "-c", "user.email=t@example.org", f"--git-dir={tmp_path}/trimtab.git"]

@@ -79,7 +79,7 @@ def test_each_command_has_a_function_with_its_options(command, capfd, monkeypatc
 def test_importing_it_loads_no_workflow_and_no_numpy():
     loaded = output_of(sys.executable, "-c", "import sys, trimtab.api; print(*sys.modules)").split()
     assert "trimtab.api.history" in loaded
-    slow = r"numpy|rich|trimtab\.(build|systems|measure|workflows\.(?!configuration))"
+    slow = r"numpy|rich|trimtab\.(build|systems|measure|workflows\.(?!configuration|project_inputs))"
     assert [name for name in loaded if re.match(slow, name)] == []
 
 

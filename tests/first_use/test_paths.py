@@ -29,6 +29,8 @@ def assert_whole(result, *names):
 
 @pytest.mark.parametrize("system", FORMS)
 @pytest.mark.needs_compiler
+@pytest.mark.sweep_for(system="wheel")
+@pytest.mark.sweep_for(system="cargo")
 def test_a_path_with_spaces_quotes_a_dollar_and_other_scripts(tmp_path, system):
     """One build is enough: PGO's, which has the most paths in its flags."""
     project = Project(tmp_path / ODD)

@@ -174,6 +174,7 @@ def test_the_search_finds_any_step_among_drift_and_gaps(count, data):
     assert len(asked) <= 3 + count.bit_length() + len(gaps)
 
 
+@pytest.mark.sweep
 def test_a_cluster_finishes_the_work_of_a_worker_that_is_killed(repo, tmp_path, cluster):
     address, workers = cluster
     # The second worker stalls in its second commit, so that it is surely killed in the middle of a task.

@@ -31,6 +31,7 @@ def run(folder, nodes, inputs, weights=None, *options, **saving):
     return rank(model, "--inputs", save_inputs(folder / "in", [inputs]), *options)
 
 
+@pytest.mark.sweep
 @pytest.mark.needs_compiler
 def test_an_encoder_layer_with_external_data_agrees_everywhere(tmp_path):
     weights = {name: planted(40, 40, seed=seed) * 2 for seed, name in enumerate(["q", "k", "v"])}

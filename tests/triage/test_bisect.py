@@ -30,7 +30,7 @@ def adopt(project, report):
     return built
 
 
-@pytest.mark.sweep_for(compiler="clang-19")
+@pytest.mark.sweep
 def test_a_break_by_strict_aliasing(project, compiler):
     project.write({"float.c": "void set_float(float *where) { *where = 0; }\n"})
     suite(project, {"pun": PUN, "fine": ""}, extra=PUNNING, sources="float.c", compiler=compiler)
@@ -114,7 +114,7 @@ def test_a_break_by_code_folding(project, compiler):
     adopt(project, report)
 
 
-@pytest.mark.sweep_for(compiler="clang-19")
+@pytest.mark.sweep
 def test_a_break_by_bolt(project, compiler):
     # It takes every address below its data for code. BOLT puts hot code above the data.
     extra = (
@@ -144,6 +144,7 @@ def test_a_break_by_bolt(project, compiler):
     adopt(project, report)
 
 
+@pytest.mark.sweep
 @pytest.mark.needs_compiler
 def test_discovered_cases_that_crash_or_no_longer_link_in_a_folder_with_a_space(tmp_path):
     project = Project(tmp_path / "my projé")

@@ -2,6 +2,7 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
 from support import output_of
 from triage_support import from_clean_shell, suite, triage
 
@@ -51,6 +52,7 @@ def test_a_crash_is_decoded_and_traced_through_wrappers(project):
     assert (report.test("death_test")["signal"], report.test("death_test")["backtrace"]) == (None, "")
 
 
+@pytest.mark.sweep
 def test_lldb_serves_where_gdb_is_missing(project, tmp_path):
     project.write(WRAPPERS)
     suite(project, CRASH, cmake=WRAPPED)

@@ -54,7 +54,7 @@ def test_pytest_carries_on_past_a_crash_a_hang_and_an_import_that_fails(project)
     assert (reproduced.returncode in (139, -11), "collected 1 item" in reproduced.stdout) == (True, True)
 
 
-@pytest.mark.sweep_for(compiler="clang-19")
+@pytest.mark.sweep
 def test_pytest_loads_a_sanitized_library_and_notices_a_mended_import(project, compiler):
     files = {
         "test_main.py": "def test_answer(): assert lib.answer() == 42\n",
@@ -68,6 +68,7 @@ def test_pytest_loads_a_sanitized_library_and_notices_a_mended_import(project, c
     assert expected(project)["expected_run_failures"] == ["checks/test_main.py::test_answer"]
 
 
+@pytest.mark.sweep
 def test_pytest_with_jobs_survives_a_crashed_worker(project, monkeypatch):
     monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")  # it needs xdist
     tests = "def test_crash(): lib.crash()\n" + "".join(f"def test_{each}(): pass\n" for each in "abcd")
@@ -77,6 +78,7 @@ def test_pytest_with_jobs_survives_a_crashed_worker(project, monkeypatch):
     assert "2 workers" in (project.root / ".trimtab/profiles/odd/logs/test.log").read_text()
 
 
+@pytest.mark.sweep
 def test_pytest_that_collects_nothing_is_an_error(project):
     python_suite(project, {"helper.py": ""})
     assert "pytest ran no tests" in project.run("triage", "--profile", "odd", status=2).stderr

@@ -164,7 +164,7 @@ def test_the_compile_lists_cover_tests_whose_build_step_fails(project):
         expected_run_failures=["direct"],
     )
     report = triage(project, "--write", "--bisect")
-    assert report.test("direct")["culprits"] == ["part.c"]
+    assert report.test("direct")["culprits"] == []  # its error names the file already
     assert report.verdicts == {
         **dict.fromkeys(["direct", "wrapped", "unrun", "moved"], "caused"),
         "never": "preexisting",

@@ -49,6 +49,7 @@ def test_workers_rule_out_what_is_larger_and_the_winner_is_built_here(project, t
     assert places(tmp_path, "-DSMALLER") == {"worker", "here"}
 
 
+@pytest.mark.sweep
 def test_a_worker_trains_and_this_machine_times(project, tmp_path, cluster, fake_clock):
     takes = f"\n#ifdef QUICK\n{clock.statement(50)}\n#else\n{clock.statement(100)}\n#endif\n"
     is_trained = 'system(strstr(words[0], "/release/") ? "false" : "true") == 0'
@@ -64,6 +65,7 @@ def test_a_worker_trains_and_this_machine_times(project, tmp_path, cluster, fake
     assert places(tmp_path, trial["name"], "-fprofile-use") == {"worker", "here"}
 
 
+@pytest.mark.sweep
 def test_a_worker_with_other_tools_is_not_believed(project, tmp_path, cluster):
     tables = NO_TESTS + choices("FIRST", "SECOND")
     as_make(project, tables, compiler=compiler(tmp_path, 'set -- "$@" -O0 -fstack-protector-all -pg'))

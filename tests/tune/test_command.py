@@ -57,6 +57,7 @@ def test_the_smallest_build_is_written_built_and_adopted(project):
     assert (adopted["outcome"], adopted["verification"]["problems"]) == ("written", [])
 
 
+@pytest.mark.sweep
 def test_what_breaks_or_is_too_slow_is_named_and_the_search_goes_on(project, fake_clock):
     tables = "".join(
         f"#ifndef {name}\nvolatile char table_{name}[30000] = {{1}};\n"
@@ -114,7 +115,7 @@ def test_a_gain_that_new_runs_do_not_show_is_not_claimed(project, fake_clock):
     assert (project.root / "trimtab.toml").read_text() == before
 
 
-@pytest.mark.sweep_for(compiler="gcc")
+@pytest.mark.sweep
 def test_it_says_which_training_run_the_gain_rests_on_and_what_training_missed(project, fake_clock, compiler):
     """The program looks in its build folder to see whether it was built with PGO."""
     top = """
@@ -145,6 +146,7 @@ def test_it_says_which_training_run_the_gain_rests_on_and_what_training_missed(p
     assert missed["share"] > 0.1
 
 
+@pytest.mark.sweep
 def test_a_library_is_not_shrunk_by_exporting_nothing(project):
     project.write({"core.c": LIBRARY})
     project.cmake("add_library(core SHARED core.c)")
@@ -154,6 +156,7 @@ def test_a_library_is_not_shrunk_by_exporting_nothing(project):
     assert " step\n" in output_of("nm", "-D", found["winner"]["artifacts"][0]["path"])
 
 
+@pytest.mark.sweep
 def test_a_stopped_search_tells_its_best_and_carries_on_from_there(project, tmp_path):
     as_make(project, "[tests]\nrunner = 'none'\n[tune.choice.wait]\ndefines = ['WAIT']\n", compiler="gcc")
     calls, hold = tmp_path / "calls", tmp_path / "hold"

@@ -176,6 +176,7 @@ def history_export(file: AnyPath, *, binaries: bool = True, **common: Unpack[Key
     """Writes the history to one file."""
     from trimtab.workflows.history.store.transfer import export
 
+    check_destinations(file)
     check_not_source(str(file))
     check_not_reserved(file)
     with _opened(**common) as history:

@@ -51,7 +51,8 @@ class Gate:
             if runner not in (None, "none"):
                 raise suite.nothing_ran()
             why = f" {suite.nothing_ran().hint}" if has_suite else ""
-            project.warn(f"No tests were run, so only the benchmarks' output vouches for each profile.{why}")
+            witness = "only the benchmarks' output" if project.config.benchmarks else "nothing"
+            project.warn(f"No tests were run, so {witness} vouches for each profile.{why}")
             return None
         # The file is shared with the profiles, so what it lists and the baseline passes is no surprise.
         failed = {name for name, each in suite.outcomes.items() if each.failed}
