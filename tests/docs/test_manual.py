@@ -150,16 +150,10 @@ def test_no_page_with_examples_is_left_out():
     assert {page for page in PAGES if runnable(page) or blocks(page, "python")} <= {*IN_ORDER, *OTHERS}
 
 
-def test_the_examples_that_cannot_run_here_are_at_least_accepted():
-    found = [
-        line
-        for page in PAGES
-        for each in blocks(page, "sh")
-        if NOT_HERE.search(each)
-        for line in commands(each)
-    ]
+def test_every_example_is_at_least_accepted():
+    found = [line for page in PAGES for each in blocks(page, "sh") for line in commands(each)]
     assert found
-    for line in found:
+    for line in (re.split(r" (?:[|>]|&&)", each)[0] for each in found):
         assert app.parse_args(shlex.split(line, comments=True)[1:], exit_on_error=False)
 
 
