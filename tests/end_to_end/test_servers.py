@@ -185,6 +185,21 @@ def test_children_that_nobody_waits_for_are_counted_or_said_to_be_missing(worklo
 
 
 @pytest.mark.needs_compiler
+def test_a_child_that_goes_just_after_it_was_listed_is_still_missed(workload, monkeypatch):
+    asked, parent_of = set(), psutil.Process.ppid
+
+    def only_once(process):
+        if process in asked:
+            raise psutil.NoSuchProcess(process.pid)
+        asked.add(process)
+        return parent_of(process)
+
+    monkeypatch.setattr(tree_usage, "_open_task_clock", lambda pid: None)
+    monkeypatch.setattr(psutil.Process, "ppid", only_once)
+    assert timed(workload("unwaiting,forks", "2 200 12")).misses_children
+
+
+@pytest.mark.needs_compiler
 def test_a_small_servers_peak_is_not_pythons_and_a_script_that_defers_signals_is_stopped(workload):
     assert timed(workload("script,trap")).peak_bytes < 5 << 20
 

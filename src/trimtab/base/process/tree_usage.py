@@ -91,7 +91,8 @@ class TreeUsage:
         for child, parent in self._parents.items():
             if child not in members and parent in members:
                 self.misses_children |= _child_faults(parent) == self._faults_before.get(parent, 0)
-        self._parents = {}
+        # One that goes just after it was listed has no parent to read, and must still be judged next time.
+        self._parents = {child: parent for child, parent in self._parents.items() if child in members}
         for child in members:
             with suppress(psutil.Error):
                 self._parents[child] = psutil.Process(child.ppid())
