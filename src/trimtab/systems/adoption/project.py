@@ -71,6 +71,10 @@ class AdoptedProject:
         def flags(dialect: Dialect) -> list[Flags]:
             facts = self.facts_for(dialect)
             variants = with_linkers(bare(profile), dialect, facts)
+            if profile in self.adopted and dialect == self.compiler_of(profile).dialect:
+                # A linker may accept a flag and ignore it, and only trimtab's own probe sees that.
+                evaluated = self.working_knobs(profile).get("linker")
+                variants.sort(key=lambda each: each.knobs.get("linker") != evaluated)
             return [resolve(each.without("pgo"), dialect, facts, ["adopted"]).flags for each in variants]
 
         return _grouped(dialects, flags)
