@@ -12,19 +12,14 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import samples
+from docs.pages import CHECKOUT, PAGES, blocks, is_accepted
 from rank.planted import node, noise, planted, save_inputs, save_model
 from support import MAIN, Project, output_of
 
 from trimtab.base.config.budgets import read_budgets
 from trimtab.base.config.footprint import plan_cells
 from trimtab.base.config.load import load_config
-from trimtab.cli.app import app
 
-CHECKOUT = Path(__file__).parents[2]
-PAGES = {
-    path.relative_to(CHECKOUT).as_posix().removeprefix("docs/").removesuffix(".md"): path
-    for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]
-}
 # These fetch large projects or models, or need other machines. Their trimtab commands are only parsed.
 NOT_HERE = re.compile(r"examples/|dask ")
 # Each works on what the one before it left.
@@ -64,10 +59,6 @@ weight = numpy.outer(range(64), range(64)).astype("float32")
 model = types.SimpleNamespace(state_dict=lambda: {"fc": weight}, fc=types.SimpleNamespace(weight=weight))
 batches = [numpy.eye(64, dtype="float32")] * 2
 """
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.MULTILINE | re.DOTALL)
 
 
 def commands(block):
@@ -153,8 +144,8 @@ def test_no_page_with_examples_is_left_out():
 def test_every_example_is_at_least_accepted():
     found = [line for page in PAGES for each in blocks(page, "sh") for line in commands(each)]
     assert found
-    for line in (re.split(r" (?:[|>]|&&)", each)[0] for each in found):
-        assert app.parse_args(shlex.split(line, comments=True)[1:], exit_on_error=False)
+    for line in found:
+        assert is_accepted(line)
 
 
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "toml")))

@@ -1,11 +1,8 @@
 """The walk-through's samples, against what its commands print today."""
 
-import shlex
-
 import pytest
+from docs.pages import is_accepted
 from docs.walk_through import Shell, first_untrue_line, steps
-
-from trimtab.cli.app import app
 
 OUTPUT = """
  Profile  Decision     Bytes shipped         Time (interval)  Tests   Build
@@ -26,10 +23,10 @@ def test_each_sample_is_what_its_command_prints(tmp_path):
 
 
 def test_each_trimtab_command_is_accepted():
-    found = [step.command.partition(" || ")[0] for step in steps() if step.command.startswith("trimtab ")]
+    found = [step.command for step in steps() if step.command.startswith("trimtab ")]
     assert [each.split()[1] for each in found] == ["init", "evaluate", "tune", "advise", "adopt", "history"]
     for command in found:
-        assert app.parse_args(shlex.split(command)[1:], exit_on_error=False)
+        assert is_accepted(command)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Reads the commands and their output from docs/walk-through.md, and runs the commands again.
 
-To retake the samples, run this file with an empty folder. It prints each command and its whole output.
+To retake the samples, run `python -m docs.walk_through EMPTY-FOLDER` in tests/. It prints each command and
+its whole output.
 """
 
 import os
@@ -11,8 +12,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[2]
-PAGE = CHECKOUT / "docs/walk-through.md"
+from docs.pages import CHECKOUT, blocks
+
 # A command, with its here-document if it has one, and then its output.
 STEP = re.compile(r"^\$ ([^\n]*<<'EOF'\n.*?\nEOF|[^\n]*)\n(.*?)(?=^\$ |\Z)", re.MULTILINE | re.DOTALL)
 GIT_USER = {
@@ -37,8 +38,7 @@ class Step:
 
 
 def steps():
-    blocks = re.findall(r"^```console\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
-    return [Step(*found) for block in blocks for found in STEP.findall(block)]
+    return [Step(*found) for block in blocks("walk-through", "console") for found in STEP.findall(block)]
 
 
 def says_the_same(sample, line):
